@@ -1,0 +1,34 @@
+// The WEFT_* environment variables.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+
+namespace weft::runtime {
+
+/// More threads than any machine has cores: a larger count is a mistake.
+inline constexpr int max_threads = 1024;
+
+/// A variable that is empty counts as unset.
+struct Settings {
+  std::optional<int> threads;       ///< WEFT_THREADS
+  std::optional<int> target_level;  ///< WEFT_TARGET: 2 to 4 for x86-64-v2 to v4; none for native
+  bool specialise = true;           ///< WEFT_SPECIALISE
+  bool compile = true;              ///< WEFT_COMPILE
+  std::filesystem::path dump;       ///< WEFT_DUMP; empty if unset
+  /// WEFT_CACHE_DIR, else `weft` in the XDG cache folder; empty if the user has no home either.
+  std::filesystem::path cache_directory;
+  std::uint64_t cache_max_bytes = std::uint64_t{1024} << 20;  ///< WEFT_CACHE_MAX_MB
+};
+
+/// Reads the variables through `lookup`, which gives null for one that is unset.
+/// Throws a ValueError that names a malformed one.
+Settings parse_settings(const std::function<const char*(const char* name)>& lookup);
+
+/// This process's settings, read on first use. Throws as `parse_settings` does, until they are
+/// valid.
+const Settings& settings();
+
+}  // namespace weft::runtime
