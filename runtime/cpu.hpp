@@ -3,9 +3,6 @@
 
 #include <xmmintrin.h>
 
-#include <filesystem>
-#include <optional>
-
 namespace weft::runtime {
 
 /// The highest level, 2 to 4 for x86-64-v2 to v4, that both the processor and the operating system
@@ -14,11 +11,6 @@ int cpu_level();
 
 /// The cores that this process may use, given its affinity mask and its container's quota.
 int usable_cores();
-
-/// The tightest CPU quota, in whole cores rounded up, on the control groups that `membership` lists
-/// (as /proc/self/cgroup does) under `mount` (as /sys/fs/cgroup), if there is one.
-std::optional<int> cgroup_cores(const std::filesystem::path& membership,
-                                const std::filesystem::path& mount);
 
 /// While it lives, this thread computes by IEEE 754's defaults: no flush to zero, rounding to
 /// nearest, no traps. Afterwards the host's mode and exception flags are exactly as they were.

@@ -18,7 +18,8 @@ struct SortJob {
 /// The scratch that `sort` needs when it may use this many threads.
 std::size_t sort_scratch_bytes(const SortJob& job, int threads);
 
-/// Allocates nothing and does not throw. `in` may have any alignment, and does not overlap `out`.
+/// Allocates nothing and does not throw. `in` and `out` may have any alignment, and do not overlap.
+/// `scratch` is aligned as a Buffer is, and sized for the same number of threads.
 void sort(const SortJob& job, int threads, const std::byte* in, std::byte* out, std::byte* scratch);
 
 }  // namespace weft::runtime
