@@ -1,0 +1,47 @@
+# The kinds of target that Weft is made of.
+
+# The warnings and floating-point rules for all of Weft's code.
+function(weft_options target)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra $<$<BOOL:${WEFT_WERROR}>:-Werror> -ffp-contract=off -fno-fast-math $<$<CONFIG:>:-O2>)
+endfunction()
+
+# Lets `target` write #include "FOLDER/..." for the given folders and for no other. Its include root
+# is a folder of links, so an include that crosses the layers the wrong way fails to build.
+function(weft_may_include target)
+  set(root ${PROJECT_BINARY_DIR}/layers/${target})
+  file(MAKE_DIRECTORY ${root})
+  foreach(folder ${ARGN})
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${root}/${folder} SYMBOLIC)
+  endforeach()
+  target_include_directories(${target} PRIVATE ${root} ${PROJECT_SOURCE_DIR}/ir/include)
+endfunction()
+
+# weft_layer(TARGET SOURCES glob... INCLUDES folder...): objects for a shared library.
+function(weft_layer target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;INCLUDES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${arg_SOURCES})
+  add_library(${target} OBJECT ${sources})
+  weft_options(${target})
+  weft_may_include(${target} ${arg_INCLUDES})
+  target_compile_options(${target} PRIVATE
+    -ffunction-sections -fdata-sections -fno-semantic-interposition)
+  target_link_libraries(${target} PUBLIC fmt::fmt)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+# Links a shared library that exports only what `version_script` lists. All of them lie in one
+# folder, since libweft looks for the compiler module beside itself. None is ever unloaded: threads
+# and arrays may outlive the host's dlclose.
+function(weft_shared_object target version_script)
+  target_link_options(${target} PRIVATE ${WEFT_FAST_LINKER}
+    LINKER:--version-script=${version_script},--gc-sections,--as-needed,-Bsymbolic-functions
+    LINKER:-z,nodelete)
+  # Clang leaves a sanitizer's symbols for the program to define.
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
+  set_target_properties(${target} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINK_DEPENDS ${version_script})
+endfunction()

@@ -1,0 +1,13 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  add_executable(weft_example_${name} ${source})
+  set_target_properties(weft_example_${name} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(weft_example_${name} PRIVATE weft::weft)
+  weft_options(weft_example_${name})
+  if(WEFT_BUILD_TESTS)
+    add_test(NAME example.${name} COMMAND weft_example_${name})
+    set_tests_properties(example.${name} PROPERTIES
+      ENVIRONMENT WEFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel-cache)
+  endif()
+endforeach()

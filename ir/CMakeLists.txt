@@ -1,0 +1,1 @@
+weft_layer(weft_ir SOURCES *.cpp INCLUDES ir)

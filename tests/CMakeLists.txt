@@ -1,0 +1,53 @@
+find_package(doctest REQUIRED)
+
+add_library(weft_test_main OBJECT main.cpp)
+weft_options(weft_test_main)
+target_link_libraries(weft_test_main PUBLIC doctest::doctest)
+target_compile_definitions(weft_test_main PUBLIC
+  DOCTEST_CONFIG_SUPER_FAST_ASSERTS WEFT_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+
+# A doctest program made of the sources in the given folders. Optimising a test takes longer than
+# running it, except in the folders that compute reference values.
+function(weft_test_program target)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE globs)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${globs})
+  add_executable(${target} ${sources})
+  weft_options(${target})
+  target_compile_options(${target} PRIVATE -O0)
+  target_link_libraries(${target} PRIVATE weft_test_main Threads::Threads)
+  target_link_options(${target} PRIVATE ${WEFT_FAST_LINKER})
+  list(FILTER sources INCLUDE REGEX "/tests/(oracle|fuzz)/")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+endfunction()
+
+# weft_test(PROGRAM FOLDERS folder... [WITH VARIABLE=value]): one CTest entry for each folder.
+function(weft_test program)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" WITH FOLDERS)
+  foreach(folder ${arg_FOLDERS})
+    string(JOIN . name ${folder} ${arg_WITH})
+    add_test(NAME ${name} COMMAND ${program} --source-file=*/tests/${folder}/*)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_WITH}" TIMEOUT 900)
+  endforeach()
+endfunction()
+
+# The layers, from within.
+weft_test_program(weft_unit_tests ir runtime codegen)
+weft_may_include(weft_unit_tests tests ir codegen runtime)
+target_link_libraries(weft_unit_tests PRIVATE
+  weft_ir weft_runtime weft_codegen_cpu weft_codegen_llvm)
+weft_test(weft_unit_tests FOLDERS ir runtime codegen)
+
+# The library, as its users see it.
+weft_test_program(weft_tests engine numpy oracle fuzz io)
+weft_may_include(weft_tests tests)
+target_link_libraries(weft_tests PRIVATE weft::weft)
+weft_test(weft_tests FOLDERS engine numpy fuzz io)
+weft_test(weft_tests FOLDERS engine numpy fuzz io WITH WEFT_SPECIALISE=0)
+weft_test(weft_tests FOLDERS engine numpy WITH WEFT_TARGET=x86-64-v2)
+weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=1)
+weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=5)
+
+add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})
+set_property(TEST install PROPERTY ENVIRONMENT
+  CMAKE=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER} "CXXFLAGS=${CMAKE_CXX_FLAGS}"
+  LIBDIR=${CMAKE_INSTALL_LIBDIR})

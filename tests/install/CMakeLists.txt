@@ -1,0 +1,7 @@
+# A project of its own, which uses an installed Weft.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+
+find_package(weft 0.1 REQUIRED)
+add_executable(consumer consumer.cpp)
+target_link_libraries(consumer PRIVATE weft::weft)
