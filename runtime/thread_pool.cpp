@@ -168,11 +168,11 @@ int thread_count() {
   return pool().default_count = set ? *set : std::min(usable_cores(), max_threads);
 }
 
-void set_thread_count(int count) {
+void set_thread_count(std::int64_t count) {
   if (count < 1 || count > max_threads) {
     throw ValueError(fmt::format("set_threads: {} is not from 1 to {}", count, max_threads));
   }
-  pool().chosen_count = count;
+  pool().chosen_count = static_cast<int>(count);
 }
 
 void run_workers(int workers, const Work& work) {

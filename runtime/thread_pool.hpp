@@ -8,7 +8,8 @@ namespace weft::runtime {
 
 /// The most threads that a kernel uses, the caller's included.
 int thread_count();
-void set_thread_count(int count);
+/// Throws a ValueError for a count below 1 or above `max_threads`.
+void set_thread_count(std::int64_t count);
 
 /// Calls `work(worker)` at most once for each worker in [0, workers), at the same time where
 /// threads are free, and returns when all calls have. Worker 0 always runs, on the calling thread;

@@ -1,0 +1,34 @@
+// The engine's counters and knobs.
+#include <weft/engine.hpp>
+
+#include "runtime/buffer.hpp"
+#include "runtime/counters.hpp"
+#include "runtime/settings.hpp"
+#include "runtime/thread_pool.hpp"
+
+namespace weft {
+
+using runtime::counters;
+
+Stats stats() {
+  return {.kernels_compiled = counters.kernels_compiled,
+          .kernels_loaded = counters.kernels_loaded,
+          .kernels_run = counters.kernels_run,
+          .bytes_live = counters.bytes_live,
+          .bytes_peak = counters.bytes_peak};
+}
+
+void reset_stats() {
+  counters.kernels_compiled = 0;
+  counters.kernels_loaded = 0;
+  counters.kernels_run = 0;
+  counters.bytes_peak = counters.bytes_live.load();
+}
+
+void release_memory() { runtime::release_pool(); }
+
+void set_threads(detail::Int count) { runtime::set_thread_count(count); }
+
+std::filesystem::path cache::directory() { return runtime::settings().cache_directory; }
+
+}  // namespace weft
