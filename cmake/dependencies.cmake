@@ -1,7 +1,9 @@
 # The system's libraries. Nothing is downloaded; scripts/packages.sh names the Debian packages.
 
 find_package(Threads REQUIRED)
-find_package(fmt 9 REQUIRED GLOBAL)
+if(NOT TARGET fmt::fmt)
+  find_package(fmt 9 REQUIRED GLOBAL)
+endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(WEFT_SLEEF REQUIRED IMPORTED_TARGET sleef)
 pkg_check_modules(WEFT_XXHASH REQUIRED libxxhash>=0.8)

@@ -20,13 +20,19 @@ function(weft_test_program target)
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
 endfunction()
 
-# weft_test(PROGRAM FOLDERS folder... [WITH VARIABLE=value]): one CTest entry for each folder.
+# weft_test(PROGRAM FOLDERS folder... [WITH VARIABLE=value]): one CTest entry for each folder
+# that has sources. An entry that finds no test case fails.
 function(weft_test program)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" WITH FOLDERS)
   foreach(folder ${arg_FOLDERS})
+    file(GLOB_RECURSE sources ${folder}/*.cpp)
+    if(NOT sources)
+      continue()
+    endif()
     string(JOIN . name ${folder} ${arg_WITH})
     add_test(NAME ${name} COMMAND ${program} --source-file=*/tests/${folder}/*)
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_WITH}" TIMEOUT 900)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_WITH}" TIMEOUT 900
+      FAIL_REGULAR_EXPRESSION "test cases: +0 ")
   endforeach()
 endfunction()
 
@@ -50,4 +56,4 @@ weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=5)
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})
 set_property(TEST install PROPERTY ENVIRONMENT
   CMAKE=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER} "CXXFLAGS=${CMAKE_CXX_FLAGS}"
-  LIBDIR=${CMAKE_INSTALL_LIBDIR})
+  "CMAKE_GENERATOR=${CMAKE_GENERATOR}" LIBDIR=${CMAKE_INSTALL_LIBDIR})
