@@ -57,3 +57,6 @@ add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_
 set_property(TEST install PROPERTY ENVIRONMENT
   CMAKE=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER} "CXXFLAGS=${CMAKE_CXX_FLAGS}"
   "CMAKE_GENERATOR=${CMAKE_GENERATOR}" LIBDIR=${CMAKE_INSTALL_LIBDIR})
+# Never built here. It gives clang-tidy and editors the flags for this source.
+add_library(weft_install_consumer OBJECT EXCLUDE_FROM_ALL install/consumer.cpp)
+target_link_libraries(weft_install_consumer PRIVATE weft::weft)
