@@ -1,0 +1,15 @@
+# Built by bench/run, not by default.
+
+add_executable(weft_bench EXCLUDE_FROM_ALL workloads.cpp)
+weft_options(weft_bench)
+weft_may_include(weft_bench bench)
+target_link_libraries(weft_bench PRIVATE weft::weft)
+
+# The limit that Weft is measured against gets every liberty that Weft denies itself.
+add_executable(weft_bench_by_hand EXCLUDE_FROM_ALL
+  by_hand/main.cpp by_hand/dense.cpp by_hand/indexed.cpp)
+weft_may_include(weft_bench_by_hand bench)
+target_compile_options(weft_bench_by_hand PRIVATE
+  -Wall -Wextra $<$<BOOL:${WEFT_WERROR}>:-Werror> -O3 -march=native -ffast-math -fopenmp)
+target_link_options(weft_bench_by_hand PRIVATE -ffast-math -fopenmp)
+target_link_libraries(weft_bench_by_hand PRIVATE mvec m)
