@@ -31,7 +31,7 @@ struct HostElements {
   DType dtype;
 };
 
-/// What becomes of an integer that the dtype asked for cannot hold.
+/// What becomes of a number that the dtype asked for cannot hold.
 enum class Overflow : bool { wrap, raise };
 
 WEFT_API Array copy_elements(HostElements elements, const Shape& shape, std::optional<DType> dtype,
@@ -85,7 +85,7 @@ Array copy_nested(std::initializer_list<Item> list, std::optional<DType> dtype) 
 
 // ---- Copies of C++ values
 //
-// The dtype is the C++ type's unless one is given: `array({1, 2})` is int32. A written-out integer
+// The dtype is the C++ type's unless one is given: `array({1, 2})` is int32. A written-out number
 // that the given dtype cannot hold is a DTypeError; a range is converted as by `astype`.
 //
 // `std::same_as<DType> auto` keeps a `{}` that is meant as a shape from being taken as a dtype.

@@ -48,16 +48,17 @@ namespace weft {
 [[nodiscard]] WEFT_API Array insert(const Array& x, const Index& where, Operand values,
                                     Axis axis = {});
 
-/// `np.delete`: `x` without the slices that `where` names. Waits for a mask or several positions.
+/// `np.delete`: `x` without the slices that `where` names. Waits if `where` is an array.
 [[nodiscard]] WEFT_API Array erase(const Array& x, const Index& where, Axis axis = {});
 
 // The results below have a length that depends on data, and the call waits for it. Given a
 // `length`, they are cut or padded with zeros to that, and nothing is waited for.
 
 /// Repeats each slice along `axis` by its count, or by one count for all. A negative count is a
-/// ValueError, but in an array given with a `length` it counts as 0.
+/// ValueError, or in an array given with a `length`, an IndexError that comes at evaluation.
 [[nodiscard]] WEFT_API Array repeat(const Array& x, Operand counts, Axis axis = {},
-                                    Length length = {});
+                                    Length length = {},
+                                    detail::CallSite site = detail::CallSite::here());
 template <Scalar T>
   requires(!detail::Integer<T>)
 Array repeat(const Array& x, T counts, Axis axis = {}, Length length = {}) = delete;

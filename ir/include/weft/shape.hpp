@@ -102,6 +102,8 @@ class WEFT_API Shape {
   [[nodiscard]] std::int64_t* data() { return spill_ ? spill_->data() : inline_.data(); }
   [[nodiscard]] const std::int64_t* begin() const { return data(); }
   [[nodiscard]] const std::int64_t* end() const { return data() + size_; }
+  [[nodiscard]] std::int64_t* begin() { return data(); }
+  [[nodiscard]] std::int64_t* end() { return data() + size_; }
 
   /// Adds a last axis.
   void push_back(detail::Int extent) {

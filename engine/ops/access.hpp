@@ -1,0 +1,34 @@
+// The private parts of the argument types, for the code that implements the operations.
+#pragma once
+
+#include <tuple>
+#include <utility>
+
+#include <weft/array.hpp>
+
+namespace weft::detail {
+
+struct Access {
+  /// Null for an array.
+  static const Number* number(const Operand& operand) {
+    return operand.weak_ ? &operand.number_ : nullptr;
+  }
+  static const Array& array(const Operand& operand) { return operand.array_; }
+  static Array take_array(Operand&& operand) { return std::move(operand.array_); }
+
+  /// Null for every axis.
+  static const Shape* listed(const Axes& axes) { return axes.every_ ? nullptr : &axes.listed_; }
+
+  /// Null unless the index is a `T`: a Number, Slice, NewAxis, Ellipsis or Array.
+  template <class T>
+  static const T* entry(const Index& index) {
+    return std::get_if<T>(&index.entry_);
+  }
+  static CallSite site(const Index& index) { return index.site_; }
+
+  static auto parts(const At& at) {
+    return std::tie(at.array_, at.indices_, at.site_, at.bounds_, at.unique_);
+  }
+};
+
+}  // namespace weft::detail

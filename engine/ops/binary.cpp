@@ -1,0 +1,251 @@
+// Elementwise operations on two or three operands.
+#include <vector>
+
+#include <weft/elementwise.hpp>
+#include <weft/layout.hpp>
+#include <weft/reductions.hpp>
+
+#include "engine/ops/fail.hpp"
+#include "engine/ops/promote.hpp"
+#include "engine/ops/views.hpp"
+#include "engine/primitives.hpp"
+
+namespace weft {
+
+using namespace ops;
+using ir::Op;
+
+namespace {
+
+// The operands are passed on by reference and emptied at the end, so an array costs no second
+// handle on the way, and a temporary does not look held for the rest of its statement.
+
+/// `op` on the operands converted to `dtype`.
+Array apply(const char* name, Op op, DType dtype, DType result, Operand& a, Operand& b) {
+  const Array x = to_array(name, std::move(a), dtype);
+  const Array y = to_array(name, std::move(b), dtype);
+  const Shape& first = shape_of(x);
+  const Shape& second = shape_of(y);
+  if (second.empty() || first == second) return primitive::elementwise(op, result, first, x, y);
+  if (first.empty()) return primitive::elementwise(op, result, second, x, y);
+  return primitive::elementwise(op, result, broadcast_shapes(name, first, second), x, y);
+}
+
+Array apply(const char* name, Op op, DType dtype, Operand& a, Operand& b) {
+  return apply(name, op, dtype, dtype, a, b);
+}
+
+/// NumPy has no bool loop for some arithmetic, and takes the next dtype up.
+DType number_type(const Operand& a, const Operand& b) {
+  const DType dtype = result_type(a, b);
+  return dtype == bool_ ? int8 : dtype;
+}
+
+Array apply_as_floats(const char* name, Op op, Operand& a, Operand& b) {
+  DType dtype = result_type(a, b);
+  if (!is_float(dtype) && !is_weak(a) && !is_weak(b)) {
+    // NumPy takes the first loop that each operand fits: int8 with uint8 is float16.
+    dtype = promote(float_for(dtype_of(a)), float_for(dtype_of(b)));
+  }
+  return apply(name, op, float_for(dtype), a, b);
+}
+
+Array apply_to_bits(const char* name, Op op, DType dtype, Operand& a, Operand& b) {
+  if (is_float(dtype)) {
+    fail<DTypeError>(name, "takes integers or bools, but {} and {} promote to {}", dtype_of(a),
+                     dtype_of(b), dtype);
+  }
+  return apply(name, op, dtype, a, b);
+}
+
+/// What a comparison gives for operands that are known to differ.
+Array outcome(Op op, bool first_is_less, const Shape& shape = {}) {
+  return constant(op == Op::not_equal || (op != Op::equal && first_is_less), bool_, shape);
+}
+
+/// Compares a signed integer array with a uint64 one. Their common dtype, float64, would round.
+Array compare_across_signs(const char* name, Op op, Operand& a, Operand& b) {
+  const bool first_is_signed = is_signed(dtype_of(a));
+  Array negative = Operand(first_is_signed ? a : b) < 0;
+  Array as_unsigned = apply(name, op, uint64, bool_, a, b);
+  return where(negative, outcome(op, first_is_signed), std::move(as_unsigned));
+}
+
+Array compare(const char* name, Op op, Operand& a, Operand& b) {
+  if (is_weak(a) && is_weak(b)) a = to_array(name, Operand(a), dtype_of(a));
+  const DType dtype = result_type(a, b);
+  if (dtype == float64 && is_integer(dtype_of(a)) && is_integer(dtype_of(b))) {
+    return compare_across_signs(name, op, a, b);
+  }
+  // An integer outside the array's dtype is below all of its elements, or above them all.
+  if (const Number* number = known_number(a); number != nullptr && !fits(*number, dtype)) {
+    return outcome(op, is_negative(*number), to_array(name, std::move(b), dtype).shape());
+  }
+  if (const Number* number = known_number(b); number != nullptr && !fits(*number, dtype)) {
+    return outcome(op, !is_negative(*number), to_array(name, std::move(a), dtype).shape());
+  }
+  return apply(name, op, dtype, bool_, a, b);
+}
+
+/// Stores `result` in `target` as NumPy's augmented assignments would.
+Array& rebind(const char* name, Array& target, Array result) {
+  if (shape_of(result) != shape_of(target)) {
+    fail<ShapeError>(name, "the result's shape {} is not the target's, {}", shape_of(result),
+                     shape_of(target));
+  }
+  if (result.dtype() != target.dtype()) {
+    if (!casts_in_kind(result.dtype(), target.dtype())) {
+      fail<DTypeError>(name, "the result is {}, which the target's {} cannot take", result.dtype(),
+                       target.dtype());
+    }
+    result = astype(result, target.dtype());
+  }
+  return target = std::move(result);
+}
+
+}  // namespace
+
+Array operator+(Operand a, Operand b) {
+  const DType dtype = result_type(a, b);
+  return apply("add", dtype == bool_ ? Op::bit_or : Op::add, dtype, a, b);
+}
+
+Array operator-(Operand a, Operand b) {
+  const DType dtype = result_type(a, b);
+  if (dtype == bool_) fail<DTypeError>("subtract", "not defined for bool; use ^ or astype");
+  return apply("subtract", Op::subtract, dtype, a, b);
+}
+
+Array operator*(Operand a, Operand b) {
+  const DType dtype = result_type(a, b);
+  return apply("multiply", dtype == bool_ ? Op::bit_and : Op::multiply, dtype, a, b);
+}
+
+Array operator/(Operand a, Operand b) {
+  const DType dtype = result_type(a, b);
+  return apply("divide", Op::divide, is_float(dtype) ? dtype : float64, a, b);
+}
+
+Array operator%(Operand a, Operand b) {
+  return apply("remainder", Op::remainder, number_type(a, b), a, b);
+}
+
+Array floor_divide(Operand a, Operand b) {
+  return apply("floor_divide", Op::floor_divide, number_type(a, b), a, b);
+}
+
+Array pow(Operand base, Operand exponent) {
+  const DType dtype = number_type(base, exponent);
+  if (const Number* number = known_number(exponent)) {
+    const double power = to_double(*number);
+    const auto x = [&] { return to_array("pow", std::move(base), dtype); };
+    if (power < 0 && is_signed(dtype)) {
+      fail<ValueError>("pow", "{} cannot be raised to the negative power {}; use astype", dtype,
+                       to_string(*number));
+    }
+    if (power == 1) return x();
+    if (power == 2) return square(x());
+    if (power == 0.5) return sqrt(x());
+    if (power == -1 && is_float(dtype)) return reciprocal(x());
+  }
+  return apply("pow", Op::pow, dtype, base, exponent);
+}
+
+Array minimum(Operand a, Operand b) {
+  return apply("minimum", Op::minimum, result_type(a, b), a, b);
+}
+
+Array maximum(Operand a, Operand b) {
+  return apply("maximum", Op::maximum, result_type(a, b), a, b);
+}
+
+Array atan2(Operand y, Operand x) { return apply_as_floats("atan2", Op::atan2, y, x); }
+Array hypot(Operand a, Operand b) { return apply_as_floats("hypot", Op::hypot, a, b); }
+Array copysign(Operand a, Operand b) { return apply_as_floats("copysign", Op::copysign, a, b); }
+Array logaddexp(Operand a, Operand b) { return apply_as_floats("logaddexp", Op::logaddexp, a, b); }
+Array nextafter(Operand a, Operand b) { return apply_as_floats("nextafter", Op::nextafter, a, b); }
+
+Array operator&(Operand a, Operand b) {
+  return apply_to_bits("bitwise_and", Op::bit_and, result_type(a, b), a, b);
+}
+
+Array operator|(Operand a, Operand b) {
+  return apply_to_bits("bitwise_or", Op::bit_or, result_type(a, b), a, b);
+}
+
+Array operator^(Operand a, Operand b) {
+  return apply_to_bits("bitwise_xor", Op::bit_xor, result_type(a, b), a, b);
+}
+
+Array operator<<(Operand a, Operand b) {
+  return apply_to_bits("left_shift", Op::shift_left, number_type(a, b), a, b);
+}
+
+Array operator>>(Operand a, Operand b) {
+  return apply_to_bits("right_shift", Op::shift_right, number_type(a, b), a, b);
+}
+
+Array operator==(Operand a, Operand b) { return compare("equal", Op::equal, a, b); }
+Array operator!=(Operand a, Operand b) { return compare("not_equal", Op::not_equal, a, b); }
+Array operator<(Operand a, Operand b) { return compare("less", Op::less, a, b); }
+Array operator<=(Operand a, Operand b) { return compare("less_equal", Op::less_equal, a, b); }
+Array operator>(Operand a, Operand b) { return compare("greater", Op::less, b, a); }
+Array operator>=(Operand a, Operand b) { return compare("greater_equal", Op::less_equal, b, a); }
+
+Array logical_and(Operand a, Operand b) { return apply("logical_and", Op::bit_and, bool_, a, b); }
+Array logical_or(Operand a, Operand b) { return apply("logical_or", Op::bit_or, bool_, a, b); }
+Array logical_xor(Operand a, Operand b) { return apply("logical_xor", Op::bit_xor, bool_, a, b); }
+Array operator&&(Operand a, Operand b) { return logical_and(std::move(a), std::move(b)); }
+Array operator||(Operand a, Operand b) { return logical_or(std::move(a), std::move(b)); }
+
+Array& Array::operator+=(Operand other) & { return rebind("+=", *this, *this + std::move(other)); }
+Array& Array::operator-=(Operand other) & { return rebind("-=", *this, *this - std::move(other)); }
+Array& Array::operator*=(Operand other) & { return rebind("*=", *this, *this * std::move(other)); }
+Array& Array::operator/=(Operand other) & { return rebind("/=", *this, *this / std::move(other)); }
+Array& Array::operator%=(Operand other) & { return rebind("%=", *this, *this % std::move(other)); }
+Array& Array::operator&=(Operand other) & { return rebind("&=", *this, *this & std::move(other)); }
+Array& Array::operator|=(Operand other) & { return rebind("|=", *this, *this | std::move(other)); }
+Array& Array::operator^=(Operand other) & { return rebind("^=", *this, *this ^ std::move(other)); }
+
+Array where(const Array& condition, Operand a, Operand b) {
+  const DType dtype = result_type(a, b);
+  const Array x = to_array("where", std::move(a), dtype);
+  const Array y = to_array("where", std::move(b), dtype);
+  const Shape shape = broadcast_shapes("where", shape_of(condition),
+                                       broadcast_shapes("where", shape_of(x), shape_of(y)));
+  return primitive::elementwise(Op::select, dtype, shape, astype(condition, bool_), x, y);
+}
+
+Array clip(const Array& x, Operand low, Operand high) {
+  std::vector<DType> arrays{x.dtype()};
+  for (const Operand* bound : {&low, &high}) {
+    if (!is_weak(*bound)) arrays.push_back(dtype_of(*bound));
+  }
+  DType dtype = promote(arrays);
+  for (const Operand* bound : {&low, &high}) dtype = promote_weak(dtype, dtype_of(*bound));
+
+  // An integer bound beyond the dtype, on its own side, clips nothing.
+  const auto is_beyond = [&](const Operand& bound, bool below) {
+    const Number* number = known_number(bound);
+    return number != nullptr && !fits(*number, dtype) && is_negative(*number) == below;
+  };
+  Operand result = astype(x, dtype);
+  if (!is_beyond(low, true)) result = apply("clip", Op::maximum, dtype, result, low);
+  if (!is_beyond(high, false)) result = apply("clip", Op::minimum, dtype, result, high);
+  return to_array("clip", std::move(result), dtype);
+}
+
+Array outer(const Array& a, const Array& b) { return with_trailing(flatten(a), 1) * flatten(b); }
+
+bool array_equal(const Array& a, const Array& b) {
+  return shape_of(a) == shape_of(b) && all(a == b).item<bool>();
+}
+
+bool allclose(const Array& a, const Array& b, double rtol, double atol) {
+  const Shape shape = broadcast_shapes("allclose", shape_of(a), shape_of(b));
+  const Array goal = broadcast_to(astype(b, promote_weak(b.dtype(), float64)), shape);
+  const Array near = abs(a - goal) <= atol + rtol * abs(goal);
+  return all((near & isfinite(goal)) | (a == goal)).item<bool>();
+}
+
+}  // namespace weft

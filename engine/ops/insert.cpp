@@ -1,0 +1,192 @@
+// Putting slices into an array, and taking them out.
+#include <weft/elementwise.hpp>
+#include <weft/indexing.hpp>
+#include <weft/layout.hpp>
+
+#include "engine/ops/fail.hpp"
+#include "engine/ops/promote.hpp"
+#include "engine/ops/subscript.hpp"
+#include "engine/ops/views.hpp"
+
+namespace weft {
+
+using namespace ops;
+using detail::Access;
+using primitive::iota;
+
+namespace {
+
+/// `x` along the axis, with the slices in [start, stop) replaced by those of `middle`, if given.
+Array splice(const Along& line, std::int64_t start, std::int64_t stop,
+             const std::optional<Array>& middle = {}) {
+  Arrays pieces{slice_axis(line.x, line.axis, {0, start})};
+  if (middle) pieces.push_back(*middle);
+  pieces.push_back(slice_axis(line.x, line.axis, {stop, line.extent() - stop}));
+  return primitive::concatenate(pieces, line.axis);
+}
+
+/// The slices to insert.
+struct Block {
+  Array values;  ///< broadcasts to the shape of `x` with `count` on the axis
+  std::int64_t count;
+};
+
+Block block_of(const Along& line, const Array& values, std::int64_t count) {
+  const Shape shape = with_extent(line.x.shape(), line.axis, count);
+  return {assignable_values("insert", values, shape), count};
+}
+
+/// What goes in at a single position: as many slices as the values have along the axis.
+Block whole_block(const Along& line, const Array& values, bool scalar_position) {
+  Array block = with_rank(values, line.x.ndim());
+  if (scalar_position) block = moveaxis(block, 0, line.axis);
+  return block_of(line, block, block.shape(line.axis));
+}
+
+/// For each slice of the result, where it comes from. All are one-dimensional.
+struct Origins {
+  Array is_new;
+  Array old_position;
+  Array new_position;
+};
+
+/// The result as a choice between two gathers, which stores neither operand.
+Array interleave(const Along& line, const Block& block, const Origins& origins) {
+  const auto& [x, axis] = line;
+  const int trailing = x.ndim() - 1 - axis;
+  const Shape shape = with_extent(x.shape(), axis, line.extent() + block.count);
+  const Array unused = constant(0, x.dtype());
+
+  Array fresh = block.values.size() == 0 ? unused : block.values;
+  if (const int own_axis = fresh.ndim() - 1 - trailing;
+      own_axis >= 0 && fresh.shape(own_axis) > 1) {
+    fresh = gather_along(fresh, own_axis, origins.new_position);
+  }
+  const Array old = x.size() == 0 ? unused : gather_along(x, axis, origins.old_position);
+  return primitive::elementwise(ir::Op::select, x.dtype(), shape,
+                                with_trailing(origins.is_new, trailing), fresh, old);
+}
+
+Array insert_at_known(const Along& line, std::int64_t position, const Block& block) {
+  const Shape shape = with_extent(line.x.shape(), line.axis, block.count);
+  return splice(line, position, position, broadcast_to(block.values, shape));
+}
+
+Array insert_at_one(const Along& line, const Array& position, const Block& block) {
+  const Array out = iota(line.extent() + block.count);
+  const Array offset = out - reshape(position, {});
+  const Array inserted_before = clip(offset, 0, block.count);
+  return interleave(line, block,
+                    {.is_new = (offset >= 0) & (offset < block.count),
+                     .old_position = minimum(out - inserted_before, line.extent() - 1),
+                     .new_position = minimum(inserted_before, block.count - 1)});
+}
+
+Array insert_at_several(const Along& line, const Array& positions, const Block& block) {
+  if (block.count == 0) return line.x;
+  const Array order = primitive::argsort(positions);
+  const Array destinations = gather_along(positions, 0, order) + iota(block.count);
+  // The kernel knows `out - search(table, out)` by its form, and reads `x` in contiguous runs.
+  const Array out = iota(line.extent() + block.count);
+  const Array inserted_before = primitive::search(destinations, out, false);
+  const Array next = minimum(inserted_before, block.count - 1);
+  return interleave(line, block,
+                    {.is_new = gather_along(destinations, 0, next) == out,
+                     .old_position = minimum(out - inserted_before, line.extent() - 1),
+                     .new_position = gather_along(order, 0, next)});
+}
+
+/// The array of positions or the one-dimensional mask that `where` must be, if no slice or integer.
+const Array& array_in(const char* name, const Index& where) {
+  const Array* array = Access::entry<Array>(where);
+  if (array == nullptr) {
+    fail<ValueError>(name, "positions must be an integer, a slice, an array or a mask");
+  }
+  if (array->dtype() != bool_) {
+    require_integers(name, "positions", *array);
+  } else if (array->ndim() != 1) {
+    fail<ShapeError>(name, "a mask must have one axis, but has shape {}", shape_of(*array));
+  }
+  return *array;
+}
+
+const Number* integer_in(const Index& where) {
+  const Number* number = Access::entry<Number>(where);
+  return number != nullptr && number->dtype != bool_ ? number : nullptr;
+}
+
+Array erase_range(const Along& line, Range range) {
+  if (range.count == 0) return line.x;
+  if (range.step < 0)
+    range = {range.start + range.step * (range.count - 1), range.count, -range.step};
+  if (range.step == 1) return splice(line, range.start, range.start + range.count);
+  // From the start on, one slice is erased before every `step - 1` that are kept.
+  const Array out = iota(line.extent() - range.count);
+  const Array erased_before = floor_divide(out - range.start, range.step - 1) + 1;
+  return gather_along(line.x, line.axis, out + clip(erased_before, 0, range.count));
+}
+
+Array keep_slices(const Along& line, const Array& keep) {
+  const primitive::Selection kept = primitive::pack(keep);
+  if (line.x.ndim() == 1) return primitive::compact(line.x, kept);
+  return gather_along(line.x, line.axis, primitive::compact(iota(line.extent()), kept));
+}
+
+}  // namespace
+
+Array insert(const Array& x, const Index& where, Operand values, Axis axis) {
+  const Along line = along("insert", x, axis);
+  const std::int64_t n = line.extent();
+  const auto site = Caller{"insert", Access::site(where)}.on_axis(line.axis, n);
+  const Array fresh = to_array("insert", std::move(values), x.dtype());
+
+  if (const Number* integer = integer_in(where)) {
+    const std::int64_t position = check_now(*integer, n, n + 1, site);
+    return insert_at_known(line, position, whole_block(line, fresh, true));
+  }
+  if (const Slice* slice = Access::entry<Slice>(where)) {
+    const auto [start, count, step] = resolve("insert", *slice, n);
+    if (count == 1) return insert_at_known(line, start, whole_block(line, fresh, false));
+    return insert_at_several(line, iota(count, start, step), block_of(line, fresh, count));
+  }
+
+  const Array& given = array_in("insert", where);
+  if (given.ndim() > 1) {
+    fail<ShapeError>("insert", "positions must have at most one axis, but have shape {}",
+                     shape_of(given));
+  }
+  const Array positions =
+      primitive::check(given.dtype() == bool_ ? nonzero(given).front() : given, n, n + 1, site);
+  if (positions.size() == 1) {
+    return insert_at_one(line, positions, whole_block(line, fresh, given.ndim() == 0));
+  }
+  return insert_at_several(line, positions, block_of(line, fresh, positions.size()));
+}
+
+Array erase(const Array& x, const Index& where, Axis axis) {
+  const Along line = along("erase", x, axis);
+  const std::int64_t n = line.extent();
+  const auto site = Caller{"erase", Access::site(where)}.on_axis(line.axis, n);
+
+  if (const Number* integer = integer_in(where)) {
+    return erase_range(line, {check_now(*integer, n, n, site), 1});
+  }
+  if (const Slice* slice = Access::entry<Slice>(where)) {
+    return erase_range(line, resolve("erase", *slice, n));
+  }
+
+  const Array& given = array_in("erase", where);
+  if (given.dtype() == bool_) {
+    if (given.size() != n) {
+      fail<IndexError>("erase", "a mask of length {} does not match axis {} of size {}",
+                       given.size(), line.axis, n);
+    }
+    return keep_slices(line, !given);
+  }
+  if (given.size() == 0) return line.x;
+  const Arrays erased{primitive::check(given, n, n, site)};
+  return keep_slices(line, primitive::scatter(ir::Combine::assign, constant(true, bool_, n), erased,
+                                              constant(false, bool_), shape_of(given)));
+}
+
+}  // namespace weft

@@ -1,0 +1,164 @@
+// Operations that cut arrays into pieces, or put them together from pieces.
+#include <vector>
+
+#include <weft/elementwise.hpp>
+#include <weft/layout.hpp>
+
+#include "engine/ops/fail.hpp"
+#include "engine/ops/promote.hpp"
+#include "engine/ops/views.hpp"
+#include "engine/primitives.hpp"
+
+namespace weft {
+
+using namespace ops;
+using detail::PadWidth;
+
+namespace {
+
+const Array& first_of(const char* name, const Arrays& arrays) {
+  if (arrays.empty()) fail<ValueError>(name, "needs at least one array");
+  return arrays.front();
+}
+
+/// `x` between `before` and `after`, each of which broadcasts to its part of the result.
+Array surround(const Array& x, int axis, PadWidth width, const Array& before, const Array& after) {
+  Arrays pieces;
+  const auto add = [&](const Array& border, std::int64_t extent) {
+    if (extent > 0) pieces.push_back(broadcast_to(border, with_extent(x.shape(), axis, extent)));
+  };
+  add(before, width.before);
+  pieces.push_back(x);
+  add(after, width.after);
+  return primitive::concatenate(pieces, axis);
+}
+
+Array pad_by_repeating(const Array& period, int axis, std::int64_t extent, PadWidth width) {
+  return primitive::cycle(period, axis, modulo(-width.before, period.shape(axis)),
+                          width.before + extent + width.after);
+}
+
+Array pad_axis(const Array& x, int axis, PadWidth width, Pad mode, const Array& value) {
+  if (mode == Pad::constant) return surround(x, axis, width, value, value);
+  const std::int64_t n = x.shape(axis);
+  if (n == 0) fail<ValueError>("pad", "axis {} is empty, so only a constant can pad it", axis);
+  if (mode == Pad::edge || n == 1) {
+    return surround(x, axis, width, slice_axis(x, axis, {0, 1}), slice_axis(x, axis, {n - 1, 1}));
+  }
+  if (mode == Pad::wrap) return pad_by_repeating(x, axis, n, width);
+  if (width.before < n && width.after < n) {
+    return surround(x, axis, width, slice_axis(x, axis, {width.before, width.before, -1}),
+                    slice_axis(x, axis, {n - 2, width.after, -1}));
+  }
+  const Array there_and_back = concatenate({x, slice_axis(x, axis, {n - 2, n - 2, -1})}, axis);
+  return pad_by_repeating(there_and_back, axis, n, width);
+}
+
+std::int64_t checked_width(std::int64_t width) {
+  checked_size("pad", checked_count("pad", "a width", width));
+  return width;
+}
+
+/// For the last two axes, the column less the row. A vector stands for a square of equal rows.
+Array diagonal_numbers(const char* name, const Array& x) {
+  if (x.ndim() == 0) fail<ShapeError>(name, "needs an array of rank 1 or more, not shape ()");
+  const std::int64_t rows = x.shape(x.ndim() == 1 ? -1 : -2);
+  return primitive::iota(x.shape(-1)) - primitive::iota(rows, 0, 1, 1);
+}
+
+}  // namespace
+
+Array concatenate(const Arrays& arrays, detail::Int axis) {
+  const Shape& first = shape_of(first_of("concatenate", arrays));
+  const int line = checked_axis("concatenate", axis, static_cast<int>(first.size()));
+  std::vector<DType> dtypes;
+  dtypes.reserve(arrays.size());
+  Shape joined = with_extent(first, line, 0);
+  for (const Array& piece : arrays) {
+    const Shape& shape = shape_of(piece);
+    if (shape.size() != first.size() || with_extent(shape, line, first[line]) != first) {
+      fail<ShapeError>("concatenate", "shapes {} and {} differ on other axes than {}", first, shape,
+                       line);
+    }
+    joined.data()[line] += shape[line];
+    checked_size("concatenate", joined);
+    dtypes.push_back(piece.dtype());
+  }
+  const DType dtype = promote(dtypes);
+  Arrays pieces;
+  pieces.reserve(arrays.size());
+  for (const Array& piece : arrays) pieces.push_back(astype(piece, dtype));
+  return primitive::concatenate(pieces, line);
+}
+
+Array stack(const Arrays& arrays, detail::Int axis) {
+  const Array& first = first_of("stack", arrays);
+  const int line = checked_axis("stack", axis, first.ndim() + 1);
+  Arrays layers;
+  layers.reserve(arrays.size());
+  for (const Array& layer : arrays) {
+    if (shape_of(layer) != shape_of(first)) {
+      fail<ShapeError>("stack", "shapes {} and {} differ", shape_of(first), shape_of(layer));
+    }
+    layers.push_back(expand_dims(layer, line));
+  }
+  return concatenate(layers, line);
+}
+
+Arrays split(const Array& x, const detail::List<detail::Int>& at, detail::Int axis) {
+  const int line = checked_axis("split", axis, x.ndim());
+  Arrays pieces;
+  pieces.reserve(at.items.size() + 1);
+  std::int64_t start = 0;
+  const auto cut = [&](std::int64_t stop) {
+    pieces.push_back(slice_axis(x, line, resolve("split", slice(start, stop), x.shape(line))));
+    start = stop;
+  };
+  for (const std::int64_t stop : at.items) cut(stop);
+  cut(x.shape(line));
+  return pieces;
+}
+
+Array roll(const Array& x, detail::Int shift, Axis axis) {
+  const Along line = along("roll", x, axis);
+  if (x.size() == 0) return x;
+  const std::int64_t n = line.extent();
+  return reshape(primitive::cycle(line.x, line.axis, modulo(-(shift % n), n), n), shape_of(x));
+}
+
+Array tile(const Array& x, const Shape& repeats) {
+  Array result = with_rank(x, static_cast<int>(repeats.size()));
+  int axis = result.ndim() - static_cast<int>(repeats.size());
+  for (const std::int64_t count : repeats) {
+    const std::int64_t n = result.shape(axis);
+    const std::int64_t extent = checked_size("tile", {checked_count("tile", "a count", count), n});
+    if (extent != n) result = primitive::cycle(result, axis, 0, extent);
+    ++axis;
+  }
+  return result;
+}
+
+Array pad(const Array& x, const detail::List<PadWidth>& widths, Pad mode, Operand value) {
+  const std::vector<PadWidth>& pairs = widths.items;
+  if (pairs.size() != 1 && std::cmp_not_equal(pairs.size(), x.ndim())) {
+    fail<ShapeError>("pad", "{} pairs of widths do not match shape {}", pairs.size(), shape_of(x));
+  }
+  const Array filler = assignable_values("pad", to_array("pad", std::move(value), x.dtype()), {});
+  Array result = x;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    const PadWidth width = pairs[pairs.size() == 1 ? 0 : axis];
+    if (checked_width(width.before) + checked_width(width.after) == 0) continue;
+    result = pad_axis(result, axis, width, mode, filler);
+  }
+  return result;
+}
+
+Array tril(const Array& x, detail::Int k) {
+  return where(diagonal_numbers("tril", x) <= k.value, x, false);
+}
+
+Array triu(const Array& x, detail::Int k) {
+  return where(diagonal_numbers("triu", x) >= k.value, x, false);
+}
+
+}  // namespace weft

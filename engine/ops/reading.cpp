@@ -1,0 +1,51 @@
+// Getting elements out of an array. Conversions are done on the host, so they compile no kernel.
+#include <memory>
+
+#include <weft/elementwise.hpp>
+
+#include "engine/evaluate.hpp"
+#include "engine/ops/fail.hpp"
+#include "engine/ops/promote.hpp"
+#include "engine/ops/shapes.hpp"
+#include "engine/primitives.hpp"
+
+namespace weft {
+
+using namespace ops;
+
+void Array::read(void* destination, DType as) const {
+  convert(engine::elements(*this), dtype(), destination, as, static_cast<std::size_t>(size()));
+}
+
+void Array::read_item(void* destination, DType as) const {
+  if (size() != 1) {
+    fail<ShapeError>("item", "needs exactly one element, but shape {} has {}", shape(), size());
+  }
+  read(destination, as);
+}
+
+const void* Array::elements(DType expected) const {
+  if (dtype() != expected) {
+    fail<DTypeError>("span", "the array is {}, not {}; use to_vector or astype", dtype(), expected);
+  }
+  return engine::elements(*this);
+}
+
+void Array::write(void* destination, std::size_t count, DType as) const {
+  if (std::cmp_not_equal(count, size())) {
+    fail<ShapeError>("copy_to", "the destination has {} elements, but shape {} has {}", count,
+                     shape(), size());
+  }
+  if (!casts_in_kind(dtype(), as)) {
+    fail<DTypeError>("copy_to", "{} does not go into a destination of {}; use astype", dtype(), as);
+  }
+  if (count > 0) engine::evaluate_into(astype(as), destination);
+}
+
+Array Array::copy() const {
+  auto buffer = std::make_shared<runtime::Buffer>(size() * itemsize(dtype()));
+  write(buffer->data(), size(), dtype());
+  return primitive::input(std::move(buffer), shape_of(*this), dtype());
+}
+
+}  // namespace weft

@@ -1,0 +1,205 @@
+// Reductions and scans.
+#include <algorithm>
+
+#include <weft/elementwise.hpp>
+#include <weft/reductions.hpp>
+
+#include "engine/ops/combine.hpp"
+#include "engine/ops/fail.hpp"
+#include "engine/ops/promote.hpp"
+#include "engine/ops/views.hpp"
+#include "engine/primitives.hpp"
+
+namespace weft {
+
+using namespace ops;
+
+namespace {
+
+/// How many elements go into each element of the result.
+std::int64_t joined_count(const Array& x, AxisSet axes) {
+  std::int64_t count = 1;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (has(axes, axis)) count *= x.shape(axis);
+  }
+  return count;
+}
+
+Shape reduced_shape(const Array& x, AxisSet axes, KeepDims keep) {
+  Shape shape;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (!has(axes, axis)) {
+      shape.push_back(x.shape(axis));
+    } else if (keep == keepdims) {
+      shape.push_back(1);
+    }
+  }
+  return shape;
+}
+
+Array widened(const Array& x) { return astype(x, working_dtype(x.dtype())); }
+
+/// Reduces in the dtype of `x`. Only sums and products may be of nothing.
+Array join(Combine combine, const Array& x, AxisSet axes, KeepDims keep) {
+  if (axes == 0) return x;
+  const DType dtype = x.dtype();
+  if (joined_count(x, axes) == 0) {
+    return constant(combine == Combine::multiply, dtype, reduced_shape(x, axes, keep));
+  }
+  return astype(primitive::reduce(combine_for(combine, dtype), widened(x), axes, keep == keepdims),
+                dtype);
+}
+
+Array join_as(const char* name, Combine combine, const Array& x, DType dtype, const Axes& axes,
+              KeepDims keep) {
+  return join(combine, astype(x, dtype), checked_ufunc_axes(name, axes, x.ndim()), keep);
+}
+
+/// The axes of a reduction that has no answer for nothing.
+AxisSet nonempty_axes(const char* name, const Array& x, const Axes& axes) {
+  const AxisSet set = checked_ufunc_axes(name, axes, x.ndim());
+  if (joined_count(x, set) == 0) {
+    fail<ValueError>(name, "cannot reduce over an axis of extent 0, in shape {}", shape_of(x));
+  }
+  return set;
+}
+
+Array find(const char* name, Combine combine, const Array& x, Axis axis, KeepDims keep) {
+  const AxisSet set = nonempty_axes(name, x, axis ? Axes(*axis) : Axes());
+  if (set == 0) return constant(0, int64);
+  return primitive::reduce(combine, widened(x), set, keep == keepdims);
+}
+
+/// The default dtype of a sum or a product.
+DType total_dtype(DType dtype) {
+  if (is_float(dtype)) return dtype;
+  return is_unsigned(dtype) ? uint64 : int64;
+}
+
+/// `formula` on `x` as floats, rounded once at the end. Integers give float64.
+template <class Formula>
+Array in_floats(const Array& x, Formula formula) {
+  const DType dtype = is_float(x.dtype()) ? x.dtype() : float64;
+  return astype(formula(astype(x, working_dtype(dtype))), dtype);
+}
+
+Array average(const Array& x, AxisSet axes, KeepDims keep) {
+  return join(Combine::add, x, axes, keep) / joined_count(x, axes);
+}
+
+Array variance(const Array& x, AxisSet axes, KeepDims keep, std::int64_t ddof) {
+  const double freedom = static_cast<double>(joined_count(x, axes)) - static_cast<double>(ddof);
+  const Array deviation = x - average(x, axes, keepdims);
+  return join(Combine::add, square(deviation), axes, keep) / std::max(freedom, 0.0);
+}
+
+Array scan(const char* name, Combine combine, const Array& x, DType dtype, Axis axis) {
+  const Along line = along_at_least_1d(name, astype(x, dtype), axis);
+  return astype(primitive::scan(combine_for(combine, dtype), widened(line.x), line.axis), dtype);
+}
+
+}  // namespace
+
+Array sum(const Array& x, const Axes& axes, KeepDims keep, std::optional<DType> dtype) {
+  return join_as("sum", Combine::add, x, dtype.value_or(total_dtype(x.dtype())), axes, keep);
+}
+
+Array prod(const Array& x, const Axes& axes, KeepDims keep, std::optional<DType> dtype) {
+  return join_as("prod", Combine::multiply, x, dtype.value_or(total_dtype(x.dtype())), axes, keep);
+}
+
+Array any(const Array& x, const Axes& axes, KeepDims keep) {
+  return join_as("any", Combine::add, x, bool_, axes, keep);
+}
+
+Array all(const Array& x, const Axes& axes, KeepDims keep) {
+  return join_as("all", Combine::multiply, x, bool_, axes, keep);
+}
+
+Array count_nonzero(const Array& x, const Axes& axes) {
+  return join_as("count_nonzero", Combine::add, astype(x, bool_), int64, axes, KeepDims::no);
+}
+
+Array min(const Array& x, const Axes& axes, KeepDims keep) {
+  return join(Combine::min, x, nonempty_axes("min", x, axes), keep);
+}
+
+Array max(const Array& x, const Axes& axes, KeepDims keep) {
+  return join(Combine::max, x, nonempty_axes("max", x, axes), keep);
+}
+
+Array argmin(const Array& x, Axis axis, KeepDims keep) {
+  return find("argmin", Combine::argmin, x, axis, keep);
+}
+
+Array argmax(const Array& x, Axis axis, KeepDims keep) {
+  return find("argmax", Combine::argmax, x, axis, keep);
+}
+
+Array mean(const Array& x, const Axes& axes, KeepDims keep) {
+  const AxisSet set = checked_axes("mean", axes, x.ndim());
+  return in_floats(x, [&](const Array& real) { return average(real, set, keep); });
+}
+
+Array var(const Array& x, const Axes& axes, KeepDims keep, detail::Int ddof) {
+  const AxisSet set = checked_axes("var", axes, x.ndim());
+  return in_floats(x, [&](const Array& real) { return variance(real, set, keep, ddof); });
+}
+
+Array std(const Array& x, const Axes& axes, KeepDims keep, detail::Int ddof) {
+  const AxisSet set = checked_axes("std", axes, x.ndim());
+  return in_floats(x, [&](const Array& real) { return sqrt(variance(real, set, keep, ddof)); });
+}
+
+Array norm(const Array& x, const Axes& axes, KeepDims keep) {
+  const AxisSet set = checked_axes("norm", axes, x.ndim());
+  return in_floats(
+      x, [&](const Array& real) { return sqrt(join(Combine::add, square(real), set, keep)); });
+}
+
+Array logsumexp(const Array& x, const Axes& axes, KeepDims keep) {
+  const AxisSet set = checked_axes("logsumexp", axes, x.ndim());
+  return in_floats(x, [&](const Array& real) {
+    if (joined_count(x, set) == 0) return log(join(Combine::add, real, set, keep));
+    const Array peak = join(Combine::max, real, set, keepdims);
+    // Taking an infinite peak from itself would give NaN.
+    const Array shift = where(isfinite(peak), peak, 0);
+    const Array result = log(join(Combine::add, exp(real - shift), set, keepdims)) + shift;
+    return keep == keepdims ? result : drop_axes(result, set);
+  });
+}
+
+Array softmax(const Array& x, detail::Int axis) {
+  const AxisSet set = only(checked_axis("softmax", axis, x.ndim()));
+  return in_floats(x, [&](const Array& real) {
+    if (real.size() == 0) return real;
+    const Array weights = exp(real - join(Combine::max, real, set, keepdims));
+    return weights / join(Combine::add, weights, set, keepdims);
+  });
+}
+
+Array cumsum(const Array& x, Axis axis, std::optional<DType> dtype) {
+  return scan("cumsum", Combine::add, x, dtype.value_or(total_dtype(x.dtype())), axis);
+}
+
+Array cumprod(const Array& x, Axis axis, std::optional<DType> dtype) {
+  return scan("cumprod", Combine::multiply, x, dtype.value_or(total_dtype(x.dtype())), axis);
+}
+
+Array cummin(const Array& x, Axis axis) { return scan("cummin", Combine::min, x, x.dtype(), axis); }
+Array cummax(const Array& x, Axis axis) { return scan("cummax", Combine::max, x, x.dtype(), axis); }
+
+Array diff(const Array& x, detail::Int n, detail::Int axis) {
+  if (checked_count("diff", "the order", n) == 0) return x;
+  const int line = checked_axis("diff", axis, x.ndim());
+  if (n >= x.shape(line)) return slice_axis(x, line, {0, 0});
+  Array result = x;
+  for (std::int64_t count = x.shape(line) - 1; count >= x.shape(line) - n; --count) {
+    const Array later = slice_axis(result, line, {1, count});
+    const Array earlier = slice_axis(result, line, {0, count});
+    result = x.dtype() == bool_ ? later != earlier : later - earlier;
+  }
+  return result;
+}
+
+}  // namespace weft

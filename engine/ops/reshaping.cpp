@@ -1,0 +1,108 @@
+// Operations that give the same elements another arrangement of axes.
+#include <algorithm>
+
+#include <weft/layout.hpp>
+
+#include "engine/ops/access.hpp"
+#include "engine/ops/fail.hpp"
+#include "engine/ops/views.hpp"
+#include "engine/primitives.hpp"
+
+namespace weft {
+
+using namespace ops;
+
+Array reshape(const Array& x, const Shape& shape) {
+  Shape resolved = shape;
+  if (const auto* unknown = std::ranges::find(shape, -1); unknown != shape.end()) {
+    if (std::ranges::count_if(shape, [](std::int64_t extent) { return extent < 0; }) > 1) {
+      fail<ShapeError>("reshape", "shape {} has more than one negative extent", shape);
+    }
+    const auto axis = static_cast<int>(unknown - shape.begin());
+    const std::int64_t known = checked_size("reshape", with_extent(shape, axis, 1));
+    if (known == 0) fail<ShapeError>("reshape", "the -1 in shape {} could be anything", shape);
+    resolved.data()[axis] = x.size() / known;
+  }
+  if (checked_size("reshape", resolved) != x.size()) {
+    fail<ShapeError>("reshape", "shape {} has {} elements, which do not make shape {}", shape_of(x),
+                     x.size(), shape);
+  }
+  return resolved == shape_of(x) ? x : primitive::reshape(x, resolved);
+}
+
+Array flatten(const Array& x) { return x.ndim() == 1 ? x : primitive::reshape(x, x.size()); }
+
+Array transpose(const Array& x, const Axes& axes) {
+  const int rank = x.ndim();
+  View view(x);
+  if (const Shape* order = detail::Access::listed(axes)) {
+    if (checked_axes("transpose", axes, rank) != checked_axes("transpose", {}, rank)) {
+      fail<ShapeError>("transpose", "axes {} are not all those of shape {}", *order, shape_of(x));
+    }
+    for (const std::int64_t axis : *order) view.keep(checked_axis("transpose", axis, rank));
+  } else {
+    for (int axis = rank - 1; axis >= 0; --axis) view.keep(axis);
+  }
+  return view.build();
+}
+
+Array moveaxis(const Array& x, detail::Int from, detail::Int to) {
+  const int moved = checked_axis("moveaxis", from, x.ndim());
+  const int place = checked_axis("moveaxis", to, x.ndim());
+  View view(x);
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    const int among_others = axis < place ? axis : axis - 1;
+    view.keep(axis == place ? moved : among_others + (among_others >= moved ? 1 : 0));
+  }
+  return view.build();
+}
+
+Array squeeze(const Array& x, const Axes& axes) {
+  AxisSet dropped = checked_ufunc_axes("squeeze", axes, x.ndim());
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (!has(dropped, axis) || x.shape(axis) == 1) continue;
+    if (detail::Access::listed(axes) != nullptr) {
+      fail<ShapeError>("squeeze", "axis {} of shape {} does not have extent 1", axis, shape_of(x));
+    }
+    dropped &= ~only(axis);
+  }
+  return drop_axes(x, dropped);
+}
+
+Array expand_dims(const Array& x, detail::Int axis) {
+  const int place = checked_axis("expand_dims", axis, x.ndim() + 1);
+  View view(x);
+  for (int source = 0; source < place; ++source) view.keep(source);
+  view.repeat(1);
+  for (int source = place; source < x.ndim(); ++source) view.keep(source);
+  return view.build();
+}
+
+Array flip(const Array& x, const Axes& axes) {
+  const AxisSet flipped = checked_axes("flip", axes, x.ndim());
+  View view(x);
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    view.keep(axis, resolve("flip", slice({}, {}, has(flipped, axis) ? -1 : 1), x.shape(axis)));
+  }
+  return view.build();
+}
+
+Array broadcast_to(const Array& x, const Shape& shape) {
+  checked_size("broadcast_to", shape);
+  if (!broadcasts_to(shape_of(x), shape)) {
+    fail<ShapeError>("broadcast_to", "shape {} does not broadcast to {}", shape_of(x), shape);
+  }
+  View view(x);
+  int source = x.ndim() - static_cast<int>(shape.size());
+  for (const std::int64_t extent : shape) {
+    if (source >= 0 && x.shape(source) == extent) {
+      view.keep(source);
+    } else {
+      view.repeat(extent);
+    }
+    ++source;
+  }
+  return view.build();
+}
+
+}  // namespace weft

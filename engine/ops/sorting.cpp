@@ -1,0 +1,66 @@
+// Sorting, and what is built on sorted arrays.
+#include <weft/elementwise.hpp>
+#include <weft/layout.hpp>
+#include <weft/reductions.hpp>
+
+#include "engine/ops/fail.hpp"
+#include "engine/ops/promote.hpp"
+#include "engine/ops/views.hpp"
+#include "engine/primitives.hpp"
+
+namespace weft {
+
+using namespace ops;
+
+namespace {
+
+/// Applies a primitive that works on the last axis to any axis.
+Array on_last_axis(const char* name, Array (*order)(const Array&), const Array& x,
+                   std::int64_t axis) {
+  const int line = checked_axis(name, axis, x.ndim());
+  return moveaxis(order(moveaxis(x, line, -1)), -1, line);
+}
+
+/// NumPy's `searchsorted` does not treat a number as weak. One that the table's dtype holds exactly
+/// finds the same place in that dtype, which saves converting the table.
+DType search_dtype(DType table, const Operand& values) {
+  if (const Number* number = known_number(values)) {
+    const bool exact = is_float(table)
+                           ? to_double(*number, table) == to_double(*number)
+                           : is_integer(table) && !is_float(number->dtype) && fits(*number, table);
+    if (exact) return table;
+  }
+  return promote(table, dtype_of(values));
+}
+
+}  // namespace
+
+Array sort(const Array& x, detail::Int axis) {
+  return on_last_axis("sort", primitive::sort, x, axis);
+}
+
+Array argsort(const Array& x, detail::Int axis) {
+  return on_last_axis("argsort", primitive::argsort, with_rank(x, 1), axis);
+}
+
+Array unique(const Array& x) {
+  if (x.size() <= 1) return flatten(x);
+  const Array sorted = primitive::sort(flatten(x)).eval();
+  const Array earlier = slice_axis(sorted, 0, {0, x.size() - 1});
+  Array differs = slice_axis(sorted, 0, {1, x.size() - 1}) != earlier;
+  if (is_float(x.dtype())) differs &= !isnan(earlier);
+  const Array is_first = concatenate({constant(true, bool_, {1}), differs});
+  return primitive::compact(sorted, primitive::pack(is_first));
+}
+
+Array searchsorted(const Array& sorted, Operand values, Side side) {
+  if (sorted.ndim() != 1) {
+    fail<ShapeError>("searchsorted", "the sorted array must have one axis, but has shape {}",
+                     shape_of(sorted));
+  }
+  const DType dtype = working_dtype(search_dtype(sorted.dtype(), values));
+  return primitive::search(astype(sorted, dtype),
+                           to_array("searchsorted", std::move(values), dtype), side == Side::right);
+}
+
+}  // namespace weft

@@ -1,0 +1,100 @@
+#include "engine/ops/update.hpp"
+
+#include <weft/elementwise.hpp>
+#include <weft/layout.hpp>
+
+#include "engine/ops/fail.hpp"
+#include "engine/ops/promote.hpp"
+#include "engine/ops/views.hpp"
+
+namespace weft::ops {
+namespace {
+
+/// Sorting one update costs about as much as converting this many elements there and back.
+constexpr std::int64_t elements_per_sorted_update = 32;
+
+Array scatter(Combine combine, const Array& x, const Elements& elements, const Array& values) {
+  return primitive::scatter(combine, x, elements.positions, values, elements.shape, elements.valid);
+}
+
+/// What an element becomes after a single update.
+Array combined(Combine combine, const Array& old, const Array& values) {
+  if (combine == Combine::assign) return values;
+  return primitive::elementwise(ir::op_of(combine_for(combine, old.dtype())), old.dtype(),
+                                shape_of(old), old, values);
+}
+
+/// Each element's place in the flattened array.
+Array flat_positions(const Array& x, const Elements& elements) {
+  Array flat = elements.positions.front();
+  for (int axis = 1; axis < x.ndim(); ++axis) {
+    flat = flat * x.shape(axis) + elements.positions[axis];
+  }
+  return broadcast_to(flat, elements.shape);
+}
+
+/// Accumulates in a float32 table with a slot for each update, so that the cost does not grow with
+/// `x`. Updates of one element share the slot at which its position first stands once sorted.
+Array accumulate_few_halves(Combine combine, const Array& x, const Elements& elements,
+                            const Array& values) {
+  const Array flat = flat_positions(x, elements);
+  const Array sorted = primitive::sort(flatten(flat));
+  const Array slot = minimum(primitive::search(sorted, flat, false), sorted.size() - 1);
+  const Elements slots{{slot}, elements.shape, elements.valid};
+  const Array old = astype(gather_along(flatten(x), 0, sorted), float32);
+  const Array totals = scatter(combine, old, slots, astype(values, float32));
+  const Array fresh = primitive::gather(totals, slots.positions, slots.shape);
+  return scatter(Combine::assign, x, elements, astype(fresh, x.dtype()));
+}
+
+/// Sums or multiplies into 16-bit floats, in float32, and rounds each element once.
+Array accumulate_halves(Combine combine, const Array& x, const Elements& elements,
+                        const Array& values, std::int64_t count) {
+  if (elements.distinct) {
+    const Array old = primitive::gather(x, elements.positions, elements.shape);
+    return scatter(Combine::assign, x, elements, combined(combine, old, values));
+  }
+  if (count * elements_per_sorted_update < x.size()) {
+    return accumulate_few_halves(combine, x, elements, values);
+  }
+  return astype(scatter(combine, astype(x, float32), elements, astype(values, float32)), x.dtype());
+}
+
+}  // namespace
+
+Array update_values(const char* operation, Combine combine, Operand&& values, DType target) {
+  if (combine != Combine::assign && is_float(dtype_of(values)) && !is_float(target)) {
+    fail<DTypeError>(operation, "{} values do not go into an array of {}; convert one with astype",
+                     dtype_of(values), target);
+  }
+  return to_array(operation, std::move(values), target);
+}
+
+Array update(const char* operation, Combine combine, const Array& x, const Elements& elements,
+             const Array& values) {
+  const Array fitted = combine == Combine::assign
+                           ? assignable_values(operation, values, elements.shape)
+                           : checked_values(operation, values, elements.shape);
+  const std::int64_t count = checked_size(operation, elements.shape);
+  if (count == 0 || x.size() == 0) return x;
+  if (x.ndim() == 0) return combined(combine, x, reshape(fitted, {}));
+  if (is_half(x.dtype()) && (combine == Combine::add || combine == Combine::multiply)) {
+    return accumulate_halves(combine, x, elements, fitted, count);
+  }
+  return scatter(combine_for(combine, x.dtype()), x, elements, fitted);
+}
+
+Array update(const char* operation, Combine combine, const At& at, Operand&& operand) {
+  const auto [x, indices, site, bounds, unique] = detail::Access::parts(at);
+  const Array values = update_values(operation, combine, std::move(operand), x.dtype());
+  // Values that are the same for all that a mask selects need neither its length nor a scatter.
+  if (const auto lone = lone_mask(operation, x, indices);
+      lone && broadcasts_to(shape_of(values), lone->behind)) {
+    return where(lone->mask, combined(combine, x, values), x);
+  }
+  Elements elements = locate({operation, site}, x, indices, bounds);
+  elements.distinct = elements.distinct || unique;
+  return update(operation, combine, x, elements, values);
+}
+
+}  // namespace weft::ops

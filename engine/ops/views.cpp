@@ -1,0 +1,104 @@
+#include "engine/ops/views.hpp"
+
+#include <weft/layout.hpp>
+
+#include "engine/ops/fail.hpp"
+
+namespace weft::ops {
+
+View::View(const Array& x) : x_(x), starts_(shape_of(x)) {
+  std::fill_n(starts_.data(), starts_.size(), 0);
+  axes_.reserve(starts_.size() + 1);
+}
+
+void View::keep(int source) { keep(source, {0, shape_of(x_)[source]}); }
+
+void View::keep(int source, Range range) {
+  axes_.push_back({range.count, source, range.step});
+  fix(source, range.start);
+}
+
+void View::repeat(std::int64_t extent) { axes_.push_back({extent}); }
+
+void View::fix(int source, std::int64_t position) { starts_.data()[source] = position; }
+
+Array View::build() const {
+  const Shape& shape = shape_of(x_);
+  bool identity = axes_.size() == shape.size();
+  for (int axis = 0; identity && axis < x_.ndim(); ++axis) {
+    const primitive::ViewAxis& own = axes_[axis];
+    identity = own.source == axis && own.extent == shape[axis] && own.step == 1;
+  }
+  return identity ? x_ : primitive::view(x_, axes_, starts_);
+}
+
+Array slice_axis(const Array& x, int axis, Range range) {
+  View view(x);
+  for (int source = 0; source < x.ndim(); ++source) {
+    view.keep(source, source == axis ? range : Range{0, x.shape(source)});
+  }
+  return view.build();
+}
+
+Array drop_axes(const Array& x, AxisSet axes) {
+  if (axes == 0) return x;
+  View view(x);
+  for (int source = 0; source < x.ndim(); ++source) {
+    if (!has(axes, source)) view.keep(source);
+  }
+  return view.build();
+}
+
+Array with_rank(const Array& x, int rank) {
+  if (x.ndim() >= rank) return x;
+  View view(x);
+  for (int axis = x.ndim(); axis < rank; ++axis) view.repeat(1);
+  for (int source = 0; source < x.ndim(); ++source) view.keep(source);
+  return view.build();
+}
+
+Array with_trailing(const Array& x, int count) {
+  if (count == 0 || x.ndim() == 0) return x;
+  View view(x);
+  for (int source = 0; source < x.ndim(); ++source) view.keep(source);
+  for (int added = 0; added < count; ++added) view.repeat(1);
+  return view.build();
+}
+
+Array checked_values(const char* operation, Array values, const Shape& shape) {
+  if (!broadcasts_to(shape_of(values), shape)) {
+    fail<ShapeError>(operation, "values of shape {} do not broadcast to {}", shape_of(values),
+                     shape);
+  }
+  return values;
+}
+
+Array assignable_values(const char* operation, const Array& values, const Shape& shape) {
+  const int surplus = values.ndim() - static_cast<int>(shape.size());
+  AxisSet leading = 0;
+  for (int axis = 0; axis < surplus && values.shape(axis) == 1; ++axis) leading |= only(axis);
+  return checked_values(operation, drop_axes(values, leading), shape);
+}
+
+Along along(const char* operation, const Array& x, Axis axis) {
+  if (!axis) return {flatten(x), 0};
+  return {x, checked_axis(operation, *axis, x.ndim())};
+}
+
+Along along_at_least_1d(const char* operation, const Array& x, Axis axis) {
+  return along(operation, with_rank(x, 1), axis);
+}
+
+Array gather_along(const Array& x, int axis, const Array& positions) {
+  const int rank = x.ndim();
+  Arrays all;
+  all.reserve(rank);
+  for (int source = 0; source < rank; ++source) {
+    const int trailing = rank - 1 - source;
+    all.push_back(source == axis ? with_trailing(positions, trailing)
+                                 : primitive::iota(x.shape(source), 0, 1, trailing));
+  }
+  return primitive::gather(x, all, with_extent(x.shape(), axis, positions.size()));
+}
+
+}  // namespace weft::ops
