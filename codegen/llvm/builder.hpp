@@ -9,6 +9,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <weft/dtype.hpp>
@@ -28,6 +29,18 @@ struct Type {
   int lanes = 1;  ///< 1 is a scalar, not a vector of one
   bool operator==(const Type&) const = default;
 };
+
+/// The unsigned, and the signed, integer dtype of the same size.
+constexpr DType unsigned_like(DType dtype) {
+  const int size = itemsize(dtype);
+  if (size <= 2) return size == 1 ? uint8 : uint16;
+  return size == 4 ? uint32 : uint64;
+}
+constexpr DType signed_like(DType dtype) {
+  const int size = itemsize(dtype);
+  if (size <= 2) return size == 1 ? int8 : int16;
+  return size == 4 ? int32 : int64;
+}
 
 /// A scalar or a vector in the function being built.
 struct Value {
@@ -89,6 +102,11 @@ Value extract(Value vector, Term lane);
 Value insert(Value vector, Term lane, Value scalar);
 /// Picks lanes from `a` followed by `b`, which have one type. One pick gives a scalar.
 Value shuffle(Value a, Value b, std::span<const int> picks);
+/// Without this, a std::vector or std::array of picks would find std::shuffle.
+template <std::convertible_to<std::span<const int>> Picks>
+Value shuffle(Value a, Value b, Picks&& picks) {
+  return shuffle(a, b, std::span<const int>(std::forward<Picks>(picks)));
+}
 Value slice(Value vector, int first, int count);
 Value concatenate(std::span<const Value> parts);  ///< of one type, and a power of two of them
 Value reverse(Value vector);

@@ -1,0 +1,37 @@
+// What libweft_llvm.so exports.
+#include <exception>
+#include <new>
+#include <utility>
+
+#include "codegen/build_hash.hpp"
+#include "codegen/cpu/compiler.hpp"
+#include "codegen/llvm/builder.hpp"
+#include "codegen/llvm/compile.hpp"
+#include "codegen/llvm/kernel.hpp"
+
+namespace weft::codegen {
+namespace {
+
+Compilation compile_kernel(const ir::Kernel& kernel, Target target, bool with_listings) {
+  Compilation result;
+  Listings listings;
+  try {
+    Builder builder(target);
+    emit_kernel(builder, kernel);
+    result.image = compile(builder, with_listings ? &listings : nullptr);
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    result.error = error.what();
+  }
+  result.llvm_ir = std::move(listings.llvm_ir);
+  result.assembly = std::move(listings.assembly);
+  return result;
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the view is of a whole literal.
+constinit const Compiler weft_compiler{build_hash.data(), compile_kernel};
+
+}  // namespace weft::codegen
