@@ -58,6 +58,9 @@ Array cycle(const Array& x, int axis, std::int64_t start, std::int64_t extent);
 
 Array reshape(const Array& x, const Shape& shape);
 
+/// The same values, which will have memory of their own.
+Array copy(const Array& x);
+
 /// Any number of pieces, at least one, of one dtype and with equal extents on the other axes.
 Array concatenate(std::span<const Array> pieces, int axis);
 

@@ -1,0 +1,205 @@
+#include "codegen/cpu/partition.hpp"
+
+#include <algorithm>
+
+namespace weft::codegen {
+namespace {
+
+using ir::Action;
+using ir::divide_up;
+using ir::has;
+
+/// In the units of `ir::cost_of`. Less than this does not repay handing it to another thread.
+constexpr double least_task_work = 1 << 16;
+constexpr int tasks_per_thread = 16;
+/// Each owner of a scatter's target reads all of the indices, so more gain little.
+constexpr int most_owners = 8;
+constexpr std::int64_t least_streamed_bytes = std::int64_t{12} << 20;
+/// A multiple of every vector's width, and of a cache line.
+constexpr std::int64_t granule = 64;
+
+std::int64_t round_up(std::int64_t x, std::int64_t unit) { return divide_up(x, unit) * unit; }
+
+class Partitioner {
+ public:
+  Partitioner(const ir::Kernel& kernel, const Schedule& schedule,
+              std::span<const std::int64_t> sizes, int threads)
+      : kernel_(kernel), schedule_(schedule), sizes_(sizes), threads_(threads) {
+    for (int axis = 0; axis < kernel.grid; ++axis) result_.extents.push_back(extent(axis));
+    double work = trips(kernel.grid - 1) * (kernel.action() == Action::scatter ? 4 : 1);
+    for (const ir::Value& value : kernel.values) {
+      work += trips(value.folds() ? value.slot : ir::deepest(value.axes)) * ir::cost_of(value);
+    }
+    const double most = threads == 1 ? 1 : threads * tasks_per_thread;
+    pieces_ = static_cast<std::int64_t>(std::clamp(work / least_task_work, 1.0, most));
+  }
+
+  Partition run() {
+    if (schedule_.tiled) {
+      add_tiles();
+    } else if (schedule_.split) {
+      add_split_reductions();
+    } else if (kernel_.action() == Action::scatter) {
+      add_scatter();
+    } else if (kernel_.action() == Action::pack) {
+      add(Phase::partial, boxes(pieces_), 1);
+      add(Phase::main, result_.extents, 1);
+    } else {
+      add(Phase::main, boxes(pieces_), 1);
+    }
+    size_lines();
+    result_.streams = streams();
+    return std::move(result_);
+  }
+
+ private:
+  std::int64_t extent(int axis) const { return kernel_.axes[axis].extent.in(sizes_); }
+
+  double trips(int axis) const {
+    return axis == ir::none ? 1
+                            : trips(kernel_.axes[axis].parent) * static_cast<double>(extent(axis));
+  }
+
+  /// The points of the first `count` grid axes, with rows padded to whole vectors.
+  std::int64_t padded_points(int count) const {
+    std::int64_t points = 1;
+    for (int axis = 0; axis < count; ++axis) {
+      points *= round_up(extent(axis), axis == schedule_.vector_axis ? schedule_.width : 1);
+    }
+    return points;
+  }
+
+  /// Steps that cut the grid into about this many boxes, along its outer axes where it can.
+  std::vector<std::int64_t> boxes(std::int64_t pieces) const {
+    std::vector<std::int64_t> steps = result_.extents;
+    const bool selects = kernel_.action() == Action::pack || kernel_.action() == Action::compact;
+    for (int axis = 0; axis < kernel_.grid; ++axis) {
+      if (!has(schedule_.divided, axis)) continue;
+      const bool vectors = axis == schedule_.vector_axis;
+      // Columns are read in runs as long as a box is wide, so they are divided no more than needed.
+      if (vectors && schedule_.columns) pieces = divide_up(pieces, tasks_per_thread);
+      std::int64_t step = divide_up(extent(axis), pieces);
+      if (vectors) step = round_up(step, selects ? ir::PackedMask::block : granule);
+      if (vectors && schedule_.columns) {
+        step = std::min(
+            step, round_up(divide_up(extent(axis), divide_up(extent(axis), schedule_.most_columns)),
+                           granule));
+      }
+      if (schedule_.transposed != ir::none) {
+        if (vectors) step = std::max(schedule_.width, 32);
+        if (axis == schedule_.transposed) step = std::clamp<std::int64_t>(step, 64, 256);
+      }
+      steps[axis] = step;
+      pieces = divide_up(pieces, divide_up(extent(axis), step));
+    }
+    return steps;
+  }
+
+  Stage& add(Phase phase, std::vector<std::int64_t> steps, std::int64_t parts) {
+    Stage stage{phase, std::move(steps), parts, parts};
+    for (int axis = 0; axis < kernel_.grid; ++axis) {
+      stage.tasks *= divide_up(extent(axis), stage.steps[axis]);
+    }
+    stage.workers = static_cast<int>(std::min({stage.tasks, pieces_, std::int64_t{threads_}}));
+    result_.workers = std::max(result_.workers, stage.workers);
+    return result_.stages.emplace_back(std::move(stage));
+  }
+
+  void add_tiles() {
+    std::vector<std::int64_t> steps = result_.extents;
+    for (const ir::Value& value : kernel_.values) {
+      if (value.code != ir::Code::scan) continue;
+      steps.back() = value.sizes[0].in(sizes_);
+      result_.shared_bytes += 8 * padded_points(kernel_.grid - 1);
+    }
+    add(Phase::main, std::move(steps), 1).chained = true;
+  }
+
+  void add_split_reductions() {
+    std::int64_t chunks = 1;
+    for (const ir::Value& value : kernel_.values) {
+      if (!value.split) continue;
+      chunks = divide_up(extent(value.slot), value.sizes[0].in(sizes_));
+      const int parts = ir::finds_position(value.combine) ? 2 : 1;
+      result_.shared_bytes += parts * chunks * padded_points(kernel_.grid) * 8;
+    }
+    add(Phase::partial, boxes(divide_up(pieces_, chunks)), chunks);
+    add(Phase::main, boxes(1), 1);
+  }
+
+  void add_scatter() {
+    if (schedule_.sharing == Sharing::apart) {
+      add(Phase::main, boxes(pieces_), 1);
+    } else if (schedule_.sharing == Sharing::chunks) {
+      std::vector<std::int64_t> steps = result_.extents;
+      steps[0] = kernel_.chunk.in(sizes_);
+      const std::int64_t chunks = add(Phase::partial, std::move(steps), 1).tasks;
+      const DType dtype = kernel_.buffers[kernel_.effects[0].buffer];
+      result_.shared_bytes =
+          chunks * round_up(kernel_.target_size.in(sizes_), granule) * itemsize(dtype);
+      add(Phase::main, result_.extents, 1);
+    } else {
+      add(Phase::main, result_.extents, std::min<std::int64_t>({pieces_, threads_, most_owners}));
+    }
+  }
+
+  void size_lines() {
+    std::int64_t elements = 0;
+    for (const Stage& stage : result_.stages) {
+      if (schedule_.columns) elements = std::max(elements, stage.steps[schedule_.vector_axis]);
+    }
+    for (const ir::ValueId id : schedule_.cached) {
+      elements = std::max(elements, extent(ir::deepest(kernel_[id].axes)));
+    }
+    if (schedule_.tiled) elements = std::max(elements, padded_points(kernel_.grid - 1));
+    if (schedule_.sharing == Sharing::owned_rows) {
+      elements = std::min(rows_picked, extent(kernel_.grid - 2)) + rows_ahead + 1;
+    }
+    // The odd cache line keeps the lines out of each other's sets.
+    result_.line_bytes = 8 * round_up(elements, granule) + 64;
+    result_.worker_bytes = schedule_.lines * result_.line_bytes;
+  }
+
+  // A cache line that is part streamed and part stored is slow, so rows must be long or aligned.
+  bool streams() const {
+    if (!schedule_.may_stream || schedule_.transposed != ir::none) return false;
+    std::int64_t point_bytes = 0;
+    for (const ir::Effect& effect : kernel_.effects) {
+      point_bytes += itemsize(kernel_.buffers[effect.buffer]);
+    }
+    const std::int64_t row = extent(schedule_.vector_axis);
+    return ir::product(result_.extents) * point_bytes >= least_streamed_bytes &&
+           (row >= 1024 || row * itemsize(kernel_.buffers[kernel_.effects[0].buffer]) % 64 == 0);
+  }
+
+  const ir::Kernel& kernel_;
+  const Schedule& schedule_;
+  std::span<const std::int64_t> sizes_;
+  int threads_;
+  std::int64_t pieces_;
+  Partition result_;
+};
+
+}  // namespace
+
+void Partition::describe(const Stage& stage, std::int64_t number, Task& task) const {
+  for (std::size_t axis = extents.size(); axis-- > 0;) {
+    const std::int64_t step = stage.steps[axis];
+    std::int64_t begin = 0;
+    if (step < extents[axis]) {
+      const std::int64_t count = divide_up(extents[axis], step);
+      begin = number % count * step;
+      number /= count;
+    }
+    task.box[axis] = {begin, std::min(begin + step, extents[axis])};
+  }
+  task.part = number;
+  task.parts = stage.parts;
+}
+
+Partition partition(const ir::Kernel& kernel, const Schedule& schedule,
+                    std::span<const std::int64_t> sizes, int threads) {
+  return Partitioner(kernel, schedule, sizes, threads).run();
+}
+
+}  // namespace weft::codegen

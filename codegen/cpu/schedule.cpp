@@ -1,0 +1,200 @@
+#include "codegen/cpu/schedule.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "ir/audit.hpp"
+
+namespace weft::codegen {
+namespace {
+
+using ir::Action;
+using ir::Code;
+using ir::has;
+using ir::none;
+using ir::ValueId;
+
+/// A row of accumulators should stay in the first-level cache.
+constexpr std::int64_t accumulator_bytes = 16384;
+
+std::vector<Siblings> group_reductions(const ir::Kernel& kernel, Vectors vectors, Target target) {
+  // Reductions with equally long chains of reductions under them cannot read each other.
+  std::vector<int> level(kernel.size());
+  std::map<std::tuple<int, int, ir::AxisSet, ir::Order, bool, bool>, Siblings> groups;
+  for (ValueId id = 0; id < kernel.size(); ++id) {
+    const ir::Value& value = kernel[id];
+    for (const ValueId input : value.inputs()) level[id] = std::max(level[id], level[input]);
+    if (value.code != Code::reduce) continue;
+    const bool along = has(vectors.along, value.slot) && may_run_along(kernel, id);
+    Siblings& group =
+        groups[{++level[id], value.slot, value.axes, value.order, value.split, along}];
+    group.members.push_back(id);
+    if (!along) continue;
+    const bool is_free =
+        ir::is_exact(value.combine, value.dtype) && !ir::finds_position(value.combine);
+    const int natural =
+        std::max(2 * width_along(kernel, value.slot, target), ir::Order::scan_lanes);
+    const int width = is_free ? std::min(natural, 64) : ir::Order::reduction_lanes;
+    if (!is_free || group.width == 0) group.width = width;
+  }
+  std::vector<Siblings> result;
+  for (auto& [key, group] : groups) result.push_back(std::move(group));
+  return result;
+}
+
+/// Whether some access is contiguous along the vector axis, inside the loop of a deeper axis.
+bool sweeps_columns(const ir::Kernel& kernel, int axis, int width) {
+  if (kernel.action() != Action::store || axis == none || axis < kernel.grid - 2 ||
+      kernel.axes[axis].typical() <= width) {
+    return false;
+  }
+  const Strides strides = interior_strides(kernel, axis);
+  if (axis == kernel.grid - 2) {
+    const bool folds = kernel.has(Code::scan) || kernel.has(Code::reduce);
+    return folds && strides[kernel.effects[0].index].is(1);
+  }
+  const bool gathers = kernel.has(Code::check) || kernel.has(Code::position);
+  return std::ranges::any_of(kernel.values, [&](const ir::Value& value) {
+    const int inner = ir::deepest(value.axes);
+    if (value.code != Code::load || inner <= axis || kernel.axes[inner].parent != axis)
+      return false;
+    return strides[value.operands[0]].is(1) &&
+           (gathers || kernel.axes[inner].length != ir::Length::tiny);
+  });
+}
+
+std::vector<ValueId> values_to_cache(const ir::Kernel& kernel, const Schedule& schedule) {
+  std::vector<int> loops(kernel.size());  // that compute each value
+  std::vector<bool> ends(kernel.size());  // some loop uses it directly
+  const auto count = [&](int axis, std::vector<ValueId> open) {
+    std::vector<bool> seen(kernel.size());
+    for (const ValueId id : open) ends[id] = true;
+    while (!open.empty()) {
+      const ValueId id = open.back();
+      open.pop_back();
+      if (seen[id] || ir::deepest(kernel[id].axes) != axis) continue;
+      seen[id] = true;
+      ++loops[id];
+      for (const ValueId input : kernel[id].inputs()) open.push_back(input);
+    }
+  };
+  for (const Siblings& group : schedule.reductions) {
+    std::vector<ValueId> operands;
+    for (const ValueId id : group.members) operands.push_back(kernel[id].operands[0]);
+    if (group.width > 0) count(kernel[group.members[0]].slot, std::move(operands));
+  }
+  if (kernel.grid > 0) count(kernel.grid - 1, kernel.roots());
+  for (ValueId id = 0; id < kernel.size(); ++id) {
+    for (const ValueId input : kernel[id].inputs()) {
+      if (loops[id] > 0 && loops[id] < loops[input]) ends[input] = true;
+    }
+  }
+  std::vector<ValueId> cached;
+  for (ValueId id = 0; id < kernel.size(); ++id) {
+    if (loops[id] > 1 && ends[id] && ir::effort_of(kernel, id).cost >= 10 &&
+        kernel.axes[ir::deepest(kernel[id].axes)].length != ir::Length::large) {
+      cached.push_back(id);
+    }
+  }
+  return cached;
+}
+
+Sharing choose_sharing(const ir::Kernel& kernel, int vector_axis) {
+  if (kernel.chunked) return Sharing::chunks;
+  if (kernel.grid == 0 || kernel.axes[0].apart) return Sharing::apart;
+  const int last = kernel.grid - 1;
+  const bool rows = last > 0 && vector_axis == last && kernel.axes[last].apart &&
+                    kernel.effects.size() == 1 &&
+                    strides_along(kernel, last)[kernel.effects[0].index].linear();
+  return rows ? Sharing::owned_rows : Sharing::owned;
+}
+
+ir::AxisSet divided_axes(const ir::Kernel& kernel, const Schedule& schedule) {
+  if (schedule.tiled) return ir::only(kernel.scan_axis());
+  if (schedule.sharing == Sharing::chunks) return ir::only(0);
+  ir::AxisSet divided = 0;
+  for (int axis = 0; axis < kernel.grid; ++axis) {
+    const bool inside_fold = std::ranges::any_of(kernel.values, [&](const ir::Value& value) {
+      return value.code == Code::reduce && ir::deepest(value.axes) < axis;
+    });
+    const ir::Size extent = kernel.axes[axis].extent;
+    const bool meets = kernel.action() == Action::scatter && !kernel.axes[axis].apart;
+    if (inside_fold || meets || axis == kernel.scan_axis()) break;
+    // A short loop of known length is worth more than the freedom to divide it.
+    if (!extent.bound() || extent.value > 128) divided |= ir::only(axis);
+  }
+  return divided;
+}
+
+int transposed_axis(const ir::Kernel& kernel, const Schedule& schedule) {
+  if (schedule.vector_axis == none || schedule.columns) return none;
+  const Strides across = interior_strides(kernel, schedule.vector_axis);
+  std::vector<ValueId> indices;
+  for (const ir::Value& value : kernel.values) {
+    if (value.code == Code::load && ir::deepest(value.axes) < kernel.grid) {
+      indices.push_back(value.operands[0]);
+    }
+  }
+  for (int axis = 0; axis < schedule.vector_axis; ++axis) {
+    const Strides along = interior_strides(kernel, axis);
+    for (const ValueId index : indices) {
+      const bool far = across[index].linear() && !across[index].step;
+      const bool near = along[index].linear() && along[index].step;
+      if (far && near && has(schedule.divided, schedule.vector_axis)) return axis;
+    }
+  }
+  return none;
+}
+
+/// Counts the lines that the emitters take, and sets how many columns fit.
+void count_lines(const ir::Kernel& kernel, Schedule& schedule) {
+  std::int64_t hot_bytes = 0;  // for each column, of accumulators in use at once
+  for (const ir::Value& value : kernel.values) {
+    if (value.code == Code::scan && schedule.tiled) ++schedule.lines;
+    if (!schedule.columns || !value.folds()) continue;
+    const bool deals = value.code == Code::reduce && !ir::is_exact(value.combine, value.dtype);
+    const int slots = deals ? value.order.lanes : 1;
+    const int parts = ir::finds_position(value.combine) ? 2 : 1;
+    // A fold is emitted once in each of up to two phases, and a scan once for each loop over it.
+    const auto loops = value.code == Code::scan ? std::ssize(schedule.reductions) + 2 : 2;
+    schedule.lines +=
+        static_cast<int>(loops) * (value.code == Code::scan ? 1 : parts * (slots + 3));
+    hot_bytes += std::int64_t{parts} * slots * std::max(itemsize(value.dtype), 4);
+  }
+  if (schedule.columns) {
+    schedule.most_columns = std::max<std::int64_t>(accumulator_bytes / hot_bytes / 128, 1) * 128;
+  }
+  schedule.lines += static_cast<int>(schedule.cached.size());
+  if (schedule.sharing == Sharing::owned_rows) ++schedule.lines;
+}
+
+}  // namespace
+
+Schedule schedule(const ir::Kernel& kernel, Target target) {
+  const Vectors vectors = choose_vectors(kernel, target);
+  Schedule result;
+  result.vector_axis = vectors.axis;
+  if (vectors.axis != none) result.width = width_along(kernel, vectors.axis, target);
+  if (kernel.action() == Action::pack) result.width = std::max(result.width, 8);
+  if (kernel.action() == Action::compact) result.width = 8;
+  result.columns = sweeps_columns(kernel, vectors.axis, result.width);
+  result.reductions = group_reductions(kernel, vectors, target);
+  for (const ir::Value& value : kernel.values) {
+    result.split = result.split || value.split;
+    result.tiled = result.tiled || value.order.tiled;
+  }
+  if (kernel.action() == Action::scatter) result.sharing = choose_sharing(kernel, vectors.axis);
+  result.divided = divided_axes(kernel, result);
+  result.columns = result.columns && (has(result.divided, vectors.axis) || result.tiled ||
+                                      kernel.axes[vectors.axis].typical() <= 128);
+  if (kernel.action() == Action::store) {
+    if (!result.split && !result.tiled) result.cached = values_to_cache(kernel, result);
+    result.transposed = transposed_axis(kernel, result);
+    result.may_stream = vectors.axis != none && !result.split;
+  }
+  count_lines(kernel, result);
+  return result;
+}
+
+}  // namespace weft::codegen

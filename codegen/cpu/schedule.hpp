@@ -1,0 +1,55 @@
+// The shape of a kernel's loops on the CPU.
+//
+// It is a pure function of the kernel and the target. The compiler module emits loops from it, and
+// the engine works it out again to launch them, so a cached kernel needs nothing but its code.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "codegen/cpu/target.hpp"
+#include "codegen/cpu/vectorise.hpp"
+#include "ir/kernel.hpp"
+
+namespace weft::codegen {
+
+/// How threads share a scatter's target. None uses atomics, and each keeps the kernel's order.
+enum class Sharing : std::uint8_t {
+  apart,       ///< the outer axes never meet in the target, and are divided as a map's are
+  chunks,      ///< each chunk of the updates has a private copy, and the copies are joined in turn
+  owned,       ///< each thread owns a range of the target, and skips updates outside it
+  owned_rows,  ///< the same for whole rows, which are picked out first and prefetched
+};
+
+/// Reductions that run in one loop.
+struct Siblings {
+  std::vector<ir::ValueId> members;
+  int width = 0;  ///< of vectors along their axis, or 0 if they are never to use any
+};
+
+struct Schedule {
+  int vector_axis = ir::none;  ///< of the grid
+  int width = 1;
+  /// The vector loop is innermost, and sweeps a row of accumulators for each step of a reduction or
+  /// scan. That reads memory in order, where one vector walking down a column would not.
+  bool columns = false;
+  std::int64_t most_columns = 0;
+
+  std::vector<Siblings> reductions;  ///< each after those that it reads
+  std::vector<ir::ValueId> cached;   ///< costly values that several loops over a row share
+
+  ir::AxisSet divided = 0;    ///< the grid axes that a task's box applies to
+  int transposed = ir::none;  ///< an access is contiguous along this axis, and not the vector axis
+  bool split = false, tiled = false;
+  bool may_stream = false;
+  Sharing sharing = Sharing::apart;
+
+  int lines = 0;  ///< of scratch for each thread
+};
+
+/// How many rows an `owned_rows` scatter picks from at a time, and how far ahead it prefetches.
+inline constexpr std::int64_t rows_picked = 2048, rows_ahead = 8;
+
+Schedule schedule(const ir::Kernel& kernel, Target target);
+
+}  // namespace weft::codegen

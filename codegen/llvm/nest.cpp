@@ -1,0 +1,98 @@
+#include "codegen/llvm/nest.hpp"
+
+#include "codegen/llvm/prefetch.hpp"
+#include "codegen/llvm/reduce.hpp"
+#include "codegen/llvm/scan.hpp"
+
+namespace weft::codegen {
+namespace {
+
+class NestEmitter {
+ public:
+  NestEmitter(Frame& frame, const Nest& nest)
+      : frame_(frame), kernel_(frame.kernel), schedule_(frame.schedule), nest_(nest) {}
+
+  void emit_from(int axis, Scope scope) const {
+    if (axis == kernel_.grid) return nest_.body(scope);
+    scope.hoist(nest_.targets);
+    const auto inner = [&](const Scope& step) { emit_from(axis + 1, step); };
+    if (axis == nest_.custom.axis) return nest_.custom.loop(scope, inner);
+    if (axis == schedule_.vector_axis && schedule_.columns) return emit_columns(scope);
+    with_scans(scope, axis, Columns::in_registers(scope, kernel_.path(axis)), [&] {
+      if (axis == schedule_.vector_axis) {
+        emit_vector_loop(scope, vector_loop(), inner);
+      } else {
+        emit_steps(scope, axis, inner);
+      }
+    });
+  }
+
+ private:
+  void with_scans(Scope& scope, int axis, const Columns& columns, const Builder::Body& loop) const {
+    if (axis != kernel_.scan_axis()) return loop();
+    begin_scans(scope, axis, nest_.targets, columns);
+    if (nest_.before_scan) nest_.before_scan(scope, columns);
+    loop();
+    if (nest_.after_scan) nest_.after_scan(scope, columns);
+  }
+
+  void emit_steps(const Scope& scope, int axis,
+                  const std::function<void(const Scope&)>& inner) const {
+    const Span span = frame_.span(axis);
+    frame_.builder.loop(span.begin, span.end, [&](Value step) {
+      if (axis + 1 == schedule_.vector_axis && !schedule_.columns) {
+        const IndirectRows rows(frame_, axis, nest_.targets);
+        if (!rows.empty()) rows.prefetch(scope.at(axis, min(step + rows_ahead, span.end - 1)));
+      }
+      inner(scope.at(axis, step));
+    });
+  }
+
+  VectorLoop vector_loop() const {
+    const int axis = schedule_.vector_axis;
+    VectorLoop loop{axis, frame_.span(axis), schedule_.width, nest_.targets};
+    // Rows of an odd length start anywhere, and can be streamed only from an aligned address on.
+    const bool plain = !kernel_.has(ir::Code::reduce) && !kernel_.has(ir::Code::scan);
+    if (schedule_.may_stream && plain && axis > 0 && axis == kernel_.grid - 1 &&
+        !kernel_.axes[axis].extent.bound() && kernel_.axes[axis].length >= ir::Length::medium) {
+      loop.misalignment = [this](Scope& scope) {
+        const ir::Effect& effect = kernel_.effects[0];
+        const Pointer to = frame_.buffer(effect.buffer) + scope.get(effect.index);
+        const Value skew =
+            convert(to.address() / itemsize(to.dtype), int64) & (schedule_.width - 1);
+        return select(frame_.cache_mask == 0, skew, 0);
+      };
+    }
+    return loop;
+  }
+
+  void emit_columns(Scope& scope) const {
+    const int axis = schedule_.vector_axis;
+    for (const Siblings& siblings : schedule_.reductions) {
+      const ir::ValueId lead = siblings.members[0];
+      if (ir::deepest(kernel_[lead].axes) == axis && scope.missing(nest_.targets)[lead]) {
+        reduce_tile(scope, siblings);
+      }
+    }
+    if (nest_.tile) return nest_.tile(scope);
+    const Columns columns = Columns::of_tile(frame_);
+    if (axis == kernel_.grid - 1) return columns.sweep(scope, nest_.targets, nest_.body);
+    with_scans(scope, axis + 1, columns, [&] {
+      emit_steps(scope, axis + 1,
+                 [&](Scope row) { columns.sweep(row, nest_.targets, nest_.body); });
+    });
+  }
+
+  Frame& frame_;
+  const ir::Kernel& kernel_;
+  const Schedule& schedule_;
+  const Nest& nest_;
+};
+
+}  // namespace
+
+void emit_nest(Frame& frame, const Nest& nest) {
+  NestEmitter(frame, nest).emit_from(0, Scope(frame));
+}
+
+}  // namespace weft::codegen

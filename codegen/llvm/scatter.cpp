@@ -1,0 +1,154 @@
+#include "codegen/llvm/scatter.hpp"
+
+#include <array>
+
+#include "codegen/llvm/access.hpp"
+#include "codegen/llvm/nest.hpp"
+#include "codegen/llvm/prefetch.hpp"
+
+namespace weft::codegen {
+namespace {
+
+Pointer target_of(const Frame& frame) { return frame.buffer(frame.kernel.effects[0].buffer); }
+
+Pointer chunk_copy(const Frame& frame, Value chunk) {
+  const Value padded = (frame.size(frame.kernel.target_size) + 63) & -64;
+  return frame.shared.as(target_of(frame).dtype) + chunk * padded;
+}
+
+class Scatter {
+ public:
+  explicit Scatter(Frame& frame)
+      : frame_(frame),
+        builder_(frame.builder),
+        combine_(frame.kernel.effects[0].combine),
+        sharing_(frame.schedule.sharing),
+        target_(target_of(frame)) {}
+
+  void run() {
+    const Value size = frame_.size(frame_.kernel.target_size);
+    Nest nest{frame_.kernel.roots(), [this](Scope& scope) {
+                for (const ir::Effect& effect : frame_.kernel.effects) apply(scope, effect);
+              }};
+    if (sharing_ == Sharing::chunks) {
+      target_ = chunk_copy(frame_, frame_.span(0).begin / frame_.size(frame_.kernel.chunk));
+      const Value nothing = splat(identity(frame_, combine_, target_.dtype), 8);
+      builder_.loop(0, size, 8, [&](Value k) { (target_ + k).store(nothing); });
+    } else if (sharing_ != Sharing::apart) {
+      owned_size_ = (size + frame_.parts - 1) / frame_.parts;
+      owned_begin_ = frame_.part * owned_size_;
+    }
+    if (sharing_ == Sharing::owned_rows) {
+      nest.custom = {frame_.kernel.grid - 2,
+                     [this](Scope& scope, const auto& inner) { pick_rows(scope, inner); }};
+    }
+    // Lanes with nothing to write go here, which is cheaper than a branch for each.
+    sink_ = builder_.stack(target_.dtype, frame_.schedule.width);
+    sink_.store(splat(builder_.from_raw_bits(target_.dtype, 0), frame_.schedule.width));
+    emit_nest(frame_, nest);
+  }
+
+ private:
+  Value owns(Value index) const {
+    const DType bits = index.type.dtype == int32 ? uint32 : uint64;
+    // A narrow index need not mean a narrow target, so the range is cut to fit.
+    const Value most =
+        builder_.index(bits == uint32 ? std::int64_t{1} << 31 : std::int64_t{1} << 62);
+    const Value begin = min(owned_begin_, most),
+                size = min(owned_begin_ + owned_size_, most) - begin;
+    return convert(index, bits) - convert(begin, bits) < convert(size, bits);
+  }
+
+  void update(Pointer place, Value value) const {
+    place.store(combine_ == ir::Combine::assign ? value
+                                                : join(frame_, combine_, place.load(), value));
+  }
+
+  void apply(Scope& scope, const ir::Effect& effect) const {
+    if (scope.stride(effect.index).is(1) && sharing_ != Sharing::owned) {
+      return apply_contiguous(scope, effect);
+    }
+    const Value index = scope.get_index(effect.index, scope.index_dtype(effect.index));
+    Value live = effect.guard == ir::none ? Value{} : scope.get(effect.guard);
+    if (sharing_ == Sharing::owned) live = live ? live & owns(index) : owns(index);
+    if (!live) return apply_lanes(scope, effect, index);
+    builder_.when(any(live), [&] {
+      Scope inner = scope;
+      if (live.type.lanes == 1) return apply_lanes(inner, effect, index);
+      apply_live_lanes(inner, effect, index, live);
+    });
+  }
+
+  void apply_contiguous(Scope& scope, const ir::Effect& effect) const {
+    const Pointer place = target_ + scope.first(effect.index);
+    const Value before = load_lanes(scope, place);
+    Value after =
+        join(frame_, combine_, before, splat(scope.get(effect.value), scope.lanes().width));
+    if (effect.guard != ir::none) after = select(scope.get(effect.guard), after, before);
+    store_lanes(scope, place, after);
+  }
+
+  // Lanes may name one element, so they go one after the other.
+  void apply_lanes(Scope& scope, const ir::Effect& effect, Value index) const {
+    const Value offsets = index.type.dtype == int32 ? convert(index, uint32) : index;
+    for_each_lane(scope, std::array{offsets, scope.get(effect.value)},
+                  [&](std::span<const Value> lane) { update(target_ + lane[0], lane[1]); });
+  }
+
+  void apply_live_lanes(Scope& scope, const ir::Effect& effect, Value index, Value live) const {
+    const int size = itemsize(target_.dtype), width = scope.lanes().width;
+    const Value spare = sink_.address() + builder_.lane_numbers({uint64, width}) * size;
+    const Value wanted = target_.address() + convert(convert(index, int64), uint64) * size;
+    const Pointer addresses = spill(select(live, wanted, spare));
+    const Variable next(builder_.index(0));
+    for_each_lane(scope, std::array{scope.get(effect.value)}, [&](std::span<const Value> lane) {
+      update((addresses + next.get()).load_pointer(target_.dtype), lane[0]);
+      next.set(next.get() + 1);
+    });
+  }
+
+  // Lists this thread's rows without a branch, so that it knows which to prefetch.
+  void pick_rows(Scope& scope, const std::function<void(Scope)>& apply_row) const {
+    const ir::Kernel& kernel = frame_.kernel;
+    const int axis = kernel.grid - 2;
+    const Pointer picked = frame_.take_lines(1, int64);
+    const IndirectRows rows(frame_, axis, kernel.roots());
+    builder_.loop(0, frame_.extent(axis), rows_picked, [&](Value begin) {
+      const Variable count(builder_.index(0));
+      builder_.loop(begin, min(begin + rows_picked, frame_.extent(axis)), [&](Value row) {
+        Scope start = scope.at(axis, row).at(axis + 1, builder_.index(0));
+        (picked + count.get()).store(row);
+        count.set(count.get() + convert(owns(start.get(kernel.effects[0].index)), int64));
+      });
+      builder_.loop(0, count.get(), [&](Value k) {
+        rows.prefetch(scope.at(axis, (picked + min(k + rows_ahead, count.get() - 1)).load()));
+        apply_row(scope.at(axis, (picked + k).load()));
+      });
+    });
+  }
+
+  Frame& frame_;
+  Builder& builder_;
+  ir::Combine combine_;
+  Sharing sharing_;
+  Pointer target_, sink_;
+  Value owned_begin_, owned_size_;
+};
+
+}  // namespace
+
+void emit_scatter(Frame& frame) { Scatter(frame).run(); }
+
+void emit_chunk_merge(Frame& frame) {
+  const Value chunk = frame.size(frame.kernel.chunk);
+  frame.builder.loop(0, (frame.extent(0) + chunk - 1) / chunk, [&](Value number) {
+    const Pointer copy = chunk_copy(frame, number), target = target_of(frame);
+    frame.builder.loop(0, frame.size(frame.kernel.target_size), [&](Value k) {
+      (target + k)
+          .store(
+              join(frame, frame.kernel.effects[0].combine, (target + k).load(), (copy + k).load()));
+    });
+  });
+}
+
+}  // namespace weft::codegen

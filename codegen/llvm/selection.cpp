@@ -1,0 +1,144 @@
+#include "codegen/llvm/selection.hpp"
+
+#include <array>
+
+#include "codegen/llvm/access.hpp"
+#include "codegen/llvm/vector_loop.hpp"
+
+namespace weft::codegen {
+namespace {
+
+constexpr std::int64_t block = ir::PackedMask::block;
+
+/// The parts of an ir::PackedMask.
+struct Packed {
+  Packed(const Frame& frame, int buffer)
+      : span(frame.kernel.grid > 0 ? frame.span(0)
+                                   : Span{frame.builder.index(0), frame.builder.index(1)}),
+        blocks(frame.kernel.grid > 0 ? (frame.extent(0) + (block - 1)) / block : span.end),
+        totals(frame.buffer(buffer).as(int64)),
+        bits((totals + (blocks + 1)).as(uint8)) {}
+
+  Span span;
+  Value blocks;
+  Pointer totals, bits;
+};
+
+Value count_bits(Value bits) {
+  return convert(bits.builder->intrinsic("llvm.ctpop", {bits.type}, bits.type, {bits}), int64);
+}
+
+DType word_of(int lanes) {
+  return lanes <= 8 ? uint8 : lanes == 16 ? uint16 : lanes == 32 ? uint32 : uint64;
+}
+
+/// Visits the mask, which has no axis if it is a single element.
+void sweep(Frame& frame, Span span, const std::function<void(Scope&, Value position)>& body) {
+  Scope scope(frame);
+  if (frame.kernel.grid == 0) return body(scope, span.begin);
+  const std::vector<ir::ValueId> roots = frame.kernel.roots();
+  emit_vector_loop(scope, {0, span, frame.schedule.width, roots},
+                   [&](Scope& inner) { body(inner, inner.position(0)); });
+}
+
+/// For each byte, the positions of its set bits.
+std::vector<std::uint8_t> permutations() {
+  std::vector<std::uint8_t> table(256 * 8);
+  for (std::size_t bits = 0; bits < 256; ++bits) {
+    for (std::size_t lane = 0, next = 0; lane < 8; ++lane) {
+      if ((bits >> lane & 1) != 0) table[8 * bits + next++] = static_cast<std::uint8_t>(lane);
+    }
+  }
+  return table;
+}
+
+/// Moves the selected ones of 8 lanes to the front, with AVX2.
+Value move_to_front(Value x, Value bits) {
+  Builder& builder = *x.builder;
+  const Value order = convert((builder.table(permutations()) + bits * 8).load(8), int32);
+  const auto permute = [&](Value words) {
+    return builder.intrinsic("llvm.x86.avx2.permd", {}, {int32, 8}, {words, order});
+  };
+  const DType dtype = x.type.dtype;
+  if (dtype == bool_) return convert(permute(convert(x, int32)), bool_);
+  if (itemsize(dtype) == 8) {
+    const Value words = bitcast(x, Type{int32, 16});
+    const Value low = permute(shuffle(words, words, std::array{0, 2, 4, 6, 8, 10, 12, 14}));
+    const Value high = permute(shuffle(words, words, std::array{1, 3, 5, 7, 9, 11, 13, 15}));
+    constexpr std::array zip{0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
+    return bitcast(shuffle(low, high, zip), x.type);
+  }
+  const DType word = word_of(8 * itemsize(dtype));
+  return bitcast(convert(permute(convert(bitcast(x, word), int32)), word), dtype);
+}
+
+}  // namespace
+
+void emit_pack(Frame& frame) {
+  const ir::Effect& effect = frame.kernel.effects[0];
+  const Packed packed(frame, effect.buffer);
+  frame.builder.loop(packed.span.begin, packed.span.end, block, [&](Value begin) {
+    const Variable count(frame.builder.index(0));
+    // Compaction tests whole words, so the last block's spare bits are cleared too.
+    const Value end = min(begin + block, packed.span.end);
+    (packed.bits.as(uint64) + ((end - 1) >> 6)).store(frame.builder.constant({uint64}, 0));
+    sweep(frame, {begin, end}, [&](Scope& scope, Value position) {
+      const Value mask = splat(scope.live(effect.value), scope.lanes().width);
+      const Value bits = mask.type.lanes > 1 ? to_bits(mask) : convert(mask, uint64);
+      const DType word = word_of(mask.type.lanes);
+      (packed.bits + (position >> 3)).as(word).store(convert(bits, word));
+      count.set(count.get() + count_bits(bits));
+    });
+    (packed.totals + (begin / block + 1)).store(count.get());
+  });
+}
+
+void emit_pack_totals(Frame& frame) {
+  const Packed packed(frame, frame.kernel.effects[0].buffer);
+  const Variable total(frame.builder.index(0));
+  packed.totals.store(total.get());
+  frame.builder.loop(1, packed.blocks + 1, [&](Value k) {
+    total.set(total.get() + (packed.totals + k).load());
+    (packed.totals + k).store(total.get());
+  });
+}
+
+void emit_compact(Frame& frame) {
+  Builder& builder = frame.builder;
+  const ir::Effect& effect = frame.kernel.effects[0];
+  const Packed packed(frame, effect.selection);
+  const Pointer out = frame.buffer(effect.buffer);
+  const Variable next((packed.totals + packed.span.begin / block).load());
+  const Value end = (packed.totals + (packed.span.end + (block - 1)) / block).load();
+
+  const auto append = [&](Scope scope, Value position) {
+    const Value bits = convert((packed.bits + (position >> 3)).load(), int64);
+    const Value x = splat(scope.get(effect.value), frame.schedule.width);
+    const auto one_by_one = [&] {
+      const Pointer lanes = spill(x);
+      const Variable left(bits), place(next.get());
+      builder.repeat_while([&] { return left.get() != 0; },
+                           [&] {
+                             const Value lane = count_bits((left.get() & -left.get()) - 1);
+                             (out + place.get()).store((lanes + lane).load());
+                             place.set(place.get() + 1);
+                             left.set(left.get() & (left.get() - 1));
+                           });
+    };
+    if (builder.target().level < 3) {
+      one_by_one();
+    } else {
+      // A whole vector may be stored only while its spare lanes fall in this task's own output.
+      builder.branch(
+          next.get() + x.type.lanes <= end,
+          [&] { (out + next.get()).store(move_to_front(x, bits)); }, one_by_one, Likely::yes);
+    }
+    next.set(next.get() + count_bits(bits));
+  };
+  sweep(frame, packed.span, [&](Scope& scope, Value position) {
+    const Value word = (packed.bits.as(uint64) + (position >> 6)).load();
+    builder.when(word != 0, [&] { append(scope, position); }, Likely::yes);
+  });
+}
+
+}  // namespace weft::codegen

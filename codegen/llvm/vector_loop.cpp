@@ -1,0 +1,158 @@
+#include "codegen/llvm/vector_loop.hpp"
+
+#include <map>
+
+#include "codegen/llvm/search.hpp"
+
+namespace weft::codegen {
+namespace {
+
+using ir::Code;
+using ir::ValueId;
+
+class VectorLoopEmitter {
+ public:
+  VectorLoopEmitter(Scope& outer, const VectorLoop& loop, const Body& body)
+      : outer_(outer),
+        loop_(loop),
+        body_(body),
+        kernel_(outer.kernel()),
+        builder_(outer.builder()) {
+    outer.hoist(loop.targets);
+    missing_ = outer.missing(loop.targets);
+    for (Frame::Row& row : outer.frame().rows) {
+      if (missing_[row.value] && ir::deepest(kernel_[row.value].axes) == loop.axis)
+        rows_.push_back(&row);
+    }
+    std::vector<bool> eligible(kernel_.size());
+    for (ValueId id = 0; id < kernel_.size(); ++id) {
+      eligible[id] = missing_[id] && in_reach(id) && rows_.empty();
+    }
+    interior_ = strides_within_piece(kernel_, loop.axis, eligible);
+    general_ = strides_along(kernel_, loop.axis);
+  }
+
+  void run() {
+    if (interior_.pieces.empty() && !loop_.misalignment) {
+      emit_whole();
+    } else {
+      emit_in_pieces();
+    }
+    for (Frame::Row* row : rows_) row->filled = true;
+  }
+
+ private:
+  /// Whether the value can be computed from the loops around this one and its own position.
+  bool in_reach(ValueId id) const {
+    return (kernel_[id].axes & ~(outer_.open_axes() | ir::only(loop_.axis))) == 0;
+  }
+
+  void emit_body(Scope scope) const {
+    for (const Frame::Row* row : rows_) {
+      if (!scope.stride(row->value).varying()) continue;
+      // Lines are padded, so even a tail moves whole vectors.
+      const Pointer place = row->line + scope.position(loop_.axis);
+      if (row->filled) scope.bind(row->value, place.load(loop_.width));
+    }
+    for (const Frame::Row* row : rows_) {
+      if (row->filled || !scope.stride(row->value).varying()) continue;
+      (row->line + scope.position(loop_.axis)).store(scope.get(row->value));
+    }
+    body_(scope);
+  }
+
+  /// Runs whole vectors from `begin` to at most `limit`, and gives where they stop.
+  Value emit_interior(const Scope& scope, Value begin, Value limit) const {
+    const Value stop = begin + ((limit - begin) & -loop_.width);
+    builder_.loop(begin, stop, loop_.width, [&](Value position) {
+      emit_body(scope.across({loop_.axis, loop_.width, &interior_}, position));
+    });
+    return stop;
+  }
+
+  void emit_general(const Scope& scope, Value position, Value count) const {
+    const Value active = builder_.lane_numbers({int32, loop_.width}) < convert(count, int32);
+    emit_body(scope.across({loop_.axis, loop_.width, &general_, count, active}, position));
+  }
+
+  void emit_whole() const {
+    const auto [begin, end] = loop_.span;
+    const Value stop = emit_interior(outer_, begin, end);
+    const ir::Size extent = kernel_.axes[loop_.axis].extent;
+    if (extent.bound() && extent.value % loop_.width == 0) return;
+    builder_.when(stop < end, [&] { emit_general(outer_, stop, end - stop); });
+  }
+
+  void emit_in_pieces() const {
+    const Value end = loop_.span.end;
+    const Variable next(loop_.span.begin);
+    std::map<ValueId, Variable> floors;
+    for (const ValueId id : interior_.pieces) {
+      if (kernel_[id].code == Code::search) floors.try_emplace(id, builder_.index(0));
+    }
+    const auto piece = [&] {
+      const Value begin = next.get();
+      Scope first = outer_.at(loop_.axis, begin), general = outer_;
+      Value steps = end - begin;
+      for (const ValueId id : interior_.pieces) {
+        // A needle that depends on another piece may fall back when that piece ends.
+        if (floors.contains(id) && general_[kernel_[id].operands[0]].is(1)) {
+          first.bind(id, search_onwards(first, kernel_[id], floors.at(id).get()));
+          floors.at(id).set(general.floors[id] = first.get(id));
+        }
+        steps =
+            convert(min(convert(steps, uint64), convert(steps_in_piece(first, id), uint64)), int64);
+      }
+      for (ValueId id = 0; id < kernel_.size(); ++id) {
+        if (missing_[id] && in_reach(id) && interior_[id].uniform()) first.get(id);
+      }
+      const Value skew = loop_.misalignment ? loop_.misalignment(first) : builder_.index(0);
+      const Value limit = begin + select(skew == 0, steps, 0);
+      const Value stop = emit_interior(first, begin, limit);
+      next.set(stop);
+      builder_.when((stop < limit) | (stop == begin), [&] {
+        const Value count = min(end - stop, loop_.width - skew);
+        emit_general(general, stop, count);
+        next.set(stop + count);
+      });
+    };
+    builder_.repeat_while([&] { return next.get() < end; }, piece);
+  }
+
+  /// For how many steps from this one the value stays in its piece, as an unsigned number.
+  Value steps_in_piece(Scope& scope, ValueId id) const {
+    const ir::Value& value = kernel_[id];
+    const Value x = scope.get(value.operands[0]), result = scope.get(id);
+    const bool rises = interior_[value.operands[0]].is(1);
+    constexpr std::int64_t for_ever = -1;
+    if (value.code == Code::elementwise) {
+      const Value limit = scope.get(value.operands[1]);
+      return select(x <= limit, limit - x + 1, 0);
+    }
+    const Value size = scope.frame().size(value.sizes[0]);
+    if (value.code == Code::quotient)
+      return rises ? (result + 1) * size - x : x - result * size + 1;
+    if (value.code == Code::below) {
+      return rises ? select(result, size - x, for_ever) : select(result, for_ever, x - size + 1);
+    }
+    const Value entry = (scope.frame().buffer(value.slot) + min(result, size - 1)).load();
+    return select(result < size, entry - x + (value.right ? 0 : 1), for_ever);
+  }
+
+  Scope& outer_;
+  const VectorLoop& loop_;
+  const Body& body_;
+  const ir::Kernel& kernel_;
+  Builder& builder_;
+  std::vector<bool> missing_;
+  std::vector<Frame::Row*> rows_;
+  Strides interior_, general_;
+};
+
+}  // namespace
+
+void emit_vector_loop(Scope& outer, const VectorLoop& loop, const Body& body) {
+  VectorLoopEmitter(outer, loop, body).run();
+}
+
+}  // namespace weft::codegen

@@ -1,0 +1,29 @@
+// The one vector loop, from which every kind of kernel is made.
+//
+// It has an interior, in which all lanes are active and lie in one piece (see strides.hpp), and one
+// general body for the tail and for the vectors that straddle two pieces.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "codegen/llvm/scope.hpp"
+
+namespace weft::codegen {
+
+struct VectorLoop {
+  int axis;
+  Span span;
+  int width;
+  std::span<const ir::ValueId> targets;  ///< what the body will ask for
+  /// If set, how many lanes past an aligned vector a step lies. The loop then starts with a short
+  /// vector; otherwise vectors start at `span.begin` and every `width` steps after it.
+  std::function<Value(Scope&)> misalignment{};
+};
+
+using Body = std::function<void(Scope&)>;
+
+/// Emits `body` twice. `outer` is in no vector loop.
+void emit_vector_loop(Scope& outer, const VectorLoop& loop, const Body& body);
+
+}  // namespace weft::codegen

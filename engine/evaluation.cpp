@@ -1,0 +1,231 @@
+#include "engine/evaluation.hpp"
+
+#include <algorithm>
+#include <array>
+#include <new>
+#include <optional>
+#include <utility>
+
+#include "engine/index_error.hpp"
+#include "engine/plan_cache.hpp"
+#include "engine/walk.hpp"
+#include "runtime/settings.hpp"
+#include "runtime/thread_pool.hpp"
+
+namespace weft::engine {
+namespace {
+
+using detail::Handle;
+using Failure = std::shared_ptr<const std::string>;
+
+/// Counts the claims that have ended, for threads that wait on one.
+constinit std::atomic<std::uint32_t> claims_ended = 0;
+
+/// A claim that predates a fork has no thread behind it in the child.
+std::uint32_t claim_here(bool overwrites) { return 2 * (fork_count() + 1) + (overwrites ? 1 : 0); }
+
+bool is_busy(const Node* node) {
+  if (node->claim == 0 || node->claim >= claim_here(false)) return node->claim != 0;
+  if (node->claim % 2 == 0) return false;
+  throw Error("eval: another thread was updating this array in place when the process forked");
+}
+
+ir::Plan make_plan(std::span<const std::int64_t> key) {
+  using enum ir::Specialisation;
+  return ir::make_plan(decode(key), runtime::settings().specialise ? by_shape : any_size);
+}
+
+std::pmr::vector<Node*> pending(std::span<Node* const> roots, std::pmr::memory_resource* memory) {
+  std::pmr::vector<Node*> result(roots.begin(), roots.end(), memory);
+  std::erase_if(result, [](const Node* node) { return node->evaluated.load(); });
+  return result;
+}
+
+class Evaluation {
+ public:
+  Evaluation() = default;
+  Evaluation(const Evaluation&) = delete;
+  Evaluation& operator=(const Evaluation&) = delete;
+
+  ~Evaluation() {
+    if (claimed_) end_claims(lock_graphs());
+    for (detail::Operands& operands : dropped_)
+      std::ranges::for_each(operands.all(), detail::release);
+  }
+
+  /// The whole of an evaluation. Only `allocate` and what comes before it can fail.
+  bool run(std::span<Node* const> roots, std::span<std::byte> destination) {
+    if (!claim(roots)) return true;
+    if (reads(destination)) return false;
+    allocate(destination);
+    program_->run({addresses_, numbers_, checks_, scratch_ ? scratch_->data() : nullptr});
+    record();
+    return true;
+  }
+
+ private:
+  /// Finds the program, and takes from the graph all that running it needs. False if there turns
+  /// out to be nothing to do.
+  bool claim(std::span<Node* const> all_roots) {
+    const int threads = runtime::thread_count();
+    for (auto lock = lock_graphs();; lock.lock()) {
+      const std::pmr::vector<Node*> roots = pending(all_roots, &memory_);
+      if (roots.empty()) return false;
+      const Walk walk(roots, &memory_);
+      if (std::ranges::any_of(walk.nodes, is_busy)) {
+        const std::uint32_t seen = claims_ended.load();
+        lock.unlock();
+        claims_ended.wait(seen);
+        continue;
+      }
+      const Key key = encode(walk, roots, &memory_);
+      if ((program_ = find_program(key, threads))) {
+        bind(walk);
+        return true;
+      }
+      // The graph may change meanwhile, so it is walked again afterwards.
+      lock.unlock();
+      program_ = std::make_shared<const Program>(make_plan(key), threads);
+      lock.lock();
+      remember_program(key, program_);
+      lock.unlock();
+    }
+  }
+
+  void bind(const Walk& walk) {
+    const ir::Plan& plan = program_->plan();
+    numbers_.resize(walk.nodes.size());
+    buffers_.resize(plan.buffers.size());
+    results_.reserve(plan.results.size());
+    dropped_.reserve(plan.results.size());
+    bool overwrites = false;
+    for (ir::NodeId id = 0; id < std::ssize(walk.nodes); ++id) {
+      Node& node = *walk.nodes[id];
+      numbers_[id] = node.bits;
+      overwrites = overwrites || plan.given[id].standing.reusable;
+      if (node.failure) inherited_.emplace_back(id, node.failure);
+      if (plan.check_of[id] != ir::none) sites_.emplace_back(id, *node.site);
+      // An array that is made by formula costs nothing to make again.
+      node.repeated = !node.operands.all().empty();
+    }
+    for (std::size_t k = 0; k < plan.buffers.size(); ++k) {
+      if (plan.buffers[k].input != ir::none)
+        buffers_[k] = walk.nodes[plan.buffers[k].input]->buffer;
+    }
+    for (const ir::Result& result : plan.results) {
+      walk.nodes[result.node]->claim = claim_here(overwrites);
+      results_.push_back(Handle::adopt(Handle::retain(*walk.nodes[result.node])));
+    }
+    claimed_ = true;
+  }
+
+  bool reads(std::span<const std::byte> memory) const {
+    return !memory.empty() && std::ranges::any_of(buffers_, [&](const auto& buffer) {
+      return buffer && std::less()(buffer->data(), memory.data() + memory.size()) &&
+             std::less()(memory.data(),
+                         static_cast<const std::byte*>(buffer->data()) + buffer->bytes());
+    });
+  }
+
+  void allocate(std::span<std::byte> destination) {
+    const ir::Plan& plan = program_->plan();
+    if (!destination.empty()) {
+      // The root is the last node. Its buffer may be a reused input's, which has to stay.
+      auto& buffer = buffers_[plan.results.front().buffer];
+      if (!buffer)
+        buffer = std::make_shared<runtime::Buffer>(destination.data(), destination.size(), nullptr);
+    }
+    addresses_.reserve(buffers_.size());
+    for (std::size_t k = 0; k < buffers_.size(); ++k) {
+      if (!buffers_[k]) buffers_[k] = std::make_shared<runtime::Buffer>(plan.buffers[k].bytes);
+      addresses_.push_back(buffers_[k]->data());
+    }
+    checks_.resize(plan.checks);
+    if (program_->scratch_bytes() > 0) scratch_.emplace(program_->scratch_bytes());
+  }
+
+  /// For each node, the IndexError of the first check under it that failed. Empty if none did.
+  std::vector<Failure> failures() const {
+    const ir::Plan& plan = program_->plan();
+    const auto failed = [](std::uint64_t index) { return index != 0; };
+    if (inherited_.empty() && std::ranges::none_of(checks_, failed)) return {};
+    std::vector<Failure> result(plan.given.size());
+    for (const auto& [id, failure] : inherited_) result[id] = failure;
+    for (const auto& [id, site] : sites_) {
+      const std::uint64_t index = checks_[plan.check_of[id]];
+      const bool is_signed = ir::is_signed(plan.given[plan.given[id].operands[0]].dtype);
+      if (failed(index))
+        result[id] = std::make_shared<std::string>(describe_bad_index(index, is_signed, site));
+    }
+    for (ir::NodeId id = 0; id < plan.given.size(); ++id) {
+      const std::vector<ir::NodeId>& operands = plan.given[id].operands;
+      const auto cause =
+          std::ranges::find_if(operands, [&](ir::NodeId x) { return result[x] != nullptr; });
+      if (cause != operands.end()) result[id] = result[*cause];
+    }
+    return result;
+  }
+
+  void record() {
+    const std::vector<Failure> failed = failures();
+    auto lock = lock_graphs();
+    for (std::size_t k = 0; k < results_.size(); ++k) {
+      const ir::Result result = program_->plan().results[k];
+      dropped_.push_back(detail::settle(Handle::node(results_[k]), buffers_[result.buffer],
+                                        failed.empty() ? nullptr : failed[result.node]));
+    }
+    end_claims(std::move(lock));
+  }
+
+  void end_claims(std::unique_lock<std::mutex> lock) {
+    for (const Array& result : results_) Handle::node(result).claim = 0;
+    claimed_ = false;
+    claims_ended.store(claims_ended.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+    lock.unlock();
+    claims_ended.notify_all();
+  }
+
+  // A small graph is evaluated with no allocation but its result's.
+  std::array<std::byte, 4096> room_;
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size(),
+                                              std::pmr::new_delete_resource()};
+
+  std::shared_ptr<const Program> program_;
+  bool claimed_ = false;
+  std::pmr::vector<Array> results_{&memory_};
+  std::pmr::vector<std::shared_ptr<runtime::Buffer>> buffers_{&memory_};
+  std::pmr::vector<std::byte*> addresses_{&memory_};
+  std::pmr::vector<std::uint64_t> numbers_{&memory_}, checks_{&memory_};
+  std::optional<runtime::Buffer> scratch_;
+  std::pmr::vector<std::pair<ir::NodeId, primitive::CheckSite>> sites_{&memory_};
+  std::pmr::vector<std::pair<ir::NodeId, Failure>> inherited_{&memory_};
+  /// Released with the graphs unlocked, since that may run the deleter of borrowed memory.
+  std::pmr::vector<detail::Operands> dropped_{&memory_};
+};
+
+bool run(std::span<Node* const> roots, std::span<std::byte> destination) {
+  try {
+    return Evaluation().run(roots, destination);
+  } catch (const std::bad_alloc&) {
+    throw OutOfMemory("eval: out of memory");
+  }
+}
+
+}  // namespace
+
+void compute(std::span<Node* const> roots) { run(roots, {}); }
+
+bool compute_into(Node& root, std::byte* destination) {
+  return run(std::array{&root}, {destination, static_cast<std::size_t>(root.bytes())});
+}
+
+ir::Plan plan_for(std::span<Node* const> all_roots) {
+  std::pmr::memory_resource* const memory = std::pmr::new_delete_resource();
+  auto lock = lock_graphs();
+  const std::pmr::vector<Node*> roots = pending(all_roots, memory);
+  const Key key = encode(Walk(roots, memory), roots, memory);
+  lock.unlock();
+  return make_plan(key);
+}
+
+}  // namespace weft::engine

@@ -1,0 +1,243 @@
+#include "engine/primitives.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <initializer_list>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "engine/early.hpp"
+#include "engine/evaluate.hpp"
+#include "engine/node.hpp"
+
+namespace weft::primitive {
+namespace {
+
+using detail::Handle;
+using detail::Node;
+using ir::Primitive;
+
+const Shape& shape_of(const Array& x) { return Handle::node(x).shape; }
+
+// As in NumPy, an extent of 0 does not excuse the others.
+std::int64_t checked_size(const Shape& shape) {
+  std::int64_t size = 1;
+  bool is_empty = false;
+  for (const std::int64_t extent : shape) {
+    is_empty = is_empty || extent == 0;
+    if (extent < 0 || __builtin_mul_overflow(size, std::max<std::int64_t>(extent, 1), &size) ||
+        size > detail::max_elements) {
+      throw ShapeError(
+          fmt::format("an array cannot have the shape {}: extents are not negative, "
+                      "and make at most 2^48 elements",
+                      detail::to_string(shape)));
+    }
+  }
+  return is_empty ? 0 : size;
+}
+
+Array settled(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType dtype,
+              std::shared_ptr<const std::string> failure) {
+  Array x = Handle::adopt(new Node(Primitive::input, dtype, shape, checked_size(shape)));
+  detail::settle(Handle::node(x), std::move(buffer), std::move(failure));
+  return x;
+}
+
+/// What a primitive is, apart from its operands.
+struct Recipe {
+  Primitive kind;
+  DType dtype;
+  const Shape& shape;
+  std::vector<std::int64_t> attributes{};
+  Op op = Op::cast;
+  Combine combine = Combine::add;
+};
+
+/// Every node but an input is made here.
+Array make(Recipe recipe, std::span<const Array* const> operands) {
+  const std::int64_t size = checked_size(recipe.shape);
+  if (size == 0) return input(Handle::empty_node().buffer, recipe.shape, recipe.dtype);
+  Array x = Handle::adopt(new Node(recipe.kind, recipe.dtype, recipe.shape, size));
+  Node& node = Handle::node(x);
+  node.op = recipe.op;
+  node.combine = recipe.combine;
+  node.attributes = std::move(recipe.attributes);
+  if (operands.empty()) {
+    node.footprint.store(ir::formula_footprint(size), std::memory_order_relaxed);
+    return x;
+  }
+  node.operands = detail::Operands(operands.size());
+  std::ranges::transform(operands, node.operands.all().begin(), [](const Array* operand) {
+    return Handle::retain(Handle::node(*operand));
+  });
+  engine::account_for_operands(node);
+  return x;
+}
+
+Array make(Recipe recipe, std::initializer_list<const Array*> operands) {
+  return make(std::move(recipe), std::span(operands));
+}
+
+std::vector<const Array*> listed(std::vector<const Array*> first, std::span<const Array> rest) {
+  for (const Array& x : rest) first.push_back(&x);
+  return first;
+}
+
+Shape with_extent(Shape shape, int axis, std::int64_t extent) {
+  shape.data()[axis] = extent;
+  return shape;
+}
+
+}  // namespace
+
+Array input(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType dtype) {
+  return settled(std::move(buffer), shape, dtype, nullptr);
+}
+
+Array number(std::uint64_t bits, DType dtype, const Shape& shape) {
+  Array x = make({Primitive::number, dtype, shape}, {});
+  Handle::node(x).bits = bits;
+  return x;
+}
+
+Array iota(std::int64_t count, std::int64_t start, std::int64_t step, int trailing) {
+  Shape shape{count};
+  for (int k = 0; k < trailing; ++k) shape.push_back(1);
+  return make({Primitive::iota, int64, shape, {start, count > 1 ? step : 0}}, {});
+}
+
+Array elementwise(Op op, DType dtype, const Shape& shape, const Array& a) {
+  return make({Primitive::elementwise, dtype, shape, {}, op}, {&a});
+}
+
+Array elementwise(Op op, DType dtype, const Shape& shape, const Array& a, const Array& b) {
+  return make({Primitive::elementwise, dtype, shape, {}, op}, {&a, &b});
+}
+
+Array elementwise(Op op, DType dtype, const Shape& shape, const Array& a, const Array& b,
+                  const Array& c) {
+  return make({Primitive::elementwise, dtype, shape, {}, op}, {&a, &b, &c});
+}
+
+Array view(const Array& x, std::span<const ViewAxis> axes, std::span<const std::int64_t> starts) {
+  Shape shape;
+  std::vector<std::int64_t> attributes;
+  attributes.reserve(2 * axes.size() + starts.size());
+  for (const ViewAxis& axis : axes) {
+    shape.push_back(axis.extent);
+    const bool moves = axis.source >= 0 && axis.extent > 1 && axis.step != 0;
+    attributes.push_back(moves ? axis.source : -1);
+    attributes.push_back(moves ? axis.step : 0);
+  }
+  attributes.insert(attributes.end(), starts.begin(), starts.end());
+  return make({Primitive::view, x.dtype(), shape, std::move(attributes)}, {&x});
+}
+
+Array strided(const Array& flat, const Shape& shape, std::span<const std::int64_t> strides,
+              std::int64_t start) {
+  std::vector<ViewAxis> axes;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis)
+    axes.push_back({shape[axis], 0, strides[axis]});
+  Array x = view(flat, axes, std::array{start});
+  Handle::node(x).stays_a_view = true;
+  return x;
+}
+
+Array cycle(const Array& x, int axis, std::int64_t start, std::int64_t extent) {
+  return make({Primitive::cycle, x.dtype(), with_extent(shape_of(x), axis, extent), {axis, start}},
+              {&x});
+}
+
+Array reshape(const Array& x, const Shape& shape) {
+  const Node& node = Handle::node(x);
+  if (node.shape == shape) return x;
+  if (node.evaluated.load(std::memory_order_acquire) && !node.buffer->borrowed()) {
+    return settled(node.buffer, shape, node.dtype, node.failure);
+  }
+  return make({Primitive::reshape, node.dtype, shape}, {&x});
+}
+
+Array copy(const Array& x) { return make({Primitive::copy, x.dtype(), shape_of(x)}, {&x}); }
+
+Array concatenate(std::span<const Array> pieces, int axis) {
+  std::vector<const Array*> operands;
+  std::int64_t extent = 0;
+  for (const Array& piece : pieces) {
+    if (piece.shape(axis) > 0) operands.push_back(&piece);
+    extent = std::min(extent + piece.shape(axis), 2 * detail::max_elements);
+  }
+  const Shape shape = with_extent(shape_of(pieces[0]), axis, extent);
+  return make({Primitive::concatenate, pieces[0].dtype(), shape, {axis}}, operands);
+}
+
+Array check(const Array& indices, std::int64_t wrap, std::int64_t limit, const CheckSite& site) {
+  if (limit == 0 && indices.size() > 0) {
+    const std::vector<std::int64_t> origin(indices.ndim());
+    const Array first = view(indices, {}, origin);
+    if (ir::is_signed(first.dtype())) raise_index_error(first.item<std::int64_t>(), site);
+    raise_index_error(first.item<std::uint64_t>(), site);
+  }
+  Array x = make({Primitive::check, int64, shape_of(indices), {wrap, limit}}, {&indices});
+  Handle::node(x).site = std::make_unique<CheckSite>(site);
+  return x;
+}
+
+Array gather(const Array& x, std::span<const Array> positions, const Shape& shape) {
+  return make({Primitive::gather, x.dtype(), shape}, listed({&x}, positions));
+}
+
+Array scatter(Combine combine, const Array& target, std::span<const Array> positions,
+              const Array& values, const Shape& shape, const std::optional<Array>& mask) {
+  if (checked_size(shape) == 0) return target;
+  std::vector<const Array*> operands = listed({&target, &values}, positions);
+  if (mask) operands.push_back(&*mask);
+  return make({Primitive::scatter,
+               target.dtype(),
+               shape_of(target),
+               {shape.begin(), shape.end()},
+               {},
+               combine},
+              operands);
+}
+
+Array reduce(Combine combine, const Array& x, std::uint32_t axes, bool keep_axes) {
+  Shape shape;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    const bool joined = (axes >> axis & 1) != 0;
+    if (!joined || keep_axes) shape.push_back(joined ? 1 : x.shape(axis));
+  }
+  const DType dtype = ir::finds_position(combine) ? int64 : x.dtype();
+  if (x.size() == 0)
+    return number(combine == Combine::add ? 0 : ir::identity_bits(combine, dtype), dtype, shape);
+  return make({Primitive::reduce, dtype, shape, {axes}, {}, combine}, {&x});
+}
+
+Array scan(Combine combine, const Array& x, int axis) {
+  return make({Primitive::scan, x.dtype(), shape_of(x), {axis}, {}, combine}, {&x});
+}
+
+Array sort(const Array& x) { return make({Primitive::sort, x.dtype(), shape_of(x), {0}}, {&x}); }
+
+Array argsort(const Array& x) { return make({Primitive::sort, int64, shape_of(x), {1}}, {&x}); }
+
+Array search(const Array& table, const Array& needles, bool right) {
+  if (table.size() == 0) return number(0, int64, shape_of(needles));
+  return make({Primitive::search, int64, shape_of(needles), {right ? 1 : 0}}, {&table, &needles});
+}
+
+Selection pack(const Array& mask) {
+  if (mask.size() == 0) return {{}, 0};
+  const ir::PackedMask layout{mask.size()};
+  Selection selection{make({Primitive::pack, uint8, Shape{layout.bytes()}}, {&mask}), 0};
+  std::memcpy(&selection.count, engine::elements(selection.packed) + layout.count_offset(),
+              sizeof selection.count);
+  return selection;
+}
+
+Array compact(const Array& values, const Selection& selection) {
+  return make({Primitive::compact, values.dtype(), Shape{selection.count}},
+              {&values, &selection.packed});
+}
+
+}  // namespace weft::primitive

@@ -1,0 +1,149 @@
+#include "engine/program.hpp"
+
+#include <immintrin.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <thread>
+#include <utility>
+
+#include "engine/cpu_kernels.hpp"
+#include "runtime/counters.hpp"
+#include "runtime/cpu.hpp"
+#include "runtime/sort.hpp"
+#include "runtime/thread_pool.hpp"
+
+namespace weft::engine {
+namespace {
+
+using codegen::Phase;
+
+/// A kernel's arguments lie at the start of the scratch if there are more than this.
+constexpr std::size_t most_arguments_on_stack = 256;
+
+std::size_t aligned(std::int64_t bytes) { return static_cast<std::size_t>((bytes + 63) & -64); }
+
+runtime::SortJob job_of(const ir::Sort& sort) {
+  return {sort.dtype, sort.rows, sort.length, sort.positions};
+}
+
+std::size_t spilled_argument_bytes(const ir::Kernel& kernel) {
+  const std::int64_t count = codegen::Arguments(kernel).count;
+  return std::cmp_greater(count, most_arguments_on_stack) ? aligned(8 * count) : 0;
+}
+
+bool works_in_place(const ir::Step& step, const ir::Kernel& kernel) {
+  return std::ranges::any_of(kernel.effects, [&](const ir::Effect& effect) {
+    return std::ranges::count(step.buffers, step.buffers[effect.buffer]) > 1;
+  });
+}
+
+// Tasks are taken in order, so the one that is waited for is running: it only has to get a core.
+void await_turn(const std::atomic<std::int64_t>& turn, std::int64_t number) {
+  for (int spins = 0; turn.load(std::memory_order_acquire) != number; ++spins) {
+    if (spins < 2000) {
+      _mm_pause();
+    } else {
+      std::this_thread::yield();
+    }
+  }
+}
+
+void run_stage(const runtime::Code& code, const codegen::Partition& partition,
+               const codegen::Stage& stage, const codegen::Task& shared) {
+  struct alignas(64) Counter {
+    std::atomic<std::int64_t> value = 0;
+  };
+  Counter next, turn;
+  const auto work = [&](int worker) {
+    codegen::Task task = shared;
+    task.lines += worker * partition.worker_bytes;
+    const auto run = [&](Phase phase) {
+      task.phase = phase;
+      code(&task);
+    };
+    for (std::int64_t number = 0;
+         (number = next.value.fetch_add(1, std::memory_order_relaxed)) < stage.tasks;) {
+      partition.describe(stage, number, task);
+      if (stage.chained) {
+        run(Phase::partial);
+        await_turn(turn.value, number);
+        run(Phase::carry);
+        turn.value.store(number + 1, std::memory_order_release);
+      }
+      run(stage.phase);
+    }
+  };
+  if (stage.workers == 1) return work(0);
+  runtime::run_workers(stage.workers, std::cref(work));
+}
+
+}  // namespace
+
+Program::Program(ir::Plan plan, int threads)
+    : plan_(std::move(plan)), threads_(threads), library_(math_library()) {
+  std::vector<const ir::Kernel*> kernels;
+  for (const ir::Step& step : plan_.steps) {
+    if (const auto* kernel = std::get_if<ir::Kernel>(&step.work)) kernels.push_back(kernel);
+  }
+  const auto codes = load_cpu_kernels(kernels);
+  auto code = codes.begin();
+  for (const ir::Step& step : plan_.steps) {
+    Launch& launch = launches_.emplace_back();
+    std::size_t bytes = 0;
+    if (const auto* kernel = std::get_if<ir::Kernel>(&step.work)) {
+      launch = {*code++, codegen::partition(*kernel, codegen::schedule(*kernel, cpu_target()),
+                                            step.sizes, threads)};
+      codegen::Partition& partition = launch.partition;
+      // What has just been loaded is in the cache already.
+      if (works_in_place(step, *kernel)) partition.streams = false;
+      bytes = spilled_argument_bytes(*kernel) + aligned(partition.shared_bytes) +
+              aligned(partition.workers * partition.worker_bytes);
+    } else {
+      bytes = runtime::sort_scratch_bytes(job_of(std::get<ir::Sort>(step.work)), threads);
+    }
+    scratch_bytes_ = std::max(scratch_bytes_, bytes);
+  }
+}
+
+void Program::run(const Bindings& bindings) const noexcept {
+  const runtime::FloatMode mode;
+  for (std::size_t k = 0; k < launches_.size(); ++k) {
+    const ir::Step& step = plan_.steps[k];
+    if (const auto* sort = std::get_if<ir::Sort>(&step.work)) {
+      runtime::sort(job_of(*sort), threads_, bindings.buffers[step.buffers[0]],
+                    bindings.buffers[step.buffers[1]], bindings.scratch);
+    } else {
+      launch(step, launches_[k], bindings);
+    }
+  }
+  runtime::counters.kernels_run.fetch_add(std::ssize(launches_), std::memory_order_relaxed);
+}
+
+void Program::launch(const ir::Step& step, const Launch& launch, const Bindings& bindings) const {
+  std::array<std::uint64_t, most_arguments_on_stack> room;
+  const std::size_t spilled = spilled_argument_bytes(*std::get_if<ir::Kernel>(&step.work));
+  std::uint64_t* const arguments =
+      spilled > 0 ? reinterpret_cast<std::uint64_t*>(bindings.scratch) : room.data();
+  std::uint64_t* next = arguments;
+  for (const int buffer : step.buffers)
+    *next++ = reinterpret_cast<std::uintptr_t>(bindings.buffers[buffer]);
+  for (const ir::NodeId number : step.numbers) *next++ = bindings.numbers[number];
+  for (const int check : step.checks)
+    *next++ = reinterpret_cast<std::uintptr_t>(&bindings.checks[check]);
+  for (const std::int64_t size : step.sizes) *next++ = static_cast<std::uint64_t>(size);
+
+  const codegen::Partition& partition = launch.partition;
+  codegen::Task task;
+  task.arguments = arguments;
+  task.library = library_;
+  task.shared = bindings.scratch + spilled;
+  task.lines = task.shared + aligned(partition.shared_bytes);
+  task.line_bytes = partition.line_bytes;
+  task.cache_mask = partition.streams ? 0 : ~std::uint64_t{0};
+  for (const codegen::Stage& stage : partition.stages)
+    run_stage(*launch.code, partition, stage, task);
+}
+
+}  // namespace weft::engine

@@ -1,0 +1,51 @@
+// A plan made ready to run on the CPU.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "codegen/cpu/partition.hpp"
+#include "ir/plan.hpp"
+#include "runtime/code.hpp"
+
+namespace weft::engine {
+
+/// The memory and numbers of one run.
+struct Bindings {
+  std::span<std::byte* const> buffers;     ///< for each of the plan's
+  std::span<const std::uint64_t> numbers;  ///< by node
+  std::span<std::uint64_t> checks;         ///< all 0; one that fails takes a bad index
+  std::byte* scratch;
+};
+
+class Program {
+ public:
+  /// Compiles or loads every kernel.
+  Program(ir::Plan plan, int threads);
+
+  const ir::Plan& plan() const { return plan_; }
+  int threads() const { return threads_; }
+  std::size_t scratch_bytes() const { return scratch_bytes_; }
+
+  /// Cannot fail, which is what makes it safe to overwrite inputs.
+  void run(const Bindings& bindings) const noexcept;
+
+ private:
+  struct Launch {
+    std::shared_ptr<const runtime::Code> code;
+    codegen::Partition partition;
+  };
+
+  void launch(const ir::Step& step, const Launch& launch, const Bindings& bindings) const;
+
+  ir::Plan plan_;
+  int threads_;
+  const void* library_;
+  std::vector<Launch> launches_;  ///< for each step; a sort's is empty
+  std::size_t scratch_bytes_ = 0;
+};
+
+}  // namespace weft::engine
