@@ -120,6 +120,10 @@ Value next_after(Value from, Value toward) {
   return select(is_nan(x), from, select(is_nan(y), toward, number));
 }
 
+/// For a function that is x itself near 0, where SLEEF loses the last bit and the sign of a
+/// subnormal.
+Value keeping_tiny(Value x, Value result) { return select(absolute(x) < 0x1p-60, x, result); }
+
 Value apply(Op op, DType dtype, std::span<const Value> operands, Pointer library) {
   const Value a = operands.front();
   const Value b = operands.back();
@@ -141,7 +145,7 @@ Value apply(Op op, DType dtype, std::span<const Value> operands, Pointer library
     case Op::exp: return emit_exp(a);
     case Op::expm1: return call(MathFunction::expm1);
     case Op::log: return emit_log(a);
-    case Op::log1p: return call(MathFunction::log1p);
+    case Op::log1p: return keeping_tiny(a, call(MathFunction::log1p));
     case Op::log2: return call(MathFunction::log2);
     case Op::log10: return call(MathFunction::log10);
     case Op::sin: return emit_sin(a, library);
@@ -153,7 +157,7 @@ Value apply(Op op, DType dtype, std::span<const Value> operands, Pointer library
     case Op::sinh: return call(MathFunction::sinh);
     case Op::cosh: return call(MathFunction::cosh);
     case Op::tanh: return emit_tanh(a);
-    case Op::asinh: return call(MathFunction::asinh);
+    case Op::asinh: return keeping_tiny(a, call(MathFunction::asinh));
     case Op::acosh: return call(MathFunction::acosh);
     case Op::atanh: return call(MathFunction::atanh);
     case Op::erf: return emit_erf(a, library);

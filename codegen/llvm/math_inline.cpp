@@ -136,8 +136,7 @@ Value emit_log(Value x) {
   const Value is_tiny = x < std::ldexp(1.0, 1 - exponent_bias(dtype));
   const Value usual = log_of_normal(select(is_tiny, x * std::ldexp(1.0, scale), x),
                                     select(is_tiny, x.builder->constant({dtype}, scale), 0));
-  const Value special = select(x < 0, not_a_number, select(x == 0, -infinity, x));
-  return select((x > 0) & (x < infinity), usual, special);
+  return select(x < 0, not_a_number, select(x == 0, -infinity, select(x < infinity, usual, x)));
 }
 
 Value emit_tanh(Value x) {
@@ -160,8 +159,15 @@ Value emit_logaddexp(Value a, Value b) {
   if (a.type.dtype == float32) {
     return convert(emit_logaddexp(convert(a, float64), convert(b, float64)), float32);
   }
-  // Equal infinities have no difference.
-  const Value e = exp_of_negative(select(a == b, 0, -absolute(a - b)));
+  // exp would magnify the rounding of the gap, so that is recovered, by Knuth's two-sum.
+  const Value gap = a - b;
+  const Value from_b = a - gap;
+  const Value gap_error = (a - (gap + from_b)) + (from_b - b);
+  const Value correction =
+      select(absolute(gap_error) < 1, select(gap < 0, gap_error, -gap_error), 0);
+  // Equal infinities have no gap.
+  const Value rough = exp_of_negative(select(a == b, 0, -absolute(gap)));
+  const Value e = multiply_add(rough, correction, rough);
   const Value sum = e + 1;
   const Value lost = e - (sum - 1);
   return max(a, b) + (log_of_normal(sum, 0) + lost / sum);

@@ -10,6 +10,8 @@ Value emit_exp(Value x);
 Value emit_log(Value x);
 Value emit_tanh(Value x);
 Value emit_sigmoid(Value x);
+/// In float64, where a negative operand cancels against the logarithm, the error is 4 ulp of the
+/// larger of those two terms.
 Value emit_logaddexp(Value a, Value b);
 
 /// Inlined for float32. For float64, and for huge angles, these call the library.

@@ -31,7 +31,6 @@ Compilation compile_kernel(const ir::Kernel& kernel, Target target, bool with_li
 
 }  // namespace
 
-// NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the view is of a whole literal.
 constinit const Compiler weft_compiler{build_hash.data(), compile_kernel};
 
 }  // namespace weft::codegen
