@@ -1,0 +1,54 @@
+#include "codegen/cuda/launches.hpp"
+
+#include <limits>
+#include <utility>
+
+#include <weft/error.hpp>
+
+#include "codegen/cuda/source.hpp"
+
+namespace weft::codegen::cuda {
+namespace {
+
+constexpr std::int64_t region_alignment = 256;
+
+}  // namespace
+
+std::int64_t Launches::points(std::span<const int> axes) const {
+  std::int64_t count = 1;
+  for (const int axis : axes) count *= extent(axis);
+  return count;
+}
+
+void Launches::add(std::string entry, std::int64_t threads, Parameters parameters) {
+  const std::int64_t blocks = ir::divide_up(threads, block_threads);
+  if (blocks > std::numeric_limits<std::int32_t>::max()) {
+    throw ShapeError(
+        fmt::format("eval: {} threads are more than one CUDA launch can have", threads));
+  }
+  schedule_.launches.push_back({std::move(entry), static_cast<std::uint32_t>(blocks), block_threads,
+                                Extras(parameters.begin(), parameters.end())});
+}
+
+Schedule Launches::finish() && {
+  std::vector<std::int64_t> starts(regions_.size());
+  for (const bool zeroed : {true, false}) {
+    for (std::size_t k = 0; k < regions_.size(); ++k) {
+      if (regions_[k].zeroed != zeroed) continue;
+      starts[k] = schedule_.scratch_bytes;
+      schedule_.scratch_bytes +=
+          ir::divide_up(regions_[k].bytes, region_alignment) * region_alignment;
+    }
+    if (zeroed) schedule_.zeroed_bytes = schedule_.scratch_bytes;
+  }
+  for (Launch& launch : schedule_.launches) {
+    launch.extras.insert(launch.extras.end(), starts.begin(), starts.end());
+  }
+  return std::move(schedule_);
+}
+
+std::string region(int number, std::string_view type) {
+  return fmt::format("(({}*)(a.scratch + a.region[{}]))", type, number);
+}
+
+}  // namespace weft::codegen::cuda
