@@ -5,6 +5,7 @@ project(weft VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "A JIT-compiling array ex
 option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_CUDA "Build the CUDA back end, if CUDA's headers are found" ON)
 option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT (CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"))

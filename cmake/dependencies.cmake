@@ -31,3 +31,14 @@ if(LLVM_VERSION_MAJOR LESS 19)
     "Install llvm-19-dev, and configure with -DLLVM_DIR=/usr/lib/llvm-19/lib/cmake/llvm.")
 endif()
 message(STATUS "Weft compiles kernels with LLVM ${LLVM_PACKAGE_VERSION}")
+
+# Only CUDA's headers are needed: the driver and NVRTC are opened at run time.
+if(WEFT_CUDA)
+  find_path(WEFT_CUDA_INCLUDE_DIR nvrtc.h PATH_SUFFIXES include
+    HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda /opt/cuda)
+  if(NOT EXISTS ${WEFT_CUDA_INCLUDE_DIR}/cuda.h)
+    message(NOTICE "Weft is built without CUDA: cuda.h and nvrtc.h were not found. "
+      "To have it, set CUDA_HOME to a CUDA 12 or 13 toolkit.")
+    set(WEFT_CUDA OFF)
+  endif()
+endif()

@@ -1,3 +1,11 @@
 weft_layer(weft_runtime SOURCES *.cpp INCLUDES runtime)
 target_include_directories(weft_runtime SYSTEM PRIVATE ${WEFT_XXHASH_INCLUDE_DIRS})
-target_link_libraries(weft_runtime PUBLIC Threads::Threads)
+target_link_libraries(weft_runtime PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+if(WEFT_CUDA)
+  target_include_directories(weft_runtime SYSTEM PRIVATE ${WEFT_CUDA_INCLUDE_DIR})
+  set(unused cuda/absent.cpp)
+else()
+  set(unused cuda/driver.cpp cuda/gpu.cpp cuda/nvrtc.cpp)
+endif()
+set_source_files_properties(${unused} PROPERTIES HEADER_FILE_ONLY ON)

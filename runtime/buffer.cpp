@@ -9,6 +9,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <mutex>
 #include <type_traits>
 
@@ -17,6 +18,7 @@
 
 #include "runtime/cgroup.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/cuda/gpu.hpp"
 
 namespace weft::runtime {
 namespace {
@@ -201,15 +203,21 @@ void count_allocation(std::int64_t bytes) {
   }
 }
 
+/// Null on failure.
+std::byte* allocate(std::size_t bytes, int device) {
+  if (bytes > largest_block) return nullptr;
+  if (device == on_host) return Pool::instance().take(SizeClass(bytes));
+  return cuda::gpu(device).allocate(bytes);
+}
+
 }  // namespace
 
-Buffer::Buffer(std::size_t bytes)
-    : data_(bytes <= largest_block ? Pool::instance().take(SizeClass(bytes)) : nullptr),
-      bytes_(bytes),
-      borrowed_(false) {
+Buffer::Buffer(std::size_t bytes, int device)
+    : data_(allocate(bytes, device)), bytes_(bytes), device_(device), borrowed_(false) {
   if (!data_) {
-    throw OutOfMemory(fmt::format("cannot allocate {} bytes, with {} bytes in use by arrays", bytes,
-                                  counters.bytes_live.load()));
+    throw OutOfMemory(fmt::format(
+        "cannot allocate {} bytes{}, with {} bytes in use by arrays", bytes,
+        device == on_host ? "" : fmt::format(" on cuda:{}", device), counters.bytes_live.load()));
   }
   count_allocation(static_cast<std::int64_t>(bytes));
 }
@@ -223,9 +231,37 @@ Buffer::Buffer(const void* data, std::size_t bytes, std::shared_ptr<const void> 
 Buffer::~Buffer() {
   if (borrowed_) return;
   counters.bytes_live.fetch_sub(static_cast<std::int64_t>(bytes_), std::memory_order_relaxed);
-  Pool::instance().give_back(data_, SizeClass(bytes_));
+  if (device_ == on_host) {
+    Pool::instance().give_back(data_, SizeClass(bytes_));
+  } else {
+    cuda::free(device_, data_);
+  }
 }
 
-void release_pool() { Pool::instance().shrink_to(0); }
+void read(const Buffer& source, void* destination) {
+  if (source.device() != on_host) {
+    cuda::gpu(source.device()).download(destination, source.data(), source.bytes());
+  } else if (source.bytes() > 0 && source.data() != destination) {
+    std::memmove(destination, source.data(), source.bytes());
+  }
+}
+
+std::shared_ptr<Buffer> duplicate(const Buffer& source, int device) {
+  auto result = std::make_shared<Buffer>(source.bytes(), device);
+  if (device == on_host) {
+    read(source, result->data());
+  } else if (source.device() == device) {
+    cuda::gpu(device).copy(result->data(), source.data(), source.bytes());
+  } else {
+    const auto staged = source.device() == on_host ? nullptr : duplicate(source, on_host);
+    cuda::gpu(device).upload(result->data(), (staged ? *staged : source).data(), source.bytes());
+  }
+  return result;
+}
+
+void release_pool() {
+  Pool::instance().shrink_to(0);
+  cuda::release_pools();
+}
 
 }  // namespace weft::runtime

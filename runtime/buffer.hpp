@@ -6,18 +6,23 @@
 
 namespace weft::runtime {
 
-/// A run of bytes: either from Weft's pool, to which it returns, or borrowed from the host.
+/// Where memory is: a GPU's ordinal, or this.
+inline constexpr int on_host = -1;
+
+/// A run of bytes: either from one of Weft's pools, to which it returns, or borrowed from the host.
 class Buffer {
  public:
   /// Uninitialised, and aligned to 64 bytes. Throws OutOfMemory.
-  explicit Buffer(std::size_t bytes);
+  explicit Buffer(std::size_t bytes, int device = on_host);
   /// Borrows. `owner` is released with the buffer.
   Buffer(const void* data, std::size_t bytes, std::shared_ptr<const void> owner);
   ~Buffer();
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
 
+  /// An address on `device`.
   std::byte* data() const { return data_; }
+  int device() const { return device_; }
   std::size_t bytes() const { return bytes_; }
   /// Borrowed memory is never written to.
   bool borrowed() const { return borrowed_; }
@@ -25,11 +30,18 @@ class Buffer {
  private:
   std::byte* data_;
   std::size_t bytes_;
+  int device_ = on_host;
   bool borrowed_;
   std::shared_ptr<const void> owner_;
 };
 
-/// Gives the idle part of the pool back to the system.
+/// Copies the buffer's bytes into the host's memory, which may overlap them.
+void read(const Buffer& source, void* destination);
+
+/// The same bytes in a new buffer on `device`.
+std::shared_ptr<Buffer> duplicate(const Buffer& source, int device);
+
+/// Gives the idle part of the pools back to the system.
 void release_pool();
 
 }  // namespace weft::runtime

@@ -1,0 +1,172 @@
+#include "runtime/cuda/nvrtc.hpp"
+
+#include <nvrtc.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "runtime/cuda/library.hpp"
+
+namespace weft::runtime::cuda {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Nvrtc : Library {
+  using Library::Library;
+
+  void check(const char* name, nvrtcResult result) const {
+    if (result == NVRTC_SUCCESS) return;
+    const std::string what = fmt::format("{} gives {}", name, nvrtcGetErrorString(result));
+    if (result == NVRTC_ERROR_OUT_OF_MEMORY) throw OutOfMemory(what);
+    throw CompileError(what);
+  }
+
+  bool at_least(int wanted_major, int wanted_minor) const {
+    return std::pair(major, minor) >= std::pair(wanted_major, wanted_minor);
+  }
+
+  WEFT_IMPORT(nvrtcVersion);
+  WEFT_IMPORT(nvrtcGetErrorString);
+  WEFT_IMPORT(nvrtcGetNumSupportedArchs);
+  WEFT_IMPORT(nvrtcGetSupportedArchs);
+  WEFT_IMPORT(nvrtcCreateProgram);
+  WEFT_IMPORT(nvrtcDestroyProgram);
+  WEFT_IMPORT(nvrtcCompileProgram);
+  WEFT_IMPORT(nvrtcGetProgramLogSize);
+  WEFT_IMPORT(nvrtcGetProgramLog);
+  WEFT_IMPORT(nvrtcGetCUBINSize);
+  WEFT_IMPORT(nvrtcGetCUBIN);
+  WEFT_IMPORT(nvrtcGetPTXSize);
+  WEFT_IMPORT(nvrtcGetPTX);
+
+  int major = 0, minor = 0;
+  std::vector<int> architectures;
+};
+
+/// The first is empty, and stands for the loader's own search.
+std::vector<fs::path> library_folders() {
+  std::vector<fs::path> folders(1);
+  const auto add_toolkit = [&](const char* root) {
+    if (root == nullptr || *root != '/') return;
+    for (const char* folder : {"lib64", "lib"}) folders.push_back(fs::path(root) / folder);
+  };
+  add_toolkit(secure_getenv("CUDA_HOME"));
+  add_toolkit(secure_getenv("CUDA_PATH"));
+  add_toolkit("/usr/local/cuda");
+  return folders;
+}
+
+/// A driver loads no code from a later major version than its own, so that one is the last resort.
+void* find_library(int driver_major) {
+  for (const int major : driver_major >= 13 ? std::array{13, 12} : std::array{12, 13}) {
+    for (const fs::path& folder : library_folders()) {
+      const fs::path file = folder / fmt::format("libnvrtc.so.{}", major);
+      if (void* const handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
+    }
+  }
+  throw DeviceError(
+      "there is no NVRTC to compile CUDA kernels with: install the CUDA toolkit, 12 or 13, and set "
+      "CUDA_HOME to it, or put the folder of libnvrtc.so.12 or .13 in LD_LIBRARY_PATH");
+}
+
+/// NVRTC opens this by name alone, which fails in a folder that the loader does not search. If it
+/// is not beside NVRTC either, the first compilation says so.
+void preload_builtins(const Nvrtc& nvrtc) {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<void*>(nvrtc.nvrtcVersion), &library) == 0) return;
+  const std::string name = fmt::format("libnvrtc-builtins.so.{}.{}", nvrtc.major, nvrtc.minor);
+  dlopen(fs::path(library.dli_fname).replace_filename(name).c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
+Nvrtc open_nvrtc(int driver_major) {
+  Nvrtc nvrtc(find_library(driver_major), "install the NVRTC of CUDA 12 or 13");
+  nvrtc.check("nvrtcVersion", nvrtc.nvrtcVersion(&nvrtc.major, &nvrtc.minor));
+  if (nvrtc.major > driver_major) {
+    throw DeviceError(
+        fmt::format("NVRTC {}.{} is too new for a driver for CUDA {}: upgrade the driver, or set "
+                    "CUDA_HOME to a toolkit of that version",
+                    nvrtc.major, nvrtc.minor, driver_major));
+  }
+  preload_builtins(nvrtc);
+  int count = 0;
+  nvrtc.check("nvrtcGetNumSupportedArchs", nvrtc.nvrtcGetNumSupportedArchs(&count));
+  nvrtc.architectures.resize(count);
+  nvrtc.check("nvrtcGetSupportedArchs", nvrtc.nvrtcGetSupportedArchs(nvrtc.architectures.data()));
+  return nvrtc;
+}
+
+/// The latest that NVRTC knows and that is no later than the GPU's.
+int architecture_for(const Properties& gpu, const Nvrtc& nvrtc) {
+  int best = 0;
+  for (const int known : nvrtc.architectures) {
+    if (known <= gpu.architecture) best = std::max(best, known);
+  }
+  if (best == 0) {
+    throw DeviceError(
+        fmt::format("NVRTC {}.{} no longer compiles for {}, an sm_{}: set CUDA_HOME to an older "
+                    "toolkit",
+                    nvrtc.major, nvrtc.minor, gpu.name, gpu.architecture));
+  }
+  return best;
+}
+
+/// One of a program's outputs, each of which has a function for its size and one for its bytes.
+template <class Bytes>
+Bytes output(const Nvrtc& nvrtc, nvrtcProgram program, decltype(&nvrtcGetPTXSize) get_size,
+             decltype(&nvrtcGetPTX) get) {
+  std::size_t size = 0;
+  nvrtc.check("measuring NVRTC's output", get_size(program, &size));
+  Bytes bytes(size, {});
+  nvrtc.check("reading NVRTC's output", get(program, reinterpret_cast<char*>(bytes.data())));
+  return bytes;
+}
+
+}  // namespace
+
+Compilation compile(const std::string& source, const Properties& gpu,
+                    std::span<const char* const> more_options) {
+  // Never destroyed: a host may still evaluate arrays while it exits.
+  static const Nvrtc& nvrtc = *new Nvrtc(open_nvrtc(gpu.driver_version / 1000));
+
+  // A cubin runs on the later GPUs of its own generation. PTX runs on any later one.
+  const int architecture = architecture_for(gpu, nvrtc);
+  const bool cubin = architecture / 10 == gpu.architecture / 10;
+  const std::string target = fmt::format("-arch={}_{}", cubin ? "sm" : "compute", architecture);
+  std::vector<const char*> options(std::begin(language_options), std::end(language_options));
+  options.push_back(target.c_str());
+  // Left alone, NVRTC raises the whole process's stack limit, and keeps a cache of its own.
+  if (nvrtc.at_least(12, 4)) options.push_back("--modify-stack-limit=false");
+  if (nvrtc.at_least(12, 9)) options.push_back("--no-cache");
+  options.insert(options.end(), more_options.begin(), more_options.end());
+
+  nvrtcProgram program = nullptr;
+  nvrtc.check("nvrtcCreateProgram",
+              nvrtc.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
+  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(
+      &program, nvrtc.nvrtcDestroyProgram);
+  const nvrtcResult result =
+      nvrtc.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
+
+  using Image = std::vector<std::byte>;
+  Compilation done;
+  done.log =
+      output<std::string>(nvrtc, program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog);
+  std::erase(done.log, '\0');
+  if (result != NVRTC_SUCCESS) {
+    done.log = fmt::format("{}\n{}", nvrtc.nvrtcGetErrorString(result), done.log);
+  } else if (cubin) {
+    done.image = output<Image>(nvrtc, program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
+  } else {
+    done.image = output<Image>(nvrtc, program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX);
+  }
+  return done;
+}
+
+}  // namespace weft::runtime::cuda
