@@ -12,6 +12,9 @@ add_custom_target(weft_build_hash
 add_dependencies(weft_codegen_cpu weft_build_hash)
 target_include_directories(weft_codegen_cpu PUBLIC ${generated})
 
+# Only makes text, so it needs nothing of CUDA.
+weft_layer(weft_codegen_cuda SOURCES cuda/*.cpp INCLUDES ir codegen)
+
 # The compiler module, which libweft opens on the first kernel that no cache holds.
 weft_layer(weft_codegen_llvm SOURCES llvm/*.cpp INCLUDES ir codegen)
 separate_arguments(llvm_definitions NATIVE_COMMAND ${LLVM_DEFINITIONS})

@@ -1,14 +1,14 @@
 weft_layer(weft_engine SOURCES *.cpp INCLUDES ir codegen runtime engine)
 target_include_directories(weft_engine PUBLIC include)
 target_include_directories(weft_engine SYSTEM PRIVATE ${WEFT_ZIP_INCLUDE_DIRS})
-target_link_libraries(weft_engine PUBLIC weft_codegen_cpu weft_runtime)
+target_link_libraries(weft_engine PUBLIC weft_codegen_cpu weft_codegen_cuda weft_runtime)
 set_source_files_properties(io/libzip.cpp PROPERTIES
   COMPILE_DEFINITIONS WEFT_ZIP_SONAME="${WEFT_ZIP_SONAME}")
 
 add_library(weft SHARED)
 add_library(weft::weft ALIAS weft)
 target_link_libraries(weft PUBLIC fmt::fmt
-  PRIVATE weft_engine weft_runtime weft_codegen_cpu weft_ir)
+  PRIVATE weft_engine weft_runtime weft_codegen_cpu weft_codegen_cuda weft_ir)
 target_compile_features(weft PUBLIC cxx_std_20)
 target_include_directories(weft PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/ir/include>

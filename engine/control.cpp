@@ -1,6 +1,7 @@
 // The engine's counters and knobs.
 #include <weft/engine.hpp>
 
+#include "engine/cuda_steps.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/settings.hpp"
@@ -28,6 +29,8 @@ void reset_stats() {
 void release_memory() { runtime::release_pool(); }
 
 void set_threads(detail::Int count) { runtime::set_thread_count(count); }
+
+void set_deterministic(bool deterministic) { engine::wants_determinism = deterministic; }
 
 std::filesystem::path cache::directory() { return runtime::settings().cache_directory; }
 

@@ -4,11 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <exception>
-#include <filesystem>
-#include <fstream>
-#include <functional>
 #include <list>
 #include <mutex>
 #include <shared_mutex>
@@ -21,6 +17,7 @@
 #include "codegen/build_hash.hpp"
 #include "codegen/cpu/math_library.hpp"
 #include "engine/compiler_module.hpp"
+#include "engine/compiling.hpp"
 #include "ir/print.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/cpu.hpp"
@@ -37,7 +34,6 @@ using SharedCode = std::shared_ptr<const runtime::Code>;
 
 /// Each kernel is a mapping, and Linux allows a process about 65,000.
 constexpr std::size_t max_kernels_in_memory = 4096;
-constexpr std::size_t compiler_stack_bytes = std::size_t{64} << 20;
 constexpr std::size_t max_description_bytes = 4000;
 
 /// The kernels used most recently.
@@ -86,33 +82,6 @@ MemoryCache& memory_cache() {
   return std::shared_lock(gate);
 }
 
-/// Calls `work`, which does not throw, on up to `count` new threads, and waits for them. LLVM
-/// recurses deeply, and the caller's own stack may be small.
-void run_on_big_stacks(std::size_t count, std::function<void()> work) {
-  const auto start = [](void* function) -> void* {
-    const runtime::FloatMode mode;
-    (*static_cast<std::function<void()>*>(function))();
-    return nullptr;
-  };
-  std::vector<pthread_t> threads;
-  threads.reserve(count);
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, compiler_stack_bytes);
-  int failure = 0;
-  while (threads.size() < count && failure == 0) {
-    pthread_t thread{};
-    failure = pthread_create(&thread, &attributes, start, &work);
-    if (failure == 0) threads.push_back(thread);
-  }
-  pthread_attr_destroy(&attributes);
-  for (const pthread_t thread : threads) pthread_join(thread, nullptr);
-  if (threads.empty()) {
-    throw CompileError(
-        fmt::format("cannot start a thread to compile on: {}", std::strerror(failure)));
-  }
-}
-
 /// One distinct kernel of a call.
 struct Request {
   const ir::Kernel* kernel = nullptr;
@@ -126,18 +95,6 @@ struct Request {
   throw CompileError(fmt::format("a kernel is not in the cache, and {}:\n{:.{}}{}", reason,
                                  request.text, max_description_bytes,
                                  request.text.size() > max_description_bytes ? "..." : ""));
-}
-
-bool is_dumping() { return !runtime::settings().dump.empty(); }
-
-void dump(const Request& request, std::string_view extension, std::string_view text) {
-  if (!is_dumping() || text.empty()) return;
-  const std::filesystem::path& folder = runtime::settings().dump;
-  std::error_code ignored;  // opening the file fails too
-  std::filesystem::create_directories(folder, ignored);
-  const std::filesystem::path path = folder / (request.key.hex() + std::string(extension));
-  std::ofstream file(path);
-  if (!(file << text).flush()) throw IOError("WEFT_DUMP: cannot write " + path.string());
 }
 
 void adopt(Request& request, std::span<const std::byte> image, std::atomic<std::int64_t>& counter) {
@@ -159,8 +116,8 @@ bool find_on_disk(Request& request) {
 
 std::vector<std::byte> compile(const Request& request, const codegen::Compiler& compiler) {
   codegen::Compilation result = compiler.compile(*request.kernel, cpu_target(), is_dumping());
-  dump(request, ".ll", result.llvm_ir);
-  dump(request, ".s", result.assembly);
+  dump(request.key, ".ll", result.llvm_ir);
+  dump(request.key, ".s", result.assembly);
   if (result.image.empty()) fail(request, fmt::format("it does not compile ({})", result.error));
   return std::move(result.image);
 }
@@ -184,7 +141,7 @@ std::vector<Request*> look_up(std::span<Request> requests) {
   std::vector<Request*> pending;
   for (Request& request : requests) {
     if (find_in_memory(request)) continue;
-    dump(request, ".kernel", request.text);
+    dump(request.key, ".kernel", request.text);
     if (!find_on_disk(request) || is_dumping()) pending.push_back(&request);
   }
   return pending;

@@ -7,6 +7,7 @@
 #include <weft/engine.hpp>
 
 #include "engine/evaluation.hpp"
+#include "runtime/cuda/gpu.hpp"
 
 namespace weft {
 namespace {
@@ -22,6 +23,12 @@ void raise_failure(const Node& node) {
 void evaluate_one(Node& node) {
   if (!node.evaluated.load(std::memory_order_acquire)) engine::compute(std::array{&node});
   raise_failure(node);
+}
+
+/// On a GPU, a node counts as evaluated once its kernels are queued.
+void wait_for(const Node& node) {
+  if (node.evaluated.load(std::memory_order_acquire) && node.buffer->device() != runtime::on_host)
+    runtime::cuda::gpu(node.buffer->device()).wait();
 }
 
 std::vector<Node*> roots_of(std::span<const Array> arrays) {
@@ -40,33 +47,48 @@ void engine::evaluate(std::span<const Array> arrays) {
   for (const Node* root : roots) raise_failure(*root);
 }
 
-const std::byte* engine::elements(const Array& x) {
+const std::shared_ptr<runtime::Buffer>& engine::stored(const Array& x) {
   evaluate_one(Handle::node(x));
-  return Handle::node(x).buffer->data();
+  return Handle::node(x).buffer;
+}
+
+std::shared_ptr<const runtime::Buffer> engine::elements(const Array& x) {
+  return moved_to(stored(x), runtime::on_host);
+}
+
+std::int64_t engine::word_at(const Array& x, std::int64_t offset) {
+  const runtime::Buffer& buffer = *stored(x);
+  std::int64_t word = 0;
+  if (buffer.device() == runtime::on_host) {
+    std::memcpy(&word, buffer.data() + offset, sizeof word);
+  } else {
+    runtime::cuda::gpu(buffer.device()).download(&word, buffer.data() + offset, sizeof word);
+  }
+  return word;
 }
 
 void engine::evaluate_into(const Array& x, void* destination) {
   Node& node = Handle::node(x);
-  if (!node.evaluated.load(std::memory_order_acquire)) {
+  if (!node.evaluated.load(std::memory_order_acquire) && resolved(node.place) == runtime::on_host) {
     // The copy is what ends up in the caller's memory, so that no array that lives on does.
     const Array copy = primitive::copy(x);
-    if (compute_into(Handle::node(copy), static_cast<std::byte*>(destination))) {
-      const std::byte* computed = elements(copy);
-      if (computed != destination) std::memmove(destination, computed, node.bytes());
-      return;
-    }
+    if (compute_into(Handle::node(copy), static_cast<std::byte*>(destination)))
+      return read(*stored(copy), destination);
   }
   // Overwriting what `x` borrows must not change `x`, so here it is stored first.
-  const std::byte* source = elements(x);
-  if (node.size > 0) std::memmove(destination, source, node.bytes());
+  read(*stored(x), destination);
 }
 
 Array Array::eval() const {
   if (!Handle::node(*this).stays_a_view) evaluate_one(Handle::node(*this));
+  wait_for(Handle::node(*this));
   return *this;
 }
 
-void eval(const Arrays& arrays) { engine::evaluate(arrays); }
+void eval(const Arrays& arrays) {
+  engine::evaluate(arrays);
+  for (const Array& x : arrays) wait_for(Handle::node(x));
+}
 
 std::string explain(const Arrays& arrays) {
   return ir::explain(engine::plan_for(roots_of(arrays)));

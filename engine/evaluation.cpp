@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "engine/cuda_steps.hpp"
 #include "engine/index_error.hpp"
 #include "engine/plan_cache.hpp"
 #include "engine/walk.hpp"
@@ -43,7 +44,7 @@ std::pmr::vector<Node*> pending(std::span<Node* const> roots, std::pmr::memory_r
 
 class Evaluation {
  public:
-  Evaluation() = default;
+  explicit Evaluation(int device) : device_(device) {}
   Evaluation(const Evaluation&) = delete;
   Evaluation& operator=(const Evaluation&) = delete;
 
@@ -78,18 +79,26 @@ class Evaluation {
         claims_ended.wait(seen);
         continue;
       }
-      const Key key = encode(walk, roots, &memory_);
+      Key key = encode(walk, roots, &memory_);
+      const std::size_t graph_words = key.size();
+      // No graph's key is one word longer than another's, so this is never taken for the CPU's.
+      if (device_ != runtime::on_host) key.push_back(2 * device_ + (deterministic_ ? 1 : 0));
       if ((program_ = find_program(key, threads))) {
         bind(walk);
         return true;
       }
       // The graph may change meanwhile, so it is walked again afterwards.
       lock.unlock();
-      program_ = std::make_shared<const Program>(make_plan(key), threads);
+      program_ = make_program(make_plan(std::span(key).first(graph_words)), threads);
       lock.lock();
       remember_program(key, program_);
       lock.unlock();
     }
+  }
+
+  std::shared_ptr<const Program> make_program(ir::Plan plan, int threads) const {
+    if (device_ == runtime::on_host) return std::make_shared<Program>(std::move(plan), threads);
+    return std::make_shared<Program>(std::move(plan), threads, CudaTarget{device_, deterministic_});
   }
 
   void bind(const Walk& walk) {
@@ -137,11 +146,15 @@ class Evaluation {
     }
     addresses_.reserve(buffers_.size());
     for (std::size_t k = 0; k < buffers_.size(); ++k) {
-      if (!buffers_[k]) buffers_[k] = std::make_shared<runtime::Buffer>(plan.buffers[k].bytes);
+      if (!buffers_[k]) {
+        buffers_[k] = std::make_shared<runtime::Buffer>(plan.buffers[k].bytes, device_);
+      } else if (buffers_[k]->device() != device_) {
+        buffers_[k] = duplicate(*buffers_[k], device_);  // an input that could be anywhere
+      }
       addresses_.push_back(buffers_[k]->data());
     }
     checks_.resize(plan.checks);
-    if (program_->scratch_bytes() > 0) scratch_.emplace(program_->scratch_bytes());
+    if (program_->scratch_bytes() > 0) scratch_.emplace(program_->scratch_bytes(), device_);
   }
 
   /// For each node, the IndexError of the first check under it that failed. Empty if none did.
@@ -185,6 +198,9 @@ class Evaluation {
     claims_ended.notify_all();
   }
 
+  const int device_;
+  const bool deterministic_ = wants_determinism.load(std::memory_order_relaxed);
+
   // A small graph is evaluated with no allocation but its result's.
   std::array<std::byte, 4096> room_;
   std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size(),
@@ -203,9 +219,9 @@ class Evaluation {
   std::pmr::vector<detail::Operands> dropped_{&memory_};
 };
 
-bool run(std::span<Node* const> roots, std::span<std::byte> destination) {
+bool run(int device, std::span<Node* const> roots, std::span<std::byte> destination) {
   try {
-    return Evaluation().run(roots, destination);
+    return Evaluation(device).run(roots, destination);
   } catch (const std::bad_alloc&) {
     throw OutOfMemory("eval: out of memory");
   }
@@ -213,10 +229,23 @@ bool run(std::span<Node* const> roots, std::span<std::byte> destination) {
 
 }  // namespace
 
-void compute(std::span<Node* const> roots) { run(roots, {}); }
+void compute(std::span<Node* const> roots) {
+  if (roots.empty()) return;
+  const int device = resolved(roots[0]->place);
+  const auto is_here = [&](const Node* root) { return resolved(root->place) == device; };
+  if (std::ranges::all_of(roots.subspan(1), is_here)) {
+    run(device, roots, {});
+    return;
+  }
+  std::vector<Node*> here(roots.begin(), roots.end());
+  const auto elsewhere = std::ranges::stable_partition(here, is_here);
+  run(device, {here.begin(), elsewhere.begin()}, {});
+  compute(elsewhere);
+}
 
 bool compute_into(Node& root, std::byte* destination) {
-  return run(std::array{&root}, {destination, static_cast<std::size_t>(root.bytes())});
+  return run(runtime::on_host, std::array{&root},
+             {destination, static_cast<std::size_t>(root.bytes())});
 }
 
 ir::Plan plan_for(std::span<Node* const> all_roots) {

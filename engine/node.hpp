@@ -11,6 +11,7 @@
 
 #include <weft/array.hpp>
 
+#include "engine/place.hpp"
 #include "engine/primitives.hpp"
 #include "ir/primitive.hpp"
 #include "runtime/buffer.hpp"
@@ -52,7 +53,9 @@ struct Node {
   ir::Combine combine = ir::Combine::add;
   bool repeated = false;      ///< see ir::Standing
   bool stays_a_view = false;  ///< of borrowed memory: `eval` leaves it as it is
-  std::uint32_t claim = 0;    ///< not 0 while some thread is computing it
+  /// Set as it is made. Its buffer is there too, unless it is empty or may be `anywhere`.
+  std::int8_t place = engine::anywhere;
+  std::uint32_t claim = 0;  ///< not 0 while some thread is computing it
 
   // Estimates, for early evaluation.
   std::atomic<std::int32_t> depth = 0;

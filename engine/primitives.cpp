@@ -1,7 +1,6 @@
 #include "engine/primitives.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <initializer_list>
 #include <utility>
 
@@ -38,8 +37,9 @@ std::int64_t checked_size(const Shape& shape) {
 }
 
 Array settled(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType dtype,
-              std::shared_ptr<const std::string> failure) {
+              std::shared_ptr<const std::string> failure, int place) {
   Array x = Handle::adopt(new Node(Primitive::input, dtype, shape, checked_size(shape)));
+  Handle::node(x).place = static_cast<std::int8_t>(place);
   detail::settle(Handle::node(x), std::move(buffer), std::move(failure));
   return x;
 }
@@ -57,9 +57,13 @@ struct Recipe {
 /// Every node but an input is made here.
 Array make(Recipe recipe, std::span<const Array* const> operands) {
   const std::int64_t size = checked_size(recipe.shape);
-  if (size == 0) return input(Handle::empty_node().buffer, recipe.shape, recipe.dtype);
+  int place = engine::anywhere;
+  for (const Array* operand : operands) place = engine::shared(place, Handle::node(*operand).place);
+  if (size == 0)
+    return settled(Handle::empty_node().buffer, recipe.shape, recipe.dtype, nullptr, place);
   Array x = Handle::adopt(new Node(recipe.kind, recipe.dtype, recipe.shape, size));
   Node& node = Handle::node(x);
+  node.place = static_cast<std::int8_t>(place);
   node.op = recipe.op;
   node.combine = recipe.combine;
   node.attributes = std::move(recipe.attributes);
@@ -92,7 +96,17 @@ Shape with_extent(Shape shape, int axis, std::int64_t extent) {
 }  // namespace
 
 Array input(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType dtype) {
-  return settled(std::move(buffer), shape, dtype, nullptr);
+  const int place = buffer->device();
+  return settled(std::move(buffer), shape, dtype, nullptr, place);
+}
+
+Array placed(Array x, int place) {
+  if (engine::shared(Handle::node(x).place, place) == Handle::node(x).place) return x;
+  // Nothing else can see a node that has one reference, but for the one behind every new Array.
+  if (x.size() == 0 || Handle::node(x).references.load() > 1)
+    x = make({Primitive::reshape, x.dtype(), shape_of(x)}, {&x});
+  Handle::node(x).place = static_cast<std::int8_t>(place);
+  return x;
 }
 
 Array number(std::uint64_t bits, DType dtype, const Shape& shape) {
@@ -153,7 +167,7 @@ Array reshape(const Array& x, const Shape& shape) {
   const Node& node = Handle::node(x);
   if (node.shape == shape) return x;
   if (node.evaluated.load(std::memory_order_acquire) && !node.buffer->borrowed()) {
-    return settled(node.buffer, shape, node.dtype, node.failure);
+    return settled(node.buffer, shape, node.dtype, node.failure, node.place);
   }
   return make({Primitive::reshape, node.dtype, shape}, {&x});
 }
@@ -208,8 +222,10 @@ Array reduce(Combine combine, const Array& x, std::uint32_t axes, bool keep_axes
     if (!joined || keep_axes) shape.push_back(joined ? 1 : x.shape(axis));
   }
   const DType dtype = ir::finds_position(combine) ? int64 : x.dtype();
-  if (x.size() == 0)
-    return number(combine == Combine::add ? 0 : ir::identity_bits(combine, dtype), dtype, shape);
+  if (x.size() == 0) {
+    const std::uint64_t bits = combine == Combine::add ? 0 : ir::identity_bits(combine, dtype);
+    return placed(number(bits, dtype, shape), engine::place_of(x));
+  }
   return make({Primitive::reduce, dtype, shape, {axes}, {}, combine}, {&x});
 }
 
@@ -222,16 +238,16 @@ Array sort(const Array& x) { return make({Primitive::sort, x.dtype(), shape_of(x
 Array argsort(const Array& x) { return make({Primitive::sort, int64, shape_of(x), {1}}, {&x}); }
 
 Array search(const Array& table, const Array& needles, bool right) {
-  if (table.size() == 0) return number(0, int64, shape_of(needles));
+  if (table.size() == 0)
+    return placed(number(0, int64, shape_of(needles)), engine::place_of(needles));
   return make({Primitive::search, int64, shape_of(needles), {right ? 1 : 0}}, {&table, &needles});
 }
 
 Selection pack(const Array& mask) {
-  if (mask.size() == 0) return {{}, 0};
+  if (mask.size() == 0) return {mask, 0};
   const ir::PackedMask layout{mask.size()};
   Selection selection{make({Primitive::pack, uint8, Shape{layout.bytes()}}, {&mask}), 0};
-  std::memcpy(&selection.count, engine::elements(selection.packed) + layout.count_offset(),
-              sizeof selection.count);
+  selection.count = engine::word_at(selection.packed, layout.count_offset());
   return selection;
 }
 

@@ -24,6 +24,9 @@ using ir::Op;
 /// An evaluated array over the whole of `buffer`, in row-major order.
 Array input(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType dtype);
 
+/// `x`, tied to a place if it could be anywhere, as numbers and iotas can. See engine/place.hpp.
+Array placed(Array x, int place);
+
 /// One value everywhere. `bits` holds it as `dtype` stores it, in the low bytes. The value is an
 /// argument of the kernel, so a new one costs no planning and no compilation.
 Array number(std::uint64_t bits, DType dtype, const Shape& shape = {});

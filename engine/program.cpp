@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "engine/cpu_kernels.hpp"
+#include "engine/cuda_steps.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/sort.hpp"
@@ -107,7 +108,16 @@ Program::Program(ir::Plan plan, int threads)
   }
 }
 
-void Program::run(const Bindings& bindings) const noexcept {
+Program::Program(ir::Plan plan, int threads, CudaTarget target)
+    : plan_(std::move(plan)),
+      threads_(threads),
+      cuda_(std::make_unique<CudaSteps>(plan_, target)),
+      scratch_bytes_(cuda_->scratch_bytes()) {}
+
+Program::~Program() = default;
+
+void Program::run(const Bindings& bindings) const {
+  if (cuda_) return cuda_->run(bindings);
   const runtime::FloatMode mode;
   for (std::size_t k = 0; k < launches_.size(); ++k) {
     const ir::Step& step = plan_.steps[k];

@@ -1,4 +1,4 @@
-// A plan made ready to run on the CPU.
+// A plan made ready to run, on the CPU or on a GPU.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +13,7 @@
 
 namespace weft::engine {
 
-/// The memory and numbers of one run.
+/// The memory and numbers of one run. The buffers and the scratch are on the program's device.
 struct Bindings {
   std::span<std::byte* const> buffers;     ///< for each of the plan's
   std::span<const std::uint64_t> numbers;  ///< by node
@@ -21,17 +21,25 @@ struct Bindings {
   std::byte* scratch;
 };
 
+struct CudaTarget {
+  int device;
+  bool deterministic;
+};
+class CudaSteps;
+
 class Program {
  public:
   /// Compiles or loads every kernel.
   Program(ir::Plan plan, int threads);
+  Program(ir::Plan plan, int threads, CudaTarget target);
+  ~Program();
 
   const ir::Plan& plan() const { return plan_; }
   int threads() const { return threads_; }
   std::size_t scratch_bytes() const { return scratch_bytes_; }
 
-  /// Cannot fail, which is what makes it safe to overwrite inputs.
-  void run(const Bindings& bindings) const noexcept;
+  /// Cannot fail, which is what makes it safe to overwrite inputs, unless a GPU is lost for good.
+  void run(const Bindings& bindings) const;
 
  private:
   struct Launch {
@@ -43,8 +51,9 @@ class Program {
 
   ir::Plan plan_;
   int threads_;
-  const void* library_;
-  std::vector<Launch> launches_;  ///< for each step; a sort's is empty
+  const void* library_ = nullptr;
+  std::vector<Launch> launches_;           ///< for each step; a sort's is empty
+  std::unique_ptr<const CudaSteps> cuda_;  ///< in place of the launches
   std::size_t scratch_bytes_ = 0;
 };
 

@@ -58,7 +58,7 @@ wf::Array make_edges(int nodes, int count) {
   std::mt19937 generator;
   std::vector<std::uint32_t> bits(2L * count);
   for (std::uint32_t& word : bits) word = generator();
-  const wf::Array uniform = wf::borrow(bits, {2, count}) / 0x1p32;
+  const wf::Array uniform = wf::borrow(bits, {2, count}).to(wf::default_device()) / 0x1p32;
   return (wf::stack({uniform[0], uniform[1].square()}) * nodes).astype(wf::int32).eval();
 }
 

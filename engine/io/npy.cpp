@@ -9,6 +9,7 @@
 #include "engine/evaluate.hpp"
 #include "engine/io/file.hpp"
 #include "engine/io/npy_header.hpp"
+#include "engine/place.hpp"
 #include "engine/primitives.hpp"
 
 namespace weft {
@@ -53,6 +54,7 @@ Array read_npy(std::uint64_t size, const std::function<void(std::span<std::byte>
   const std::span data(buffer->data(), buffer->bytes());
   read(data);
   normalise(data, header);
+  buffer = engine::moved_to(std::move(buffer), engine::default_place());
 
   if (!header.fortran_order) return primitive::input(std::move(buffer), header.shape, header.dtype);
   std::ranges::reverse(std::span(header.shape.data(), header.shape.size()));
@@ -65,7 +67,8 @@ NpyBytes::NpyBytes(const Array& x, std::string_view operation) {
         "{}: NumPy's files cannot hold bfloat16; astype(float32) keeps every value", operation));
   }
   header = format_npy_header(x.dtype(), x.shape());
-  elements = {engine::elements(x), static_cast<std::size_t>(x.size() * itemsize(x.dtype()))};
+  buffer = engine::elements(x);
+  elements = {buffer->data(), buffer->bytes()};
 }
 
 }  // namespace io

@@ -4,11 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include <weft/array.hpp>
+
+#include "runtime/buffer.hpp"
 
 namespace weft::io {
 
@@ -18,11 +21,12 @@ Array read_npy(std::uint64_t size, const std::function<void(std::span<std::byte>
 
 /// The two parts of an array's .npy form.
 struct NpyBytes {
-  /// Evaluates `x`, which must outlive this. `operation` is named in a DTypeError.
+  /// Evaluates `x`. `operation` is named in a DTypeError.
   NpyBytes(const Array& x, std::string_view operation);
 
   std::string header;
-  std::span<const std::byte> elements;
+  std::shared_ptr<const runtime::Buffer> buffer;
+  std::span<const std::byte> elements;  ///< in `buffer`
 };
 
 }  // namespace weft::io

@@ -141,14 +141,14 @@ class Page {
 }  // namespace
 
 std::string detail::to_string(const Array& x) {
-  const std::byte* data = engine::elements(x);
+  const auto buffer = engine::elements(x);
   if (x.size() == 0) return "[]";
 
   std::vector<ShownAxis> axes;
   for (const std::int64_t extent : x.shape()) {
     axes.push_back({extent, x.size() > most_shown_in_full && extent > 2 * edge_items});
   }
-  const std::vector<std::uint64_t> elements = shown_elements(data, x.dtype(), axes);
+  const std::vector<std::uint64_t> elements = shown_elements(buffer->data(), x.dtype(), axes);
   const runtime::FloatMode mode;
   if (axes.empty()) return scalar_text(elements[0], x.dtype());
   return Page(axes, words_for(elements, x.dtype())).text();

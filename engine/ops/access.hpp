@@ -9,6 +9,14 @@
 namespace weft::detail {
 
 struct Access {
+  /// A GPU's number, or -1 for the CPU.
+  static int ordinal(Device device) { return device.ordinal_; }
+  static Device device(int ordinal) {
+    Device device;
+    device.ordinal_ = ordinal;
+    return device;
+  }
+
   /// Null for an array.
   static const Number* number(const Operand& operand) {
     return operand.weak_ ? &operand.number_ : nullptr;

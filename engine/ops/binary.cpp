@@ -2,6 +2,8 @@
 #include <vector>
 
 #include <weft/elementwise.hpp>
+
+#include <weft/creation.hpp>
 #include <weft/layout.hpp>
 #include <weft/reductions.hpp>
 
@@ -59,8 +61,8 @@ Array apply_to_bits(const char* name, Op op, DType dtype, Operand& a, Operand& b
 }
 
 /// What a comparison gives for operands that are known to differ.
-Array outcome(Op op, bool first_is_less, const Shape& shape = {}) {
-  return constant(op == Op::not_equal || (op != Op::equal && first_is_less), bool_, shape);
+bool outcome(Op op, bool first_is_less) {
+  return op == Op::not_equal || (op != Op::equal && first_is_less);
 }
 
 /// Compares a signed integer array with a uint64 one. Their common dtype, float64, would round.
@@ -79,10 +81,11 @@ Array compare(const char* name, Op op, Operand& a, Operand& b) {
   }
   // An integer outside the array's dtype is below all of its elements, or above them all.
   if (const Number* number = known_number(a); number != nullptr && !fits(*number, dtype)) {
-    return outcome(op, is_negative(*number), to_array(name, std::move(b), dtype).shape());
+    return full_like(to_array(name, std::move(b), dtype), outcome(op, is_negative(*number)), bool_);
   }
   if (const Number* number = known_number(b); number != nullptr && !fits(*number, dtype)) {
-    return outcome(op, !is_negative(*number), to_array(name, std::move(a), dtype).shape());
+    return full_like(to_array(name, std::move(a), dtype), outcome(op, !is_negative(*number)),
+                     bool_);
   }
   return apply(name, op, dtype, bool_, a, b);
 }

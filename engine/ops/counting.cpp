@@ -87,7 +87,7 @@ std::int64_t total_of(const Array& counts) {
 Array repeat_by_counts(const Along& line, const Array& counts, std::int64_t length, bool padded) {
   const auto& [x, axis] = line;
   const std::int64_t n = line.extent();
-  if (n == 0) return constant(0, x.dtype(), with_extent(x.shape(), axis, length));
+  if (n == 0) return constant_beside(x, 0, x.dtype(), with_extent(x.shape(), axis, length));
   const Array source = primitive::search(cumsum(counts), iota(length), true);
   const Array result = gather_along(x, axis, minimum(source, n - 1));
   return padded ? where(with_trailing(source < n, x.ndim() - 1 - axis), result, false) : result;

@@ -7,6 +7,7 @@
 #include "engine/ops/fail.hpp"
 #include "engine/ops/promote.hpp"
 #include "engine/ops/views.hpp"
+#include "engine/place.hpp"
 #include "engine/primitives.hpp"
 
 namespace weft {
@@ -56,7 +57,7 @@ void require_size(const char* name, std::size_t count, const Shape& shape, std::
 }
 
 Array fill(const char* name, const Shape& shape, Operand&& value, DType dtype) {
-  checked_new_size(name, shape);
+  checked_size(name, shape);
   const Number* number = known_number(value);
   if (number != nullptr && fits(*number, dtype)) return constant(*number, dtype, shape);
   return broadcast_to(assignable_values(name, to_array(name, std::move(value), dtype), shape),
@@ -67,7 +68,7 @@ Array fill(const char* name, const Shape& shape, Operand&& value, DType dtype) {
 
 Array detail::copy_elements(HostElements elements, const Shape& shape, std::optional<DType> dtype,
                             Overflow overflow) {
-  require_size("array", elements.count, shape, checked_new_size("array", shape));
+  require_size("array", elements.count, shape, checked_size("array", shape));
   const DType to = dtype.value_or(elements.dtype);
   if (overflow == Overflow::raise && to != elements.dtype) {
     const auto* bytes = static_cast<const std::byte*>(elements.data);
@@ -77,7 +78,7 @@ Array detail::copy_elements(HostElements elements, const Shape& shape, std::opti
   }
   auto buffer = std::make_shared<runtime::Buffer>(elements.count * itemsize(to));
   convert(elements.data, elements.dtype, buffer->data(), to, elements.count);
-  return primitive::input(std::move(buffer), shape, to);
+  return primitive::input(engine::moved_to(std::move(buffer), engine::default_place()), shape, to);
 }
 
 void detail::raise_ragged(std::size_t length, std::int64_t expected) {
@@ -86,9 +87,9 @@ void detail::raise_ragged(std::size_t length, std::int64_t expected) {
 
 Array detail::borrow_pointer(const void* data, DType dtype, const Shape& shape,
                              const Shape& strides, std::shared_ptr<const void> owner) {
-  const std::int64_t size = checked_new_size("borrow", shape);
+  const std::int64_t size = checked_size("borrow", shape);
   require_one_stride_each(shape, strides);
-  if (size == 0) return constant(0, dtype, shape);
+  if (size == 0) return primitive::placed(constant(0, dtype, shape), runtime::on_host);
   if (data == nullptr) fail<ValueError>("borrow", "the pointer is null, for shape {}", shape);
   if (reinterpret_cast<std::uintptr_t>(data) % itemsize(dtype) != 0) {
     fail<ValueError>("borrow", "the address {} is not aligned for {}", data, dtype);
@@ -126,23 +127,32 @@ Array detail::borrow_elements(HostElements elements, const Shape& shape, const S
   return borrow_pointer(elements.data, elements.dtype, shape, strides, std::move(owner));
 }
 
-Array zeros(const Shape& shape, DType dtype) { return fill("zeros", shape, 0, dtype); }
-Array ones(const Shape& shape, DType dtype) { return fill("ones", shape, 1, dtype); }
+Array zeros(const Shape& shape, DType dtype) {
+  return on_default_device(fill("zeros", shape, 0, dtype));
+}
+Array ones(const Shape& shape, DType dtype) {
+  return on_default_device(fill("ones", shape, 1, dtype));
+}
 
 Array full(const Shape& shape, Operand value, DType dtype) {
-  return fill("full", shape, std::move(value), dtype);
+  // A value that is an array has a device already.
+  Array result = fill("full", shape, std::move(value), dtype);
+  const int place = engine::resolved(engine::place_of(result));
+  return primitive::placed(std::move(result), place);
 }
 
 Array zeros_like(const Array& x, std::optional<DType> dtype) { return full_like(x, 0, dtype); }
 Array ones_like(const Array& x, std::optional<DType> dtype) { return full_like(x, 1, dtype); }
 
 Array full_like(const Array& x, Operand value, std::optional<DType> dtype) {
-  return fill("full_like", shape_of(x), std::move(value), dtype.value_or(x.dtype()));
+  return primitive::placed(
+      fill("full_like", shape_of(x), std::move(value), dtype.value_or(x.dtype())),
+      engine::place_of(x));
 }
 
 Array eye(detail::Int n, DType dtype) {
-  checked_new_size("eye", {n.value, n.value});
-  return astype(primitive::iota(n, 0, 1, 1) == primitive::iota(n), dtype);
+  checked_size("eye", {n.value, n.value});
+  return astype(on_default_device(primitive::iota(n, 0, 1, 1)) == primitive::iota(n), dtype);
 }
 
 }  // namespace weft

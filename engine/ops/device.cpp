@@ -1,12 +1,19 @@
 #include <weft/device.hpp>
 
+#include <charconv>
 #include <cstdlib>
 #include <string_view>
 
+#include "engine/evaluate.hpp"
+#include "engine/node.hpp"
+#include "engine/ops/access.hpp"
 #include "engine/ops/fail.hpp"
+#include "runtime/cuda/gpu.hpp"
 
 namespace weft {
 namespace {
+
+using detail::Access;
 
 thread_local const Device* scoped_device = nullptr;
 
@@ -14,13 +21,31 @@ Device device_from_environment() {
   const char* setting = std::getenv("WEFT_DEVICE");
   const std::string_view name = setting != nullptr ? setting : "";
   if (name.empty() || name == "cpu") return Device::cpu();
-  if (name == "cuda" || name.starts_with("cuda:")) {
-    ops::fail<DeviceError>("WEFT_DEVICE", "'{}' is not available: Weft runs on the CPU only", name);
+  if (name == "cuda") return Device::cuda();
+  if (const std::string_view prefix = "cuda:"; name.starts_with(prefix)) {
+    int ordinal = 0;
+    const auto [end, error] = std::from_chars(name.begin() + prefix.size(), name.end(), ordinal);
+    if (error == std::errc{} && end == name.end() && ordinal >= 0) return Device::cuda(ordinal);
   }
-  ops::fail<ValueError>("WEFT_DEVICE", "'{}' is not a device; the only one is 'cpu'", name);
+  ops::fail<ValueError>("WEFT_DEVICE", "'{}' is not a device: write cpu, cuda or cuda:N", name);
+}
+
+/// Throws if the device is not there.
+int checked_place(Device device) {
+  const int place = Access::ordinal(device);
+  if (place != runtime::on_host) runtime::cuda::gpu(place);
+  return place;
 }
 
 }  // namespace
+
+Device Device::cuda(int ordinal) {
+  if (ordinal < 0)
+    ops::fail<DeviceError>("Device::cuda", "GPUs are numbered from 0, so {} is none", ordinal);
+  return Access::device(ordinal);
+}
+
+int cuda_device_count() noexcept { return runtime::cuda::gpu_count(); }
 
 Device default_device() {
   if (scoped_device != nullptr) return *scoped_device;
@@ -33,10 +58,29 @@ ScopedDevice::ScopedDevice(Device device)
 
 ScopedDevice::~ScopedDevice() { scoped_device = outer_; }
 
-std::string detail::to_string(Device /*device*/) { return "cpu"; }
+std::string detail::to_string(Device device) {
+  return device == Device::cpu() ? "cpu" : fmt::format("cuda:{}", Access::ordinal(device));
+}
 
-Device Array::device() const { return Device::cpu(); }
+int engine::place_of(const Array& x) { return detail::Handle::node(x).place; }
 
-Array Array::to(Device /*device*/) const { return *this; }
+int engine::default_place() { return checked_place(default_device()); }
+
+void engine::raise_mixed_places(int a, int b) {
+  throw DeviceError(fmt::format("operands are on {} and on {}: move one to the other with .to()",
+                                Access::device(a), Access::device(b)));
+}
+
+Device Array::device() const {
+  const int place = engine::place_of(*this);
+  return place == engine::anywhere ? default_device() : Access::device(place);
+}
+
+Array Array::to(Device device) const {
+  const int place = checked_place(device);
+  const int own = engine::place_of(*this);
+  if (own == place || own == engine::anywhere) return primitive::placed(*this, place);
+  return primitive::input(duplicate(*engine::stored(*this), place), shape(), dtype());
+}
 
 }  // namespace weft

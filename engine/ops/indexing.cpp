@@ -135,7 +135,7 @@ Array take_along_axis(const Array& x, Indices indices, detail::Int axis) {
                      shape_of(x));
   }
   const Shape shape = broadcast_shapes(name, with_extent(x.shape(), line, 1), given);
-  if (checked_size(name, shape) == 0) return constant(0, x.dtype(), shape);
+  if (checked_size(name, shape) == 0) return constant_beside(x, 0, x.dtype(), shape);
 
   const Caller caller{name, indices.site};
   Arrays positions;

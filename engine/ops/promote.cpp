@@ -6,6 +6,7 @@
 #include <weft/elementwise.hpp>
 
 #include "engine/ops/fail.hpp"
+#include "engine/place.hpp"
 #include "engine/primitives.hpp"
 
 namespace weft::ops {
@@ -89,6 +90,14 @@ Array to_array(const char* operation, Operand&& operand, DType dtype) {
 
 Array constant(Number number, DType dtype, const Shape& shape) {
   return primitive::number(to_bits(number, dtype), dtype, shape);
+}
+
+Array constant_beside(const Array& x, Number number, DType dtype, const Shape& shape) {
+  return primitive::placed(constant(number, dtype, shape), engine::place_of(x));
+}
+
+Array on_default_device(Array x) {
+  return primitive::placed(std::move(x), engine::default_place());
 }
 
 Array saturate_to_int64(const Array& integers) {

@@ -61,6 +61,12 @@ Array to_array(const char* operation, Operand&& operand, DType dtype);
 /// `number` in `dtype`, all over `shape`.
 Array constant(Number number, DType dtype, const Shape& shape = {});
 
+/// The same as an operation's result, which is on the device of its operand `x`.
+Array constant_beside(const Array& x, Number number, DType dtype, const Shape& shape = {});
+
+/// A new array that was made from numbers and iotas, on the default device.
+Array on_default_device(Array x);
+
 /// An integer array as int64, in which a uint64 too large for that stays too large for any axis.
 Array saturate_to_int64(const Array& integers);
 

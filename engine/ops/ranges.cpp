@@ -59,7 +59,7 @@ Array integer_values(const Progression& values, DType dtype) {
   const DType working = dtype == bool_ ? uint8 : dtype;
   const std::uint64_t first = to_bits(values.first, dtype);
   const std::uint64_t step = to_bits(values.second, dtype) - first;
-  Array result = astype(primitive::iota(values.count), working);
+  Array result = astype(on_default_device(primitive::iota(values.count)), working);
   if (step != 1) result *= constant(step, working);
   if (first != 0) result += constant(first, working);
   return astype(result, dtype);
@@ -70,7 +70,7 @@ Array float_values(const Progression& values, DType dtype) {
   const double first = to_double(values.first, dtype);
   const double second = to_double(values.second, dtype);
   const double step = to_double(second - first, working);
-  const Array i = primitive::iota(values.count);
+  const Array i = on_default_device(primitive::iota(values.count));
   Array result = astype(i, working) * step + first;
   // NumPy stores the first two values as they are, which the formula does not always give back.
   if (to_double(first + step, working) != second) result = where(i == 1, second, result);
@@ -89,7 +89,7 @@ Array detail::arange(Number start, Number stop, Number step, std::optional<DType
   const Progression values =
       real ? float_progression(to_double(start), to_double(stop), to_double(step))
            : integer_progression(start, stop, step);
-  checked_new_size("arange", values.count);
+  checked_size("arange", values.count);
   if (to == bool_ && values.count > 2) {
     fail<DTypeError>("arange", "bool allows at most 2 values, not {}", values.count);
   }
@@ -99,11 +99,11 @@ Array detail::arange(Number start, Number stop, Number step, std::optional<DType
 }
 
 Array linspace(double start, double stop, detail::Int count, DType dtype) {
-  checked_new_size("linspace", checked_count("linspace", "the count", count));
+  checked_size("linspace", checked_count("linspace", "the count", count));
   const auto gaps = static_cast<double>(std::max<std::int64_t>(count - 1, 1));
   const double distance = stop - start;
   const double step = distance / gaps;
-  const Array i = primitive::iota(count);
+  const Array i = on_default_device(primitive::iota(count));
   // A step that has underflowed to 0 would lose the distance.
   Array result = (step == 0 ? i / gaps * distance : i * step) + start;
   if (count > 1) result = where(i == count - 1, stop, result);

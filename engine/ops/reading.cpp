@@ -7,6 +7,7 @@
 #include "engine/ops/fail.hpp"
 #include "engine/ops/promote.hpp"
 #include "engine/ops/shapes.hpp"
+#include "engine/place.hpp"
 #include "engine/primitives.hpp"
 
 namespace weft {
@@ -14,7 +15,8 @@ namespace weft {
 using namespace ops;
 
 void Array::read(void* destination, DType as) const {
-  convert(engine::elements(*this), dtype(), destination, as, static_cast<std::size_t>(size()));
+  convert(engine::elements(*this)->data(), dtype(), destination, as,
+          static_cast<std::size_t>(size()));
 }
 
 void Array::read_item(void* destination, DType as) const {
@@ -28,7 +30,11 @@ const void* Array::elements(DType expected) const {
   if (dtype() != expected) {
     fail<DTypeError>("span", "the array is {}, not {}; use to_vector or astype", dtype(), expected);
   }
-  return engine::elements(*this);
+  // An array that could be anywhere may already have been computed on a GPU.
+  if (device() != Device::cpu() || engine::stored(*this)->device() != runtime::on_host) {
+    fail<DeviceError>("span", "the array is on a GPU; use to_vector, or to(Device::cpu()) first");
+  }
+  return engine::stored(*this)->data();
 }
 
 void Array::write(void* destination, std::size_t count, DType as) const {
@@ -43,6 +49,10 @@ void Array::write(void* destination, std::size_t count, DType as) const {
 }
 
 Array Array::copy() const {
+  if (const int place = engine::resolved(engine::place_of(*this)); place != runtime::on_host) {
+    return primitive::input(duplicate(*engine::stored(*this), place), shape_of(*this), dtype())
+        .eval();
+  }
   auto buffer = std::make_shared<runtime::Buffer>(size() * itemsize(dtype()));
   write(buffer->data(), size(), dtype());
   return primitive::input(std::move(buffer), shape_of(*this), dtype());

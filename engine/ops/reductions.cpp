@@ -44,7 +44,7 @@ Array join(Combine combine, const Array& x, AxisSet axes, KeepDims keep) {
   if (axes == 0) return x;
   const DType dtype = x.dtype();
   if (joined_count(x, axes) == 0) {
-    return constant(combine == Combine::multiply, dtype, reduced_shape(x, axes, keep));
+    return constant_beside(x, combine == Combine::multiply, dtype, reduced_shape(x, axes, keep));
   }
   return astype(primitive::reduce(combine_for(combine, dtype), widened(x), axes, keep == keepdims),
                 dtype);
@@ -66,7 +66,7 @@ AxisSet nonempty_axes(const char* name, const Array& x, const Axes& axes) {
 
 Array find(const char* name, Combine combine, const Array& x, Axis axis, KeepDims keep) {
   const AxisSet set = nonempty_axes(name, x, axis ? Axes(*axis) : Axes());
-  if (set == 0) return constant(0, int64);
+  if (set == 0) return constant_beside(x, 0, int64);
   return primitive::reduce(combine, widened(x), set, keep == keepdims);
 }
 

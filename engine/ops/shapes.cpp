@@ -47,11 +47,6 @@ std::int64_t checked_size(const char* operation, const Shape& shape) {
   return empty ? 0 : size;
 }
 
-std::int64_t checked_new_size(const char* operation, const Shape& shape) {
-  static_cast<void>(default_device());
-  return checked_size(operation, shape);
-}
-
 std::int64_t checked_count(const char* operation, const char* what, std::int64_t count) {
   if (count < 0) fail<ValueError>(operation, "{} must not be negative, but is {}", what, count);
   return count;

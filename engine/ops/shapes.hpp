@@ -29,9 +29,6 @@ AxisSet checked_ufunc_axes(const char* operation, const Axes& axes, int rank);
 /// The number of elements. Refuses a negative extent, and a shape past the size limit.
 std::int64_t checked_size(const char* operation, const Shape& shape);
 
-/// The same for an array that is made from nothing, which also needs a valid default device.
-std::int64_t checked_new_size(const char* operation, const Shape& shape);
-
 /// Refuses a negative count.
 std::int64_t checked_count(const char* operation, const char* what, std::int64_t count);
 

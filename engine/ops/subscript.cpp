@@ -238,7 +238,7 @@ Array read(const Caller& caller, const Array& x, std::span<const Index> indices,
     return primitive::compact(flatten(x), primitive::pack(flatten(*mask)));
   }
   const Elements elements = locate(caller, x, indices, bounds);
-  if (x.size() == 0) return constant(0, x.dtype(), elements.shape);
+  if (x.size() == 0) return constant_beside(x, 0, x.dtype(), elements.shape);
   if (x.ndim() == 0) return broadcast_to(x, elements.shape);
   const Array values = primitive::gather(x, elements.positions, elements.shape);
   return elements.valid ? where(*elements.valid, values, false) : values;

@@ -89,7 +89,7 @@ Array Literal::to_array() const {
   for (std::size_t i = 0; i < bits.size(); ++i) {
     std::memcpy(reinterpret_cast<char*>(memory.data()) + i * width, &bits[i], width);
   }
-  return borrow(static_cast<const void*>(memory.data()), shape, dtype).copy();
+  return borrow(static_cast<const void*>(memory.data()), shape, dtype).copy().to(default_device());
 }
 
 bool Arguments::is_integer(std::size_t k) const {

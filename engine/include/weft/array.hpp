@@ -123,7 +123,7 @@ class WEFT_API Array {
   }
 
   /// The elements in row-major order, with no copy, for as long as this array lives. `T` must
-  /// match the dtype exactly.
+  /// match the dtype exactly, and the array must be on the CPU.
   template <detail::Element T>
   [[nodiscard]] std::span<const T> span() const& {
     return {static_cast<const T*>(elements(detail::dtype_of<T>())),
@@ -166,7 +166,7 @@ class WEFT_API Array {
   /// `at({0, 2})` would look like rows 0 and 2. Write `at(0, 2)` or `at(array({0, 2}))`.
   At at(std::initializer_list<Index>) const = delete;
 
-  /// This array on `device`.
+  /// This array on `device`. One that is elsewhere is evaluated now, and copied.
   [[nodiscard]] Array to(Device device) const;
 
   // ---- The free functions of the same names, as methods, so that calls chain

@@ -44,6 +44,10 @@ WEFT_API void release_memory();
 /// Sets how many threads run a kernel. Results are the same at every count.
 WEFT_API void set_threads(detail::Int count);
 
+/// Makes float scans and scatter-adds on a GPU give the same bits on every run, at some cost in
+/// speed. The CPU's always do.
+WEFT_API void set_deterministic(bool deterministic);
+
 namespace cache {
 
 /// The folder that compiled kernels are kept in: WEFT_CACHE_DIR, else one in the XDG cache folder.

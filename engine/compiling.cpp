@@ -1,0 +1,60 @@
+#include "engine/compiling.hpp"
+
+#include <pthread.h>
+
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <vector>
+
+#include <fmt/core.h>
+#include <weft/error.hpp>
+
+#include "runtime/cpu.hpp"
+#include "runtime/settings.hpp"
+
+namespace weft::engine {
+namespace {
+
+constexpr std::size_t compiler_stack_bytes = std::size_t{64} << 20;
+
+}  // namespace
+
+void run_on_big_stacks(std::size_t count, std::function<void()> work) {
+  const auto start = [](void* function) -> void* {
+    const runtime::FloatMode mode;
+    (*static_cast<std::function<void()>*>(function))();
+    return nullptr;
+  };
+  std::vector<pthread_t> threads;
+  threads.reserve(count);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, compiler_stack_bytes);
+  int failure = 0;
+  while (threads.size() < count && failure == 0) {
+    pthread_t thread{};
+    failure = pthread_create(&thread, &attributes, start, &work);
+    if (failure == 0) threads.push_back(thread);
+  }
+  pthread_attr_destroy(&attributes);
+  for (const pthread_t thread : threads) pthread_join(thread, nullptr);
+  if (threads.empty()) {
+    throw CompileError(
+        fmt::format("cannot start a thread to compile on: {}", std::strerror(failure)));
+  }
+}
+
+bool is_dumping() { return !runtime::settings().dump.empty(); }
+
+void dump(const runtime::Digest& key, std::string_view extension, std::string_view text) {
+  if (!is_dumping() || text.empty()) return;
+  const std::filesystem::path& folder = runtime::settings().dump;
+  std::error_code ignored;  // opening the file fails too
+  std::filesystem::create_directories(folder, ignored);
+  const std::filesystem::path path = folder / (key.hex() + std::string(extension));
+  std::ofstream file(path);
+  if (!(file << text).flush()) throw IOError("WEFT_DUMP: cannot write " + path.string());
+}
+
+}  // namespace weft::engine
