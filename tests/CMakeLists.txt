@@ -40,11 +40,11 @@ endfunction()
 weft_test_program(weft_unit_tests ir runtime codegen)
 weft_may_include(weft_unit_tests tests ir codegen runtime)
 target_link_libraries(weft_unit_tests PRIVATE
-  weft_ir weft_runtime weft_codegen_cpu weft_codegen_llvm)
+  weft_ir weft_runtime weft_codegen_cpu weft_codegen_cuda weft_codegen_llvm)
 weft_test(weft_unit_tests FOLDERS ir runtime codegen)
 
 # The library, as its users see it.
-weft_test_program(weft_tests engine numpy oracle fuzz io)
+weft_test_program(weft_tests engine numpy oracle fuzz io cuda)
 weft_may_include(weft_tests tests)
 target_link_libraries(weft_tests PRIVATE weft::weft)
 weft_test(weft_tests FOLDERS engine numpy fuzz io)
@@ -60,3 +60,11 @@ set_property(TEST install PROPERTY ENVIRONMENT
 # Never built here. It gives clang-tidy and editors the flags for this source.
 add_library(weft_install_consumer OBJECT EXCLUDE_FROM_ALL install/consumer.cpp)
 target_link_libraries(weft_install_consumer PRIVATE weft::weft)
+
+# On a real GPU. Where there is none, it is skipped unless a case fails.
+weft_test(weft_tests FOLDERS cuda)
+set_tests_properties(cuda PROPERTIES SKIP_REGULAR_EXPRESSION
+  "skipped: (there is no CUDA driver|the CUDA driver finds no GPU|this build).*Status: SUCCESS")
+if(WEFT_CUDA)
+  add_subdirectory(simulator)
+endif()

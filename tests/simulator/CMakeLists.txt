@@ -1,0 +1,54 @@
+# Stand-ins for the CUDA driver and NVRTC. cuda-simulate puts their folder on the library path.
+
+function(weft_stand_in target name version)
+  add_library(${target} MODULE ${ARGN})
+  weft_options(${target})
+  weft_may_include(${target} tests runtime)
+  target_include_directories(${target} SYSTEM PRIVATE
+    ${WEFT_CUDA_INCLUDE_DIR} ${WEFT_XXHASH_INCLUDE_DIRS})
+  target_link_libraries(${target} PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${version})
+endfunction()
+
+weft_stand_in(weft_simulator cuda 1 driver.cpp fiber.cpp grid.cpp memory.cpp module.cpp
+  ${PROJECT_SOURCE_DIR}/runtime/digest.cpp)
+weft_stand_in(weft_simulator_nvrtc nvrtc 13 nvrtc.cpp)
+add_dependencies(weft_simulator weft_simulator_nvrtc)
+
+configure_file(host.hpp . COPYONLY)
+configure_file(prelude.inc . COPYONLY)
+configure_file(cuda-simulate .. COPYONLY)
+
+add_executable(weft_simulator_tests self_test.cpp)
+target_link_libraries(weft_simulator_tests PRIVATE weft_test_main)
+target_compile_options(weft_simulator_tests PRIVATE -O0)
+add_executable(weft_check_cubins check_cubins.cpp)
+foreach(program weft_simulator_tests weft_check_cubins)
+  weft_options(${program})
+  weft_may_include(${program} tests runtime)
+  target_link_libraries(${program} PRIVATE weft_runtime)
+endforeach()
+
+set(simulate ${PROJECT_BINARY_DIR}/tests/cuda-simulate)
+add_test(NAME cuda.simulator COMMAND ${simulate} $<TARGET_FILE:weft_simulator_tests>)
+
+# The sample runs on the simulator, and the kernels that it makes then go through the real NVRTC.
+set(kernels ${CMAKE_CURRENT_BINARY_DIR}/sample-kernels)
+add_test(NAME cuda.clean COMMAND ${CMAKE_COMMAND} -E rm -rf ${kernels})
+add_test(NAME cuda.simulated
+  COMMAND ${simulate} $<TARGET_FILE:weft_tests> --source-file=*/tests/cuda/*)
+add_test(NAME cuda.nvrtc COMMAND weft_check_cubins ${kernels} 80 90)
+set_tests_properties(cuda.clean PROPERTIES FIXTURES_SETUP no_kernels)
+set_tests_properties(cuda.simulated PROPERTIES FIXTURES_REQUIRED no_kernels FIXTURES_SETUP kernels
+  ENVIRONMENT WEFT_DUMP=${kernels} FAIL_REGULAR_EXPRESSION "skipped: ;test cases: +0 ")
+set_tests_properties(cuda.nvrtc PROPERTIES FIXTURES_REQUIRED kernels SKIP_RETURN_CODE 77)
+
+file(GLOB examples ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+list(TRANSFORM examples REPLACE ".*/(.*)\\.cpp" "$<TARGET_FILE:weft_example_\\1>")
+if(NOT WEFT_BUILD_EXAMPLES)
+  set(examples "")
+endif()
+add_custom_target(cuda_suite USES_TERMINAL
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/whole-suite ${PROJECT_BINARY_DIR} ${examples}
+  DEPENDS weft_simulator weft_check_cubins weft_tests)
