@@ -105,14 +105,14 @@ class Limiter {
            buffers >= most_buffers || numbers > most_numbers || folds > most_folds;
   }
 
-  /// The operand whose storing helps most, or `none`. It looks through views that enlarge.
+  /// The operand whose storing helps most, or `none`. It looks through all views but small slices.
   NodeId heaviest_operand(NodeId id) const {
     NodeId heaviest = none;
     std::pair<bool, std::size_t> most;
     for (NodeId x : graph_[id].operands) {
       while (!cuts_.stored[x] && is_view(graph_[x])) {
         const NodeId under = graph_[x].operands[0];
-        if (graph_[under].size() >= graph_[x].size() || cones_[under].depth == 0 ||
+        if (graph_[under].size() > 2 * graph_[x].size() || cones_[under].depth == 0 ||
             cuts_.stored[under]) {
           break;
         }

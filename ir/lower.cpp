@@ -272,7 +272,27 @@ class Lowering {
 
   [[gnu::noinline]] ValueId gather(const Node& node, const Point& point, Region region) {
     const NodeId x = node.operands[0];
-    return at(x, positions(node, 1, graph_[x].shape, point, region), region);
+    ValueId result = at(x, positions(node, 1, graph_[x].shape, point, region), region);
+    for (const NodeId position : std::span(node.operands).subspan(1)) {
+      result = depending_on(broadcast(position, point, region), result);
+    }
+    return result;
+  }
+
+  // An operand such as `zeros` ignores its index, which still has to be checked.
+  [[gnu::noinline]] ValueId depending_on(ValueId position, ValueId value) {
+    const Code code = kernel_[position].code;
+    if (code == Code::axis || code == Code::number || kernel_[position].operands.empty())
+      return value;
+    const std::vector<bool> used = needed_by(kernel_, std::span(&value, 1));
+    const std::vector<bool> wanted = needed_by(kernel_, std::span(&position, 1));
+    for (ValueId id = 0; id <= position; ++id) {
+      const bool may_fail = kernel_[id].code == Code::check || kernel_[id].code == Code::load;
+      if (!wanted[id] || used[id] || !may_fail) continue;
+      const ValueId any = build_.elementwise(Op::equal, bool_, {position, position});
+      return build_.elementwise(Op::select, kernel_[value].dtype, {any, value, value});
+    }
+    return value;
   }
 
   [[gnu::noinline]] ValueId search(const Node& node, const Point& point, Region region) {

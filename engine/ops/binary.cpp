@@ -78,6 +78,8 @@ Array compare(const char* name, Op op, Operand& a, Operand& b) {
     return compare_across_signs(name, op, a, b);
   }
   // An integer outside the array's dtype is below all of its elements, or above them all.
+  // NumPy makes no such allowance beside a bool array.
+  if (dtype_of(a) == bool_ || dtype_of(b) == bool_) return apply(name, op, dtype, bool_, a, b);
   if (const Number* number = known_number(a); number != nullptr && !fits(*number, dtype)) {
     return outcome(op, is_negative(*number), to_array(name, std::move(b), dtype).shape());
   }

@@ -38,6 +38,13 @@ TEST_CASE("an IndexError names the operation, the numbers and the caller") {
   check_names_line(insert(x, bad, 1), __LINE__);
 }
 
+TEST_CASE("an index is checked even where the operand does not depend on it") {
+  const Array bad = array({0, 7});
+  for (const Array& x : {zeros({5}, int32), array(1).broadcast_to({5}), array({1}) * 2}) {
+    CHECK_THROWS_AS((x[bad] + 1).eval(), IndexError);
+  }
+}
+
 TEST_CASE("an IndexError names the axis and the index as it was given") {
   const Array x = zeros({2, 3}, float32);
   CHECK(mentions(error_of([&] { return x(array({1}), array({-4})).eval(); }),
