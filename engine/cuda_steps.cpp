@@ -47,7 +47,7 @@ CudaSteps::CudaSteps(const ir::Plan& plan, CudaTarget target)
     Ready ready{std::move(modules[k]), schedule_of(plan.steps[k], options)};
     for (const cuda::Launch& launch : ready.schedule.launches) {
       ready.functions.push_back(
-          ready.module->function(std::string(launch.entry), static_cast<int>(launch.threads)));
+          ready.module->function(launch.entry, static_cast<int>(launch.threads)));
     }
     step_bytes_ = std::max<std::size_t>(step_bytes_, ready.schedule.scratch_bytes);
     most_arguments_ = std::max(most_arguments_, argument_count(plan.steps[k]));

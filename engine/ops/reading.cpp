@@ -30,11 +30,11 @@ const void* Array::elements(DType expected) const {
   if (dtype() != expected) {
     fail<DTypeError>("span", "the array is {}, not {}; use to_vector or astype", dtype(), expected);
   }
-  // An array that could be anywhere may already have been computed on a GPU.
-  if (device() != Device::cpu() || engine::stored(*this)->device() != runtime::on_host) {
+  const runtime::Buffer& buffer = *engine::stored(*this);
+  if (buffer.device() != runtime::on_host) {
     fail<DeviceError>("span", "the array is on a GPU; use to_vector, or to(Device::cpu()) first");
   }
-  return engine::stored(*this)->data();
+  return buffer.data();
 }
 
 void Array::write(void* destination, std::size_t count, DType as) const {

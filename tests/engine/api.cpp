@@ -126,7 +126,7 @@ TEST_CASE("braces and ranges give shapes") {
   CHECK(x.shape()[-2] == 2);
   CHECK(x.ndim() == 2);
   CHECK(x.size() == 6);
-  CHECK(x.device() == Device::cpu());
+  CHECK(x.device() == default_device());
   CHECK(x.sum({}).shape() == Shape{});
   CHECK(x.sum(std::vector<int>{}).shape() == Shape{2, 3});
 }

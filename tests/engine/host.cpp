@@ -62,10 +62,10 @@ TEST_CASE("threads race to evaluate one pending graph") {
     std::barrier start(callers);
     in_parallel([&](int caller) {
       start.arrive_and_wait();
-      if (caller % 3 == 0) CHECK(sums.span<int64_t>().back() == total);
+      if (caller % 3 == 0) CHECK(sums.to_vector<int64_t>().back() == total);
       if (caller % 3 == 1) CHECK(shared.sum().item<int64_t>() == total);
       if (caller % 3 == 2) CHECK(error_of([&] { return bad.eval(); }).starts_with("IndexError"));
-      CHECK(shared.span<int>()[0] == round + 6);
+      CHECK(shared.to_vector<int>()[0] == round + 6);
     });
   }
 }
@@ -90,7 +90,7 @@ TEST_CASE("the number of threads may change while others evaluate") {
   });
 }
 
-TEST_CASE("a child evaluates after a parallel evaluation") {
+TEST_CASE_FIXTURE(OnCpu, "a child evaluates after a parallel evaluation") {
   const ScopedThreads threads(3);
   const Array x = arange(mib).eval();
   const auto total = x.sum().item<int64_t>();
@@ -102,7 +102,7 @@ TEST_CASE("a child evaluates after a parallel evaluation") {
   CHECK(pending.span<int64_t>().back() == total);
 }
 
-TEST_CASE("a child evaluates although another thread was evaluating at the fork") {
+TEST_CASE_FIXTURE(OnCpu, "a child evaluates although another thread was evaluating at the fork") {
   const Array x = arange(100'000).eval();
   const auto right = [&] { return (x + 1).sum().item<int64_t>() == 5'000'050'000; };
   REQUIRE(right());

@@ -101,7 +101,8 @@ TEST_CASE("a held step of a chain of updates keeps its value") {
   CHECK(holds(middle, {11, 2}));
 }
 
-TEST_CASE("array copies, borrow does not, and neither writes to the caller's memory") {
+TEST_CASE_FIXTURE(OnCpu,
+                  "array copies, borrow does not, and neither writes to the caller's memory") {
   std::vector<float> memory{1, 2, 3};
   const Array copied = array(memory);
   const Array borrowed = borrow(memory).eval();
@@ -120,7 +121,7 @@ TEST_CASE("array copies, borrow does not, and neither writes to the caller's mem
   CHECK(holds(owned, {1, 2, 3}));
 }
 
-TEST_CASE("borrowed strides may skip, repeat, overlap and run backwards") {
+TEST_CASE_FIXTURE(OnCpu, "borrowed strides may skip, repeat, overlap and run backwards") {
   const std::vector<float> memory = counting(12);
   const float* data = memory.data();
   CHECK(holds(borrow(data, {2, 3}, {1, 4}), {0, 4, 8, 1, 5, 9}));
@@ -164,7 +165,7 @@ TEST_CASE("copy_to writes only its destination, at any alignment") {
   }
 }
 
-TEST_CASE("copy_to computes straight into the caller's memory") {
+TEST_CASE_FIXTURE(OnCpu, "copy_to computes straight into the caller's memory") {
   const Array x = uniform({mib});
   std::vector<float> destination(mib);
   const Cost cost = cost_of([&] { (x * 2).copy_to(destination); });
@@ -173,7 +174,7 @@ TEST_CASE("copy_to computes straight into the caller's memory") {
   CHECK(identical(borrow(destination), x * 2));
 }
 
-TEST_CASE("copy_to is right when the expression borrows the destination") {
+TEST_CASE_FIXTURE(OnCpu, "copy_to is right when the expression borrows the destination") {
   for (const int64_t n : {40, 200'000}) {
     const std::vector<float> original = uniform({n + 1}).to_vector<float>();
     for (std::size_t k = 0; k < rewrites.size(); ++k) {
@@ -221,6 +222,7 @@ class FencedPage {
 };
 
 TEST_CASE_TEMPLATE("kernels stay inside borrowed memory", T, std::int8_t, float) {
+  const OnCpu on_cpu;
   const FencedPage page;
   for (const int n : {1, 3, 19, 67}) {
     for (const std::span<T> memory : {page.elements<T>().first(n), page.elements<T>().last(n)}) {

@@ -52,6 +52,11 @@ struct Cost {
 };
 Cost cost_of(const std::function<void()>& work);
 
+/// The fixture of a test that needs the CPU, whatever device the suite is run on.
+struct OnCpu {
+  const ScopedDevice scope{Device::cpu()};
+};
+
 /// Sets the number of threads for a scope, and then goes back to what the suite is run with.
 class ScopedThreads {
  public:

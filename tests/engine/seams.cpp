@@ -98,7 +98,7 @@ TEST_CASE("seams: maps") {
   }
 }
 
-TEST_CASE("seams: outputs large enough to bypass the cache") {
+TEST_CASE_FIXTURE(OnCpu, "seams: outputs large enough to bypass the cache") {
   constexpr int64_t rows = 2049;
   constexpr int64_t columns = 2051;  // so that rows begin at every alignment
   const Array x = arange(rows * columns, int32).reshape({rows, columns}).eval();

@@ -60,7 +60,8 @@ TEST_CASE("16-bit sums do not stall") {
 
 // Checks every 4,099th row of the running sums, and the last.
 void check_running_sums(const Array& sums, int64_t rows) {
-  const std::span<const float> values = sums.span<float>();
+  const Array on_cpu = sums.to(Device::cpu());
+  const std::span<const float> values = on_cpu.span<float>();
   const int64_t columns = sums.size() / rows;
   double worst = 0;
   for (int64_t row = rows - 1; row >= 0; row -= 4099) {

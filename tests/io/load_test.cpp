@@ -8,6 +8,7 @@
 #include <doctest/doctest.h>
 #include <weft/weft.hpp>
 
+#include "tests/data_file.hpp"
 #include "tests/scratch_folder.hpp"
 
 namespace {
@@ -16,7 +17,7 @@ namespace wf = weft;
 using namespace std::string_literals;
 using wf::test::read_file;
 
-const std::filesystem::path fixtures = WEFT_TESTS_DIR "/io/fixtures";
+const std::filesystem::path fixtures = weft::test::data_file("io/fixtures");
 
 void check_block(const wf::Array& x) {
   std::vector<double> expected(24, 1);

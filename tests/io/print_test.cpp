@@ -6,13 +6,15 @@
 #include <doctest/doctest.h>
 #include <weft/weft.hpp>
 
+#include "tests/data_file.hpp"
+
 namespace {
 
 namespace wf = weft;
 
 TEST_CASE("arrays print as NumPy prints them") {
-  const auto arrays = wf::load_npz(WEFT_TESTS_DIR "/io/fixtures/printing.npz");
-  std::ifstream texts(WEFT_TESTS_DIR "/io/fixtures/printing.txt");
+  const auto arrays = wf::load_npz(weft::test::data_file("io/fixtures/printing.npz"));
+  std::ifstream texts(weft::test::data_file("io/fixtures/printing.txt"));
   REQUIRE(arrays.size() > 250);
   for (std::size_t index = 0; index < arrays.size(); ++index) {
     std::string expected;

@@ -10,6 +10,7 @@
 #include <weft/weft.hpp>
 
 #include "tests/child_process.hpp"
+#include "tests/data_file.hpp"
 #include "tests/scratch_folder.hpp"
 
 namespace {
@@ -18,7 +19,7 @@ namespace wf = weft;
 namespace fs = std::filesystem;
 using wf::test::read_file;
 
-const fs::path fixtures = WEFT_TESTS_DIR "/io/fixtures";
+const fs::path fixtures = weft::test::data_file("io/fixtures");
 
 void check_same(const wf::Array& actual, const wf::Array& expected) {
   CHECK(actual.dtype() == expected.dtype());

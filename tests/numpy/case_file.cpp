@@ -6,6 +6,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "tests/data_file.hpp"
 #include "tests/engine/dtypes.hpp"
 
 namespace weft::test {
@@ -24,7 +25,7 @@ std::vector<std::string> split_at(const std::string& text, char separator) {
 }
 
 CaseFile read_case_file() {
-  const std::string path = WEFT_TESTS_DIR "/numpy/cases.txt";
+  const std::string path = data_file("numpy/cases.txt");
   std::ifstream stream(path);
   if (!stream) throw std::runtime_error("cannot open " + path);
   CaseFile file;
