@@ -129,10 +129,14 @@ template <class T, class Real> DEVICE T saturate(Real x) {
 }
 
 @magnitude
-template <class T> DEVICE T magnitude(T x) { return has_sign<T> && sign_bit(x) ? T(0 - u64(x)) : x; }
+template <class T> DEVICE T magnitude(T x) {
+  return has_sign<T> && sign_bit(x) ? T(0 - u64(x)) : x;
+}
 
 @sign_of
-template <class T> DEVICE T sign_of(T x) { return x > 0 ? T(1) : x == 0 ? T(0) : x != x ? x : T(-1); }
+template <class T> DEVICE T sign_of(T x) {
+  return x > 0 ? T(1) : x == 0 ? T(0) : x != x ? x : T(-1);
+}
 
 @shift_left
 template <class T> DEVICE T shift_left(T x, T count) {
@@ -147,7 +151,9 @@ template <class T> DEVICE T shift_right(T x, T count) {
 @integer_power
 // A negative exponent truncates the true result, to 0 unless the base is 1 or -1.
 template <class T> DEVICE T integer_power(T base, T exponent) {
-  if (has_sign<T> && sign_bit(exponent)) return magnitude(base) != 1 ? T(0) : exponent & 1 ? base : T(1);
+  if (has_sign<T> && sign_bit(exponent)) {
+    return magnitude(base) != 1 ? T(0) : exponent & 1 ? base : T(1);
+  }
   T result = 1;
   for (; exponent != 0; exponent >>= 1, base = Multiply::of(base, base)) {
     if (exponent & 1) result = Multiply::of(result, base);

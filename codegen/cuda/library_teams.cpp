@@ -14,13 +14,17 @@ DEVICE i32 warp_lane() { return threadIdx.x % 32; }
 @warp_number
 DEVICE i32 warp_number() { return threadIdx.x / 32; }
 
-@Ranked
-template <class T> struct Ranked {
-  T value;
-  i64 position;
+@from_lane
+template <class T> DEVICE T from_lane(T x, i32 lane) {
+  if constexpr (sizeof(T) < 4) return T(__shfl_sync(~0u, i32(x), lane & 31));
+  else return __shfl_sync(~0u, x, lane & 31);
+}
 
-  template <class Read> DEVICE Ranked map(Read read) const { return {read(value), read(position)}; }
-};
+@Ranked
+template <class T> struct Ranked { T value; i64 position; };
+template <class T> DEVICE Ranked<T> from_lane(Ranked<T> x, i32 lane) {
+  return {from_lane(x.value, lane), from_lane(x.position, lane)};
+}
 
 @First
 // Keeps the first of the greatest values or of the least, and NaN before either.
@@ -29,17 +33,11 @@ template <bool greatest> struct First {
     return (greatest ? a > b : a < b) || (a != a && b == b);
   }
   template <class T> static DEVICE Ranked<T> of(Ranked<T> a, Ranked<T> b) {
-    const bool b_wins = beats(b.value, a.value) || (!beats(a.value, b.value) && b.position < a.position);
+    const bool b_wins =
+        beats(b.value, a.value) || (!beats(a.value, b.value) && b.position < a.position);
     return {b_wins ? b.value : a.value, b_wins ? b.position : a.position};
   }
 };
-
-@from_lane
-template <class T> DEVICE T from_lane(T x, i32 lane) {
-  if constexpr (sizeof(T) < 4) return T(__shfl_sync(~0u, i32(x), lane & 31));
-  else if constexpr (sizeof(T) <= 8) return __shfl_sync(~0u, x, lane & 31);
-  else return x.map([lane](auto part) { return from_lane(part, lane); });
-}
 
 @join_lanes
 // Joins the values of 16 neighbouring threads by halving. Each gets the result.

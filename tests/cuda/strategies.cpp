@@ -5,10 +5,6 @@
 namespace weft::test {
 namespace {
 
-struct OnCpu {
-  const ScopedDevice scope{Device::cpu()};
-};
-
 struct Deterministic : OnCpu {
   Deterministic() { set_deterministic(true); }
   ~Deterministic() { set_deterministic(false); }
