@@ -108,7 +108,8 @@ TEST_CASE("cuda: an update reuses the memory of an array that has no other handl
   const ScopedDevice scope(gpu);
   Array x = ones({100'000}, float32).eval();
   const Array at = array({5, 5, 9});
-  CHECK(cost_of([&] { (x = x.at(at).add(2)).eval(); }).peak_bytes < 16 * kib);
+  x = x.at(at).add(2);
+  CHECK(cost_of([&] { x.eval(); }).peak_bytes < 16 * kib);
   CHECK(holds(x[at], {5, 5, 3}));
 }
 
