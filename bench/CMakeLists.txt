@@ -13,3 +13,11 @@ target_compile_options(weft_bench_by_hand PRIVATE
   -Wall -Wextra $<$<BOOL:${WEFT_WERROR}>:-Werror> -O3 -march=native -ffast-math -fopenmp)
 target_link_options(weft_bench_by_hand PRIVATE -ffast-math -fopenmp)
 target_link_libraries(weft_bench_by_hand PRIVATE mvec m)
+
+# Its plain loops are compiled as a user's would be.
+add_executable(weft_sweep EXCLUDE_FROM_ALL
+  sweep/main.cpp sweep/maps.cpp sweep/folds.cpp sweep/indexed.cpp)
+weft_options(weft_sweep)
+weft_may_include(weft_sweep bench)
+target_compile_options(weft_sweep PRIVATE -O3 -march=native)
+target_link_libraries(weft_sweep PRIVATE weft::weft)

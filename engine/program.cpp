@@ -50,32 +50,65 @@ void await_turn(const std::atomic<std::int64_t>& turn, std::int64_t number) {
   }
 }
 
-void run_stage(const runtime::Code& code, const codegen::Partition& partition,
-               const codegen::Stage& stage, const codegen::Task& shared) {
-  struct alignas(64) Counter {
-    std::atomic<std::int64_t> value = 0;
-  };
-  Counter next, turn;
-  const auto work = [&](int worker) {
-    codegen::Task task = shared;
-    task.lines += worker * partition.worker_bytes;
-    const auto run = [&](Phase phase) {
-      task.phase = phase;
-      code(&task);
-    };
-    for (std::int64_t number = 0;
-         (number = next.value.fetch_add(1, std::memory_order_relaxed)) < stage.tasks;) {
-      partition.describe(stage, number, task);
-      if (stage.chained) {
-        run(Phase::partial);
-        await_turn(turn.value, number);
-        run(Phase::carry);
-        turn.value.store(number + 1, std::memory_order_release);
-      }
-      run(stage.phase);
+/// Deals out tasks. Each worker starts on a range of its own, so that from one kernel to the next
+/// it meets the data that is in its cache, and then helps the others.
+class Tickets {
+ public:
+  Tickets(std::int64_t tasks, int ranges) : ranges_(std::min(ranges, most_ranges)) {
+    for (int k = 0; k < ranges_; ++k) {
+      queues_[k].next = tasks * k / ranges_;
+      queues_[k].end = tasks * (k + 1) / ranges_;
     }
+  }
+
+  template <class Run>
+  void serve(int worker, Run run) {
+    for (int k = 0; k < ranges_; ++k) {
+      Queue& queue = queues_[(worker + k) % ranges_];
+      const std::atomic_ref next(queue.next);
+      for (std::int64_t task = 0;
+           (task = next.fetch_add(1, std::memory_order_relaxed)) < queue.end;)
+        run(task);
+    }
+  }
+
+ private:
+  static constexpr int most_ranges = 64;
+  struct alignas(64) Queue {
+    std::int64_t next, end;
   };
-  if (stage.workers == 1) return work(0);
+
+  int ranges_;
+  std::array<Queue, most_ranges> queues_;
+};
+
+void run_stage(const runtime::Code& code, const codegen::Partition& partition,
+               const codegen::Stage& stage, codegen::Task& task) {
+  alignas(64) std::atomic<std::int64_t> turn = 0;
+  const auto run = [&](codegen::Task& mine, std::int64_t number) {
+    const auto in_phase = [&](Phase phase) {
+      mine.phase = phase;
+      code(&mine);
+    };
+    partition.describe(stage, number, mine);
+    if (stage.chained) {
+      in_phase(Phase::partial);
+      await_turn(turn, number);
+      in_phase(Phase::carry);
+      turn.store(number + 1, std::memory_order_release);
+    }
+    in_phase(stage.phase);
+  };
+  if (stage.workers == 1) {
+    for (std::int64_t number = 0; number < stage.tasks; ++number) run(task, number);
+    return;
+  }
+  Tickets tickets(stage.tasks, stage.chained ? 1 : stage.workers);
+  const auto work = [&](int worker) {
+    codegen::Task mine = task;
+    mine.lines += worker * partition.worker_bytes;
+    tickets.serve(worker, [&](std::int64_t number) { run(mine, number); });
+  };
   runtime::run_workers(stage.workers, std::cref(work));
 }
 

@@ -80,7 +80,8 @@ class GridSearch {
   }
 
   static bool fits_unrolled(const Draft& draft, std::int64_t copies) {
-    return copies <= most_unrolled && copies * draft.lowered.kernel.size() <= most_values;
+    const std::int64_t values = copies * draft.lowered.kernel.size();
+    return copies <= most_unrolled ? values <= most_values : copies < 8 && values <= 120;
   }
 
   std::int64_t extent(const std::vector<int>& group) const {

@@ -152,9 +152,8 @@ class Partitioner {
       elements = std::max(elements, extent(ir::deepest(kernel_[id].axes)));
     }
     if (schedule_.tiled) elements = std::max(elements, padded_points(kernel_.grid - 1));
-    if (schedule_.sharing == Sharing::owned_rows) {
-      elements = std::min(rows_picked, extent(kernel_.grid - 2)) + rows_ahead + 1;
-    }
+    if (schedule_.queues) elements = queue_room;
+    if (schedule_.sharing == Sharing::owned_rows) elements = rows_picked + 1;
     // The odd cache line keeps the lines out of each other's sets.
     result_.line_bytes = 8 * round_up(elements, granule) + 64;
     result_.worker_bytes = schedule_.lines * result_.line_bytes;

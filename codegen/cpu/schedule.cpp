@@ -167,6 +167,7 @@ void count_lines(const ir::Kernel& kernel, Schedule& schedule) {
   }
   schedule.lines += static_cast<int>(schedule.cached.size());
   if (schedule.sharing == Sharing::owned_rows) ++schedule.lines;
+  if (schedule.queues) schedule.lines += 2;
 }
 
 }  // namespace
@@ -184,14 +185,20 @@ Schedule schedule(const ir::Kernel& kernel, Target target) {
     result.split = result.split || value.split;
     result.tiled = result.tiled || value.order.tiled;
   }
-  if (kernel.action() == Action::scatter) result.sharing = choose_sharing(kernel, vectors.axis);
+  if (kernel.action() == Action::scatter) {
+    result.sharing = choose_sharing(kernel, vectors.axis);
+    result.queues = result.sharing == Sharing::owned || kernel.effects[0].guard != none;
+  }
   result.divided = divided_axes(kernel, result);
   result.columns = result.columns && (has(result.divided, vectors.axis) || result.tiled ||
                                       kernel.axes[vectors.axis].typical() <= 128);
   if (kernel.action() == Action::store) {
     if (!result.split && !result.tiled) result.cached = values_to_cache(kernel, result);
     result.transposed = transposed_axis(kernel, result);
-    result.may_stream = vectors.axis != none && !result.split;
+    // Searches make short pieces, whose ends would leave many cache lines part streamed.
+    result.may_stream =
+        vectors.axis != none && !result.split && !kernel.has(Code::search) &&
+        (kernel.axes[vectors.axis].typical() >= 64 || kernel.axes[vectors.axis].extent.bound());
   }
   count_lines(kernel, result);
   return result;

@@ -43,12 +43,15 @@ struct Schedule {
   bool split = false, tiled = false;
   bool may_stream = false;
   Sharing sharing = Sharing::apart;
+  bool queues = false;  ///< a scatter skips some lanes, and queues up the others
 
   int lines = 0;  ///< of scratch for each thread
 };
 
 /// How many rows an `owned_rows` scatter picks from at a time, and how far ahead it prefetches.
-inline constexpr std::int64_t rows_picked = 2048, rows_ahead = 8;
+inline constexpr std::int64_t rows_picked = 1024, rows_ahead = 8;
+/// The same for single updates. A line has room for both, and for a point's vectors after them.
+inline constexpr std::int64_t updates_queued = 512, updates_ahead = 24, queue_room = 768;
 
 Schedule schedule(const ir::Kernel& kernel, Target target);
 

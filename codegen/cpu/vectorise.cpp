@@ -138,6 +138,8 @@ int width_along(const ir::Kernel& kernel, int axis, Target target) {
   int width =
       std::min(target.vector_bytes() / narrowest, registers * target.vector_bytes() / widest);
   if (gathers) width = std::min(std::max(width, 8), target.vector_bytes() / 4);
+  if (kernel.axes[axis].length <= ir::Length::small && !kernel.axes[axis].extent.bound())
+    width = std::min(width, 16);
   if (const ir::Size extent = kernel.axes[axis].extent; extent.bound()) {
     width = std::min(width, static_cast<int>(std::bit_ceil(static_cast<unsigned>(extent.value))));
   }

@@ -71,8 +71,34 @@ LLVMValueRef call_masked(const State& state, std::string_view name, Type type,
   return state.call(callee, arguments);
 }
 
-void copy_elements(Pointer from, Pointer to, Value count) {
-  from.builder->loop(0, count, [&](Value i) { (to + i).store((from + i).load()); });
+// Without masks, `count` elements move as one piece for each bit of the count. A tail has the same
+// count in every row, so these branches are predicted.
+
+/// The elements that the bits of `count` below `lanes` stand for, which are the last ones.
+Value load_in_pieces(Pointer from, int lanes, Value count) {
+  Builder& builder = *from.builder;
+  const Value zero = builder.from_raw_bits(from.dtype, 0);
+  if (lanes == 1) return zero;
+  const int half = lanes / 2;
+  const auto pair = [&](Value low, Value high) {
+    return half == 1 ? insert(splat(low, 2), 1, high) : concatenate(std::array{low, high});
+  };
+  const Value rest = load_in_pieces(from, half, count);
+  const Variable result(pair(rest, splat(zero, half)));
+  builder.when((count & half) != 0,
+               [&] { result.set(pair((from + (count & -lanes)).load(half), rest)); });
+  return result.get();
+}
+
+void store_in_pieces(Pointer to, Value value, Value count) {
+  const int lanes = value.type.lanes, half = lanes / 2;
+  if (half == 0) return;
+  const Variable rest(slice(value, 0, half));
+  to.builder->when((count & half) != 0, [&] {
+    (to + (count & -lanes)).store(rest.get());
+    rest.set(slice(value, half, half));
+  });
+  store_in_pieces(to, rest.get(), count);
 }
 
 }  // namespace
@@ -124,10 +150,11 @@ Value Pointer::load_first(int lanes, Value count) const {
     return {builder, call_masked(state, "llvm.masked.load", type, {raw, mask.raw, zeros.raw}, 1),
             type};
   }
-  const Pointer slot = builder->stack(dtype, lanes);
-  slot.store(zeros);
-  copy_elements(*this, slot, count);
-  return slot.load(lanes);
+  const Variable result(zeros);
+  builder->branch(
+      count == lanes, [&] { result.set(load(lanes)); },
+      [&] { result.set(load_in_pieces(*this, lanes, count)); });
+  return result.get();
 }
 
 void Pointer::store_first(Value value, Value count) const {
@@ -138,13 +165,13 @@ void Pointer::store_first(Value value, Value count) const {
 
   if (std::int64_t known = 0; is_constant(count, &known)) {
     if (known > 0) to.store(slice(stored, 0, static_cast<int>(known)));
-  } else if (masks_in_hardware(to, lanes)) {
+  } else if (masks_in_hardware(to, lanes) && state_of(to).target.level >= 4) {
+    // AVX2 has masked stores too, but on AMD's processors they take dozens of cycles.
     const Value mask = first_lanes(stored.type, count);
     call_masked(state_of(to), "llvm.masked.store", stored.type, {stored.raw, raw, mask.raw}, 2);
   } else {
-    const Pointer slot = builder->stack(to.dtype, lanes);
-    slot.store(stored);
-    copy_elements(slot, to, count);
+    builder->branch(
+        count == lanes, [&] { to.store(stored); }, [&] { store_in_pieces(to, stored, count); });
   }
 }
 

@@ -51,9 +51,10 @@ class NestEmitter {
   VectorLoop vector_loop() const {
     const int axis = schedule_.vector_axis;
     VectorLoop loop{axis, frame_.span(axis), schedule_.width, nest_.targets};
-    // Rows of an odd length start anywhere, and can be streamed only from an aligned address on.
-    const bool plain = !kernel_.has(ir::Code::reduce) && !kernel_.has(ir::Code::scan);
-    if (schedule_.may_stream && plain && axis > 0 && axis == kernel_.grid - 1 &&
+    loop.anchored = kernel_.has(ir::Code::reduce) || kernel_.has(ir::Code::scan);
+    // Rows of an odd length and pieces start anywhere, and are streamed from an aligned address on.
+    const bool drifts = axis > 0 || !interior_strides(kernel_, axis).pieces.empty();
+    if (schedule_.may_stream && !loop.anchored && drifts && axis == kernel_.grid - 1 &&
         !kernel_.axes[axis].extent.bound() && kernel_.axes[axis].length >= ir::Length::medium) {
       loop.misalignment = [this](Scope& scope) {
         const ir::Effect& effect = kernel_.effects[0];

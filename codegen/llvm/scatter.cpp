@@ -1,8 +1,11 @@
 #include "codegen/llvm/scatter.hpp"
 
+#include <algorithm>
 #include <array>
+#include <optional>
 
 #include "codegen/llvm/access.hpp"
+#include "codegen/llvm/compress.hpp"
 #include "codegen/llvm/nest.hpp"
 #include "codegen/llvm/prefetch.hpp"
 
@@ -29,6 +32,9 @@ class Scatter {
     const Value size = frame_.size(frame_.kernel.target_size);
     Nest nest{frame_.kernel.roots(), [this](Scope& scope) {
                 for (const ir::Effect& effect : frame_.kernel.effects) apply(scope, effect);
+                if (queue_)
+                  builder_.when(
+                      queue_->length.get() >= updates_queued, [&] { drain(); }, Likely::no);
               }};
     if (sharing_ == Sharing::chunks) {
       target_ = chunk_copy(frame_, frame_.span(0).begin / frame_.size(frame_.kernel.chunk));
@@ -42,13 +48,23 @@ class Scatter {
       nest.custom = {frame_.kernel.grid - 2,
                      [this](Scope& scope, const auto& inner) { pick_rows(scope, inner); }};
     }
-    // Lanes with nothing to write go here, which is cheaper than a branch for each.
-    sink_ = builder_.stack(target_.dtype, frame_.schedule.width);
-    sink_.store(splat(builder_.from_raw_bits(target_.dtype, 0), frame_.schedule.width));
+    if (frame_.schedule.queues) {
+      const auto is_narrow = [&](const ir::Effect& x) { return frame_.kernel[x.index].narrow; };
+      const bool narrow = std::ranges::all_of(frame_.kernel.effects, is_narrow);
+      queue_ = {frame_.take_lines(1, narrow ? uint32 : int64), frame_.take_lines(1, target_.dtype),
+                Variable(builder_.index(0))};
+    }
     emit_nest(frame_, nest);
+    if (queue_) drain();
   }
 
  private:
+  /// Updates that are waiting, in order. Skipping lanes this way takes no branch for each.
+  struct Queue {
+    Pointer indices, values;
+    Variable length;
+  };
+
   Value owns(Value index) const {
     const DType bits = index.type.dtype == int32 ? uint32 : uint64;
     // A narrow index need not mean a narrow target, so the range is cut to fit.
@@ -65,46 +81,46 @@ class Scatter {
   }
 
   void apply(Scope& scope, const ir::Effect& effect) const {
-    if (scope.stride(effect.index).is(1) && sharing_ != Sharing::owned) {
-      return apply_contiguous(scope, effect);
-    }
+    if (queue_) return enqueue(scope, effect);
+    if (scope.stride(effect.index).is(1)) return apply_contiguous(scope, effect);
+    // Lanes may name one element, so they go one after the other.
     const Value index = scope.get_index(effect.index, scope.index_dtype(effect.index));
-    Value live = effect.guard == ir::none ? Value{} : scope.get(effect.guard);
-    if (sharing_ == Sharing::owned) live = live ? live & owns(index) : owns(index);
-    if (!live) return apply_lanes(scope, effect, index);
-    builder_.when(any(live), [&] {
-      Scope inner = scope;
-      if (live.type.lanes == 1) return apply_lanes(inner, effect, index);
-      apply_live_lanes(inner, effect, index, live);
-    });
-  }
-
-  void apply_contiguous(Scope& scope, const ir::Effect& effect) const {
-    const Pointer place = target_ + scope.first(effect.index);
-    const Value before = load_lanes(scope, place);
-    Value after =
-        join(frame_, combine_, before, splat(scope.get(effect.value), scope.lanes().width));
-    if (effect.guard != ir::none) after = select(scope.get(effect.guard), after, before);
-    store_lanes(scope, place, after);
-  }
-
-  // Lanes may name one element, so they go one after the other.
-  void apply_lanes(Scope& scope, const ir::Effect& effect, Value index) const {
     const Value offsets = index.type.dtype == int32 ? convert(index, uint32) : index;
     for_each_lane(scope, std::array{offsets, scope.get(effect.value)},
                   [&](std::span<const Value> lane) { update(target_ + lane[0], lane[1]); });
   }
 
-  void apply_live_lanes(Scope& scope, const ir::Effect& effect, Value index, Value live) const {
-    const int size = itemsize(target_.dtype), width = scope.lanes().width;
-    const Value spare = sink_.address() + builder_.lane_numbers({uint64, width}) * size;
-    const Value wanted = target_.address() + convert(convert(index, int64), uint64) * size;
-    const Pointer addresses = spill(select(live, wanted, spare));
-    const Variable next(builder_.index(0));
-    for_each_lane(scope, std::array{scope.get(effect.value)}, [&](std::span<const Value> lane) {
-      update((addresses + next.get()).load_pointer(target_.dtype), lane[0]);
-      next.set(next.get() + 1);
+  void apply_contiguous(Scope& scope, const ir::Effect& effect) const {
+    const Pointer place = target_ + scope.first(effect.index);
+    const Value value = splat(scope.get(effect.value), scope.lanes().width);
+    store_lanes(scope, place,
+                combine_ == ir::Combine::assign
+                    ? value
+                    : join(frame_, combine_, load_lanes(scope, place), value));
+  }
+
+  void enqueue(Scope& scope, const ir::Effect& effect) const {
+    const int width = scope.lanes().width;
+    const Value index = scope.get_index(effect.index, scope.index_dtype(effect.index));
+    Value live = scope.live(effect.guard);
+    if (sharing_ == Sharing::owned) live = live ? live & owns(index) : owns(index);
+    const Value bits = convert(width > 1 ? to_bits(splat(live, width)) : live, int64);
+    builder_.when(bits != 0, [&] {
+      const Value length = queue_->length.get();
+      store_selected(queue_->indices + length, splat(convert(index, queue_->indices.dtype), width),
+                     bits);
+      store_selected(queue_->values + length, splat(Scope(scope).get(effect.value), width), bits);
+      queue_->length.set(length + count_bits(bits));
     });
+  }
+
+  // Past the end it prefetches whatever the line holds, which does no harm.
+  void drain() const {
+    builder_.loop(0, queue_->length.get(), [&](Value k) {
+      (target_ + (queue_->indices + (k + updates_ahead)).load()).prefetch();
+      update(target_ + (queue_->indices + k).load(), (queue_->values + k).load());
+    });
+    queue_->length.set(builder_.index(0));
   }
 
   // Lists this thread's rows without a branch, so that it knows which to prefetch.
@@ -131,7 +147,8 @@ class Scatter {
   Builder& builder_;
   ir::Combine combine_;
   Sharing sharing_;
-  Pointer target_, sink_;
+  Pointer target_;
+  std::optional<Queue> queue_;
   Value owned_begin_, owned_size_;
 };
 

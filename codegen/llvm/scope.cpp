@@ -154,7 +154,9 @@ Value Scope::emit_affine(ValueId id) {
 
 Value Scope::emit_elementwise(ValueId id) {
   const ir::Value& value = kernel()[id];
-  if (stride(id).linear() && value.op == Op::minimum) return held(value.operands[0]);
+  // A whole vector lies under the limit, but a single step may not.
+  if (stride(id).linear() && value.op == Op::minimum && !lanes_.count)
+    return held(value.operands[0]);
   std::vector<Value> operands;
   for (const ValueId operand : value.operands) {
     if (stride(id).linear()) {

@@ -1,8 +1,7 @@
 #include "codegen/llvm/selection.hpp"
 
-#include <array>
-
 #include "codegen/llvm/access.hpp"
+#include "codegen/llvm/compress.hpp"
 #include "codegen/llvm/vector_loop.hpp"
 
 namespace weft::codegen {
@@ -24,10 +23,6 @@ struct Packed {
   Pointer totals, bits;
 };
 
-Value count_bits(Value bits) {
-  return convert(bits.builder->intrinsic("llvm.ctpop", {bits.type}, bits.type, {bits}), int64);
-}
-
 DType word_of(int lanes) {
   return lanes <= 8 ? uint8 : lanes == 16 ? uint16 : lanes == 32 ? uint32 : uint64;
 }
@@ -39,37 +34,6 @@ void sweep(Frame& frame, Span span, const std::function<void(Scope&, Value posit
   const std::vector<ir::ValueId> roots = frame.kernel.roots();
   emit_vector_loop(scope, {0, span, frame.schedule.width, roots},
                    [&](Scope& inner) { body(inner, inner.position(0)); });
-}
-
-/// For each byte, the positions of its set bits.
-std::vector<std::uint8_t> permutations() {
-  std::vector<std::uint8_t> table(256 * 8);
-  for (std::size_t bits = 0; bits < 256; ++bits) {
-    for (std::size_t lane = 0, next = 0; lane < 8; ++lane) {
-      if ((bits >> lane & 1) != 0) table[8 * bits + next++] = static_cast<std::uint8_t>(lane);
-    }
-  }
-  return table;
-}
-
-/// Moves the selected ones of 8 lanes to the front, with AVX2.
-Value move_to_front(Value x, Value bits) {
-  Builder& builder = *x.builder;
-  const Value order = convert((builder.table(permutations()) + bits * 8).load(8), int32);
-  const auto permute = [&](Value words) {
-    return builder.intrinsic("llvm.x86.avx2.permd", {}, {int32, 8}, {words, order});
-  };
-  const DType dtype = x.type.dtype;
-  if (dtype == bool_) return convert(permute(convert(x, int32)), bool_);
-  if (itemsize(dtype) == 8) {
-    const Value words = bitcast(x, Type{int32, 16});
-    const Value low = permute(shuffle(words, words, std::array{0, 2, 4, 6, 8, 10, 12, 14}));
-    const Value high = permute(shuffle(words, words, std::array{1, 3, 5, 7, 9, 11, 13, 15}));
-    constexpr std::array zip{0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
-    return bitcast(shuffle(low, high, zip), x.type);
-  }
-  const DType word = word_of(8 * itemsize(dtype));
-  return bitcast(convert(permute(convert(bitcast(x, word), int32)), word), dtype);
 }
 
 }  // namespace
@@ -125,14 +89,11 @@ void emit_compact(Frame& frame) {
                              left.set(left.get() & (left.get() - 1));
                            });
     };
-    if (builder.target().level < 3) {
-      one_by_one();
-    } else {
-      // A whole vector may be stored only while its spare lanes fall in this task's own output.
-      builder.branch(
-          next.get() + x.type.lanes <= end,
-          [&] { (out + next.get()).store(move_to_front(x, bits)); }, one_by_one, Likely::yes);
-    }
+
+    // A whole vector may be stored only while its spare lanes fall in this task's own output.
+    builder.branch(
+        next.get() + x.type.lanes <= end, [&] { store_selected(out + next.get(), x, bits); },
+        one_by_one, Likely::yes);
     next.set(next.get() + count_bits(bits));
   };
   sweep(frame, packed.span, [&](Scope& scope, Value position) {

@@ -70,9 +70,9 @@ class VectorLoopEmitter {
     return stop;
   }
 
-  void emit_general(const Scope& scope, Value position, Value count) const {
+  void emit_partial(const Scope& scope, const Strides& strides, Value position, Value count) const {
     const Value active = builder_.lane_numbers({int32, loop_.width}) < convert(count, int32);
-    emit_body(scope.across({loop_.axis, loop_.width, &general_, count, active}, position));
+    emit_body(scope.across({loop_.axis, loop_.width, &strides, count, active}, position));
   }
 
   void emit_whole() const {
@@ -80,43 +80,45 @@ class VectorLoopEmitter {
     const Value stop = emit_interior(outer_, begin, end);
     const ir::Size extent = kernel_.axes[loop_.axis].extent;
     if (extent.bound() && extent.value % loop_.width == 0) return;
-    builder_.when(stop < end, [&] { emit_general(outer_, stop, end - stop); });
+    builder_.when(stop < end, [&] { emit_partial(outer_, general_, stop, end - stop); });
   }
 
   void emit_in_pieces() const {
-    const Value end = loop_.span.end;
     const Variable next(loop_.span.begin);
     std::map<ValueId, Variable> floors;
     for (const ValueId id : interior_.pieces) {
-      if (kernel_[id].code == Code::search) floors.try_emplace(id, builder_.index(0));
+      // A needle that depends on another piece may fall back when that piece ends.
+      const bool rises = general_[kernel_[id].operands[0]].is(1);
+      if (kernel_[id].code == Code::search && rises) floors.try_emplace(id, builder_.index(0));
     }
-    const auto piece = [&] {
-      const Value begin = next.get();
-      Scope first = outer_.at(loop_.axis, begin), general = outer_;
-      Value steps = end - begin;
-      for (const ValueId id : interior_.pieces) {
-        // A needle that depends on another piece may fall back when that piece ends.
-        if (floors.contains(id) && general_[kernel_[id].operands[0]].is(1)) {
-          first.bind(id, search_onwards(first, kernel_[id], floors.at(id).get()));
-          floors.at(id).set(general.floors[id] = first.get(id));
-        }
-        steps =
-            convert(min(convert(steps, uint64), convert(steps_in_piece(first, id), uint64)), int64);
+    builder_.repeat_while([&] { return next.get() < loop_.span.end; },
+                          [&] { next.set(emit_piece(next.get(), floors)); });
+  }
+
+  /// Runs from `begin` to about the end of its piece, and gives where it stops.
+  Value emit_piece(Value begin, const std::map<ValueId, Variable>& floors) const {
+    Scope first = outer_.at(loop_.axis, begin), straddling = outer_;
+    Value steps = convert(loop_.span.end - begin, uint64);
+    for (const ValueId id : interior_.pieces) {
+      if (const auto floor = floors.find(id); floor != floors.end()) {
+        first.bind(id, search_onwards(first, kernel_[id], floor->second.get()));
+        floor->second.set(straddling.floors[id] = first.get(id));
       }
-      for (ValueId id = 0; id < kernel_.size(); ++id) {
-        if (missing_[id] && in_reach(id) && interior_[id].uniform()) first.get(id);
-      }
-      const Value skew = loop_.misalignment ? loop_.misalignment(first) : builder_.index(0);
-      const Value limit = begin + select(skew == 0, steps, 0);
-      const Value stop = emit_interior(first, begin, limit);
-      next.set(stop);
-      builder_.when((stop < limit) | (stop == begin), [&] {
-        const Value count = min(end - stop, loop_.width - skew);
-        emit_general(general, stop, count);
-        next.set(stop + count);
-      });
-    };
-    builder_.repeat_while([&] { return next.get() < end; }, piece);
+      steps = min(steps, convert(steps_in_piece(first, id), uint64));
+    }
+    for (ValueId id = 0; id < kernel_.size(); ++id) {
+      if (missing_[id] && in_reach(id) && interior_[id].uniform()) first.get(id);
+    }
+    // One step alone is always a piece.
+    const Value limit = begin + max(convert(steps, int64), 1);
+    const Value skew = loop_.misalignment ? loop_.misalignment(first) : builder_.index(0);
+    const Value stop = emit_interior(first, begin, select(skew == 0, limit, begin));
+    const Value count = min((loop_.anchored ? loop_.span.end : limit) - stop, loop_.width - skew);
+    builder_.when(stop < limit, [&] {
+      emit_partial(loop_.anchored ? straddling : first, loop_.anchored ? general_ : interior_, stop,
+                   count);
+    });
+    return select(stop < limit, stop + count, stop);
   }
 
   /// For how many steps from this one the value stays in its piece, as an unsigned number.

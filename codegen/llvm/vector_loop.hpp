@@ -1,7 +1,7 @@
 // The one vector loop, from which every kind of kernel is made.
 //
 // It has an interior, in which all lanes are active and lie in one piece (see strides.hpp), and one
-// general body for the tail and for the vectors that straddle two pieces.
+// masked body for tails and for any vectors that straddle two pieces.
 #pragma once
 
 #include <functional>
@@ -16,8 +16,10 @@ struct VectorLoop {
   Span span;
   int width;
   std::span<const ir::ValueId> targets;  ///< what the body will ask for
-  /// If set, how many lanes past an aligned vector a step lies. The loop then starts with a short
-  /// vector; otherwise vectors start at `span.begin` and every `width` steps after it.
+  /// Vectors start at `span.begin` and every `width` steps after it, as folds and packed masks
+  /// need. Otherwise each piece starts afresh, and no vector straddles two.
+  bool anchored = true;
+  /// If set, how many lanes past an aligned vector a step lies. A short vector then comes first.
   std::function<Value(Scope&)> misalignment{};
 };
 

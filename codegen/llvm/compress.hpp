@@ -1,0 +1,15 @@
+// Storing only the selected lanes of a vector, with no branch.
+#pragma once
+
+#include "codegen/llvm/builder.hpp"
+
+namespace weft::codegen {
+
+/// How many bits of an int64 are set.
+Value count_bits(Value bits);
+
+/// Stores the lanes whose bits are set in the int64 `bits`, one after the other. It may write
+/// anything after them, up to the length of the whole vector.
+void store_selected(Pointer to, Value vector, Value bits);
+
+}  // namespace weft::codegen
