@@ -50,6 +50,14 @@ template <bool right, class T> DEVICE i64 count_before(const T* table, i64 lengt
   return count;
 }
 
+@count_onwards
+// The same, given the count for a needle that is no greater. It is seldom any more.
+template <bool right, class T>
+DEVICE i64 count_onwards(const T* table, i64 length, T needle, i64 least) {
+  if (least == length || count_before<right>(table + least, 1, needle) == 0) return least;
+  return least + count_before<right>(table + least, length - least, needle);
+}
+
 @Halves
 // A minimum or maximum of 16-bit floats.
 template <class Join, float (*widen)(u16)> struct Halves {

@@ -50,6 +50,7 @@ void write_teams(const Pass& pass, Source& source) {
     scope.enter(teams.axes, task);
   }
   if (teams.row == ir::none) return scope.store();
+  load_row(scope, teams.row);
   scope.hoist(pass.roots);
   source.when(std::exchange(scope.live, ""),
               [&] { deal_axis(scope, teams.row, [](Scope& point) { point.store(); }); });

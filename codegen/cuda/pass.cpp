@@ -23,19 +23,12 @@ std::vector<bool> cone_of(const Kernel& kernel, ValueId id) {
 
 bool is_unit(Stride stride) { return stride.is(1) || stride.is(-1); }
 
-bool reads_scan(const Kernel& kernel, ValueId id) {
-  const std::vector<bool> cone = cone_of(kernel, id);
-  for (ValueId other = 0; other < id; ++other) {
-    if (cone[other] && kernel[other].code == Code::scan) return true;
-  }
-  return false;
-}
-
 // A reduction deals its elements to threads otherwise than a scan does.
 bool stores_scans(const Kernel& kernel) {
   for (ValueId id = 0; id < kernel.size(); ++id) {
     const ir::Value& value = kernel[id];
-    if (value.code == Code::reduce && value.slot == kernel.scan_axis() && reads_scan(kernel, id)) {
+    if (value.code == Code::reduce && value.slot == kernel.scan_axis() &&
+        reads(kernel, id, Code::scan)) {
       return true;
     }
   }
@@ -68,7 +61,7 @@ std::vector<bool> folds_to_store(const Kernel& kernel) {
     if (value.code == Code::scan) result[id] = scans;
     const int depth = ir::deepest(value.axes);
     if (value.code != Code::reduce || depth >= kernel.grid) continue;
-    if (!scans && reads_scan(kernel, id)) continue;
+    if (!scans && reads(kernel, id, Code::scan)) continue;
     const bool is_shared = depth < kernel.grid - 1 && !leads_row(kernel, id);
     result[id] = is_shared || !is_short(kernel, value);
   }
@@ -188,6 +181,14 @@ bool wants_team(const Kernel& kernel, ValueId reduction) {
     }
   }
   return votes >= 0;
+}
+
+bool reads(const Kernel& kernel, ValueId id, Code code) {
+  const std::vector<bool> cone = cone_of(kernel, id);
+  for (ValueId other = 0; other < id; ++other) {
+    if (cone[other] && kernel[other].code == code) return true;
+  }
+  return false;
 }
 
 bool is_sibling(const Kernel& kernel, const std::vector<ValueId>& folds, ValueId other) {

@@ -38,6 +38,9 @@ std::vector<int> in_memory_order(const ir::Kernel& kernel, ir::AxisSet axes);
 /// Whether a reduction is best done by a thread for each of its lanes, rather than by one.
 bool wants_team(const ir::Kernel& kernel, ir::ValueId reduction);
 
+/// Whether the value is computed from one of this kind.
+bool reads(const ir::Kernel& kernel, ir::ValueId id, ir::Code code);
+
 /// Whether `other` can be computed in the same loop as these earlier folds.
 bool is_sibling(const ir::Kernel& kernel, const std::vector<ir::ValueId>& folds, ir::ValueId other);
 

@@ -12,8 +12,7 @@ using ir::ValueId;
 
 /// About as many threads as a large GPU holds.
 constexpr std::int64_t enough_threads = 1 << 18;
-/// With its loops unrolled whole, a row is loaded once and stays in registers.
-constexpr std::int64_t most_steps_in_registers = 64;
+constexpr int most_unrolled_steps = 64, most_row_registers = 64;
 
 /// What a reduction has joined so far.
 struct Accumulator {
@@ -54,6 +53,28 @@ void deal(const Scope& scope, int axis, const std::string& begin, const std::str
                  if (team > 1) inner.team = 1;
                  body(inner);
                });
+}
+
+/// How many steps each thread of the team takes along the axis, if they are few and known; else 0.
+int steps_if_unrolled(const Scope& scope, int axis) {
+  const ir::Size extent = scope.kernel().axes[axis].extent;
+  const bool unrolls = extent.bound() && extent.value % scope.team == 0 &&
+                       extent.value / scope.team <= most_unrolled_steps && scope.pass().is_light();
+  return unrolls ? static_cast<int>(extent.value / scope.team) : 0;
+}
+
+void deal_unrolled(const Scope& scope, int axis,
+                   const std::function<void(Scope&, const std::string& k)>& body) {
+  const int steps = steps_if_unrolled(scope, axis);
+  scope.source().repeat(format("{}", steps), steps, [&](const std::string& k) {
+    Scope inner = scope.at(axis, format("{0} * {1} + threadIdx.x % {1}", k, scope.team));
+    inner.team = 1;
+    for (const auto& [id, array] : scope.row) {
+      if (ir::deepest(scope.kernel()[id].axes) == axis)
+        inner.define(id, format("{}[{}]", array, k));
+    }
+    body(inner, k);
+  });
 }
 
 class Reduction {
@@ -210,17 +231,31 @@ void reduce_in_place(Scope& scope, const std::vector<ValueId>& siblings) {
 }
 
 void deal_axis(const Scope& scope, int axis, const std::function<void(Scope&)>& body) {
-  const ir::Size extent = scope.kernel().axes[axis].extent;
-  const std::int64_t steps = extent.value / scope.team;
-  if (!extent.bound() || extent.value % scope.team != 0 || steps > most_steps_in_registers ||
-      !scope.pass().is_light()) {
+  if (steps_if_unrolled(scope, axis) == 0) {
     return deal(scope, axis, "", scope.extent(axis), scope.team, unrolling(scope), body);
   }
-  scope.source().repeat(format("{}", steps), static_cast<int>(steps), [&](const std::string& k) {
-    Scope inner = scope.at(axis, format("{0} * {1} + threadIdx.x % {1}", k, scope.team));
-    inner.team = 1;
-    body(inner);
-  });
+  deal_unrolled(scope, axis, [&](Scope& inner, const std::string&) { body(inner); });
+}
+
+void load_row(Scope& scope, int axis) {
+  const ir::Kernel& kernel = scope.kernel();
+  const int steps = steps_if_unrolled(scope, axis);
+  if (steps == 0 || scope.team == 1) return;
+  const std::vector<bool> reduced = ir::needed_by(kernel, scope.pass().all(ir::Code::reduce));
+  int registers = 0;
+  for (const ValueId id : scope.pass().all(ir::Code::load)) {
+    const ir::Value& load = kernel[id];
+    if (!reduced[id] || ir::deepest(load.axes) != axis || reads(kernel, id, ir::Code::reduce))
+      continue;
+    registers += steps * (itemsize(load.dtype) == 8 ? 2 : 1);
+    if (registers > most_row_registers) return;
+    const std::string array = format("row{}", id);
+    scope.source().line("{} {}[{}];", type_of(load.dtype), array, steps);
+    deal_unrolled(scope, axis, [&](Scope& inner, const std::string& k) {
+      scope.source().line("{}[{}] = {};", array, k, inner.get(id));
+    });
+    scope.row.emplace_back(id, array);
+  }
 }
 
 std::string stored_reduction(const Scope& scope, ValueId id) {

@@ -19,6 +19,10 @@ void reduce_in_place(Scope& scope, const std::vector<ir::ValueId>& siblings);
 /// A loop over a whole axis, whose steps are dealt round the scope's team.
 void deal_axis(const Scope& scope, int axis, const std::function<void(Scope&)>& body);
 
+/// Loads what the pass's reductions read along this axis into the team's registers, if it fits, so
+/// that all loops over the row share one read of memory.
+void load_row(Scope& scope, int axis);
+
 /// An expression for a reduction that an earlier pass has stored.
 std::string stored_reduction(const Scope& scope, ir::ValueId id);
 

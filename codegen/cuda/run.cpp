@@ -26,6 +26,9 @@ Run::Run(const Scope& scope, int axis, int width, std::string first)
                       scope.extent(axis), first_, width);
   // A load under a reduction belongs to another loop.
   if (width == 1 || !scope.pass().all(ir::Code::reduce).empty()) return;
+  for (const ir::ValueId id : scope.pass().all(ir::Code::search)) {
+    if (strides_[kernel[id].operands[0]].is(1)) searches_.emplace_back(id, start_.get(id));
+  }
   int bytes = 0;
   for (const ir::ValueId id : scope.pass().all(ir::Code::load)) {
     const ir::Value& load = kernel[id];
@@ -45,6 +48,11 @@ void Run::each(const std::function<void(Scope&, const std::string&)>& body) cons
         scope_.at(axis_, format("lesser({} + {}, {} - 1)", first_, k, scope_.extent(axis_)));
     point.live = format("{} < {}", k, count_);
     for (const auto& [id, array] : kept_) point.define(id, format("{}[{}]", array, k));
+    for (const auto& [id, least] : searches_) {
+      const ir::Value& search = point.kernel()[id];
+      point.define(id, format("count_onwards<{}, i64>(b{}, {}, {}, {})", search.right, search.slot,
+                              Scope::size(search.sizes[0]), point.get(search.operands[0]), least));
+    }
     body(point, k);
   });
 }

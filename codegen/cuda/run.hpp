@@ -30,6 +30,8 @@ class Run {
   std::string first_, count_;
   Strides strides_;
   std::vector<std::pair<ir::ValueId, std::string>> kept_;
+  /// Searches for consecutive needles, and their results at the first point.
+  std::vector<std::pair<ir::ValueId, std::string>> searches_;
 };
 
 }  // namespace weft::codegen::cuda

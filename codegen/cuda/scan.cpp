@@ -29,7 +29,7 @@ struct Team {
 Team team_for(const ir::Kernel& kernel, const ir::Value& scan) {
   if (scan.order.lanes == 1) {
     if (!scan.order.is_long) return {1, 1, "before_thread", "threadIdx.x", "0"};
-    return {block_threads / warp_threads, 8, "before_in_column", "warp_lane()", "warp_number()"};
+    return {block_threads / warp_threads, 16, "before_in_column", "warp_lane()", "warp_number()"};
   }
   if (scan.order.tiled) return {block_threads, 16, "before_in_block", "0", "threadIdx.x"};
   if (scan.order.is_long && kernel.axes[scan.slot].typical() > 1024) {

@@ -52,6 +52,8 @@ Scope Scope::at(int axis, const std::string& position) const {
   for (ValueId id = 0; id < kernel().size(); ++id) {
     if (ir::has(kernel()[id].axes, axis)) inner.names_[id].clear();
   }
+  std::erase_if(inner.row,
+                [&](const auto& load) { return ir::has(kernel()[load.first].axes, axis); });
   inner.positions_[axis] = source().let("i64", format("axis{}", axis), "{}", position);
   inner.open_ |= ir::only(axis);
   return inner;

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "codegen/cuda/pass.hpp"
@@ -48,6 +49,9 @@ class Scope {
   /// Does the kernel's stores for the current point.
   void store();
 
+  /// Loads that the team has made along a whole row, each in an array that `deal_axis` steps
+  /// through.
+  std::vector<std::pair<ir::ValueId, std::string>> row;
   std::string live;  ///< whether this thread's work counts; empty if it always does
   int team = 1;      ///< how many neighbouring threads are at this same point
 
