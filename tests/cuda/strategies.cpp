@@ -1,16 +1,10 @@
 // The ways in which a kernel is shared out among a GPU's threads, at the sizes where they meet.
 #include "tests/cuda/needs_gpu.hpp"
+#include "tests/engine/deterministic.hpp"
 #include "tests/engine/probes.hpp"
 
 namespace weft::test {
 namespace {
-
-struct Deterministic : OnCpu {
-  Deterministic() { set_deterministic(true); }
-  ~Deterministic() { set_deterministic(false); }
-  Deterministic(const Deterministic&) = delete;
-  Deterministic& operator=(const Deterministic&) = delete;
-};
 
 Array whole(const Shape& shape, DType dtype = float32) {
   return random_positions(shape, 7).astype(dtype).eval();
@@ -34,6 +28,16 @@ TEST_CASE_FIXTURE(OnCpu, "cuda: a float sum rounds as on the CPU, however it is 
   // One thread holds all of the lanes in these.
   CHECK(same_as_cpu([](Array a) { return a.transpose().sum(1); }, uniform({37, 50})));
   CHECK(same_as_cpu([](Array a) { return a.sum(2).max(1); }, uniform({3, 20, 21})));
+}
+
+TEST_CASE_FIXTURE(OnCpu, "cuda: a row that stays in registers") {
+  if (!has_gpus()) return;
+  const auto normalise = [](Array a, Array gain) {
+    const Array centred = a - a.mean(1, keepdims);
+    return centred / sqrt((centred * centred).mean(1, keepdims)) * gain;
+  };
+  for (const int64_t length : {32, 1024})
+    CHECK(same_as_cpu(normalise, uniform({21, length}), uniform({length}, 1)));
 }
 
 TEST_CASE_FIXTURE(OnCpu, "cuda: a fold that many threads need is stored first") {
@@ -68,8 +72,9 @@ TEST_CASE_FIXTURE(OnCpu, "cuda: scatters through each kind of update") {
                     uniform({300}, 1, float16)));
 }
 
-TEST_CASE_FIXTURE(Deterministic, "cuda: the deterministic forms give the right values") {
+TEST_CASE_FIXTURE(OnCpu, "cuda: the deterministic forms give the right values") {
   if (!has_gpus()) return;
+  const Deterministic deterministic;
   CHECK(same_as_cpu([](Array a) { return a.cumsum(); }, whole({140'001})));
   for (const int64_t extent : {2, 700}) {
     CHECK(same_as_cpu([](Array t, Array i, Array v) { return t.at(i).add(v); }, whole({extent}),

@@ -1,4 +1,5 @@
 // An array has one value: at any thread count, and in any company.
+#include "tests/engine/deterministic.hpp"
 #include "tests/engine/probes.hpp"
 
 namespace weft::test {
@@ -30,7 +31,7 @@ const std::vector<Summation> summations{
 
 const std::vector<Shape> shapes{{37, 19}, {301, 1003}, {50'001, 3}, {2, 140'001}};
 
-TEST_CASE("bits do not depend on the number of threads") {
+TEST_CASE_FIXTURE(Deterministic, "bits do not depend on the number of threads") {
   for (const Shape& shape : shapes) {
     const Array x = uniform(shape);
     for (const Summation& summation : summations) {
@@ -46,7 +47,7 @@ TEST_CASE("bits do not depend on the number of threads") {
   }
 }
 
-TEST_CASE("bits do not depend on what a sum is fused with") {
+TEST_CASE_FIXTURE(Deterministic, "bits do not depend on what a sum is fused with") {
   for (const Shape& shape : shapes) {
     const Array x = uniform(shape);
     const Array bytes = (x * 100).astype(int8).eval();
@@ -64,7 +65,7 @@ TEST_CASE("bits do not depend on what a sum is fused with") {
   }
 }
 
-TEST_CASE("bits do not depend on whether a view was copied first") {
+TEST_CASE_FIXTURE(Deterministic, "bits do not depend on whether a view was copied first") {
   for (const Shape& shape : shapes) {
     const Array x = uniform({shape[1], shape[0]});
     const Array copied = x.transpose().copy();
@@ -75,7 +76,7 @@ TEST_CASE("bits do not depend on whether a view was copied first") {
   }
 }
 
-TEST_CASE("a held sum has the value that its consumers saw") {
+TEST_CASE_FIXTURE(Deterministic, "a held sum has the value that its consumers saw") {
   for (const Shape& shape : shapes) {
     const Array x = uniform(shape);
     for (const Summation& summation : summations) {
