@@ -49,7 +49,7 @@ weft_may_include(weft_tests tests)
 target_link_libraries(weft_tests PRIVATE weft::weft)
 weft_test(weft_tests FOLDERS engine numpy fuzz io)
 weft_test(weft_tests FOLDERS engine numpy fuzz io WITH WEFT_SPECIALISE=0)
-weft_test(weft_tests FOLDERS engine numpy WITH WEFT_TARGET=x86-64-v2)
+weft_test(weft_tests FOLDERS engine numpy fuzz WITH WEFT_TARGET=x86-64-v2)
 weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=1)
 weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=5)
 
