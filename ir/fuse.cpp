@@ -89,8 +89,11 @@ class Fuser {
     for (;;) {
       draft = draft_kernel(graph_, footprints_, cuts_.stored, {root});
       if (draft.audit.objections.empty()) break;
-      // The topmost takes the most with it, and may settle the objections under it.
-      const Objection top = std::ranges::max(draft.audit.objections, {}, &Objection::node);
+      // The topmost takes the most with it, and may settle the objections under it. One to the root
+      // can only be settled that way.
+      const Objection top = std::ranges::max(draft.audit.objections, {}, [&](Objection objection) {
+        return objection.node == root ? none : objection.node;
+      });
       if (cuts_.stored[top.node]) throw InternalError("fusion objects to a stored node");
       cuts_.store(top.node, top.reason);
     }
