@@ -89,8 +89,10 @@ class Simplifier {
 
   // f(a[mask], b[mask], number) is f(a, b, number)[mask], which fuses into one selection.
   NodeId add_elementwise(Node node) {
-    const auto first = std::ranges::find_if(
-        node.operands, [&](NodeId x) { return graph[x].kind == Primitive::compact; });
+    const auto is_selection = [&](NodeId x) {
+      return graph[x].kind == Primitive::compact && !graph[x].standing.wanted;
+    };
+    const auto first = std::ranges::find_if(node.operands, is_selection);
     if (first == node.operands.end() || node.shape != graph[*first].shape) {
       return share(std::move(node));
     }
@@ -100,7 +102,7 @@ class Simplifier {
     bool moves = info(node.op).cost <= info(Op::sqrt).cost || 4 * node.size() >= early.size();
     for (NodeId& operand : early.operands) {
       const Node& x = graph[operand];
-      if (x.kind == Primitive::compact && x.operands[1] == packed && !x.standing.wanted) {
+      if (is_selection(operand) && x.operands[1] == packed) {
         operand = x.operands[0];
       } else if (x.size() != 1) {
         moves = false;

@@ -10,5 +10,12 @@ TEST_CASE("a sum may read a scan that runs in tiles") {
   CHECK(holds((x.cumsum() - x).sum(), {n * (n - 1) / 2.0}));
 }
 
+TEST_CASE("a selection from one element may be evaluated along with what reads it") {
+  const Array picked = array({5})[array({true})];
+  const Array negated = -picked;
+  eval(picked, negated);
+  CHECK(holds(negated, {-5}));
+}
+
 }  // namespace
 }  // namespace weft::test
