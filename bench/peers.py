@@ -1,6 +1,7 @@
 """Times another library on the workloads. Prints `peer workload warm_ms first_ms` for each.
 
-Usage: peers.py PEER [WORKLOAD...]. To add a peer, give it a function here and a row in PEERS.
+Usage: peers.py PEER [WORKLOAD...], or `-` to read the workloads from standard input. One that the
+peer lacks gets a blank line. To add a peer, give it a function here and a row in PEERS.
 """
 
 import statistics
@@ -8,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -22,7 +24,6 @@ class Peer:
 
 
 def numpy_peer() -> Peer:
-    from scipy.special import erf  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
     def add_at(shape: tuple[int, ...], indices: Array, values: Array) -> Array:
         out = np.zeros(shape, values.dtype)
@@ -31,7 +32,7 @@ def numpy_peer() -> Peer:
 
     functions = formulas(
         np,
-        erf=erf,
+        erf=import_module("scipy.special").erf,
         add_at=add_at,
         to_int=lambda x: x.astype(np.int32),
         row_max=lambda x: x.max(1, keepdims=True),
@@ -40,7 +41,95 @@ def numpy_peer() -> Peer:
     return Peer(functions)
 
 
-PEERS: dict[str, Callable[[], Peer]] = {"numpy": numpy_peer}
+def jax_peer() -> Peer:
+    jax, jnp = import_module("jax"), import_module("jax.numpy")
+    functions = formulas(
+        jnp,
+        erf=import_module("jax.scipy.special").erf,
+        add_at=lambda shape, indices, values: jnp.zeros(shape).at[indices].add(values),
+        to_int=lambda x: x.astype(jnp.int32),
+        row_max=lambda x: x.max(1, keepdims=True),
+    )
+    forward = functions["message_passing"]
+    functions["message_passing_grad"] = jax.grad(lambda *a: (forward(*a) ** 2).sum(), (0, 3))
+    functions["insert"] = lambda x, positions, values: jnp.insert(x, positions, values) * 2
+    # A result whose length depends on data cannot be traced.
+    functions = {name: f if name == "mask_select" else jax.jit(f) for name, f in functions.items()}
+    jax.jit(lambda x: x + 1)(jnp.ones(3))  # so that no first call pays for starting up
+    return Peer(functions, jnp.asarray, jax.block_until_ready)
+
+
+def torch_peer(compiled: bool) -> Peer:
+    torch = import_module("torch")
+    functions = formulas(
+        torch,
+        erf=torch.erf,
+        add_at=lambda shape, indices, values: torch.zeros(shape).index_add_(0, indices, values),
+        to_int=lambda x: x.to(torch.int32),
+        row_max=lambda x: x.amax(1, keepdim=True),
+    )
+    forward = functions["message_passing"]
+    functions["message_passing_grad"] = lambda *arguments: (forward(*arguments) ** 2).sum()
+    if compiled:
+        functions = {name: torch.compile(f, dynamic=False) for name, f in functions.items()}
+        torch.compile(lambda x: x + 1)(torch.ones(3))
+    else:  # its own one-call kernels
+        nn = torch.nn.functional
+        functions["softmax"] = lambda x: torch.softmax(x, 1)
+        functions["layer_norm"] = lambda x, gain, bias: nn.layer_norm(x, x.shape[1:], gain, bias)
+        functions["embedding_bag"] = lambda table, bags: nn.embedding_bag(bags, table, mode="sum")
+    loss = functions["message_passing_grad"]
+
+    def gradient(x: Any, sources: Any, targets: Any, w: Any) -> Any:
+        x, w = x.detach().requires_grad_(), w.detach().requires_grad_()
+        return torch.autograd.grad(loss(x, sources, targets, w), (x, w))
+
+    functions["message_passing_grad"] = gradient
+    return Peer(functions, torch.from_numpy)
+
+
+def drjit_peer() -> Peer:
+    """Dr.Jit's arrays are flat, so it has only the workloads that are natural that way."""
+    dr, llvm = import_module("drjit"), import_module("drjit.llvm")
+
+    def gather(source: Any, indices: Any) -> Any:
+        return dr.gather(type(source), source, llvm.UInt32(indices))
+
+    def add_at(size: int, indices: Any, values: Any) -> Any:
+        out = dr.zeros(llvm.Float, size)
+        dr.scatter_add(out, values, llvm.UInt32(indices))
+        return out
+
+    def message_passing(x: Any, sources: Any, targets: Any, w: Any) -> Any:
+        k = dr.arange(llvm.UInt32, len(sources) * 64)
+        edge, column = k >> 6, k & 63
+        values = gather(x, llvm.UInt32(gather(sources, edge)) * 64 + column) * gather(w, edge)
+        return add_at(len(x), llvm.UInt32(gather(targets, edge)) * 64 + column, values)
+
+    def put(array: Array) -> Any:
+        return (llvm.Float if array.dtype == np.float32 else llvm.Int32)(array.ravel())
+
+    def wait(result: Any) -> None:
+        dr.eval(result)
+        dr.sync_thread()
+
+    shared = formulas(dr, erf=dr.erf, add_at=add_at, to_int=llvm.UInt32, row_max=dr.max)
+    functions = {name: shared[name] for name in ("axpby", "black_scholes", "small_chain")}
+    functions["cumsum_flat"] = lambda x, y: dr.cumsum(x * y) * 0.5
+    functions["histogram"] = lambda x, w: add_at(1024, x * 1024, w * w)
+    functions["spmv"] = lambda rows, columns, v, x: add_at(len(x), rows, v * gather(x, columns))
+    functions["message_passing"] = message_passing
+    functions["mask_select"] = lambda x, y: gather(x * y, dr.compress(x > 0.5))
+    return Peer(functions, put, wait)
+
+
+PEERS: dict[str, Callable[[], Peer]] = {
+    "numpy": numpy_peer,
+    "torch": lambda: torch_peer(compiled=False),
+    "inductor": lambda: torch_peer(compiled=True),
+    "jax": jax_peer,
+    "drjit": drjit_peer,
+}
 
 
 def measure(peer: Peer, workload: str) -> tuple[float, float]:
@@ -63,13 +152,16 @@ def measure(peer: Peer, workload: str) -> tuple[float, float]:
 
 
 def main() -> None:
-    if len(sys.argv) < 2 or sys.argv[1] not in PEERS or not set(sys.argv[2:]) <= set(INPUTS):
-        sys.exit(f"usage: peers.py {'|'.join(PEERS)} [{'|'.join(INPUTS)}]...")
+    if len(sys.argv) < 2 or sys.argv[1] not in PEERS or not set(sys.argv[2:]) <= {*INPUTS, "-"}:
+        sys.exit(f"usage: peers.py {'|'.join(PEERS)} [- | {'|'.join(INPUTS)}]...")
     peer = PEERS[sys.argv[1]]()
-    for workload in sys.argv[2:] or INPUTS:
+    workloads = map(str.strip, sys.stdin) if sys.argv[2:] == ["-"] else sys.argv[2:] or INPUTS
+    for workload in workloads:
+        line = ""
         if workload in peer.functions:
             warm, first = measure(peer, workload)
-            print(f"{sys.argv[1]} {workload} {warm:.5g} {first:.5g}", flush=True)
+            line = f"{sys.argv[1]} {workload} {warm:.5g} {first:.5g}"
+        print(line, flush=True)
 
 
 if __name__ == "__main__":

@@ -81,7 +81,14 @@ class Scatter {
   }
 
   void apply(Scope& scope, const ir::Effect& effect) const {
-    if (queue_) return enqueue(scope, effect);
+    if (queue_) {
+      apply_live_lanes(scope, effect);
+    } else {
+      apply_all_lanes(scope, effect);
+    }
+  }
+
+  void apply_all_lanes(Scope& scope, const ir::Effect& effect) const {
     if (scope.stride(effect.index).is(1)) return apply_contiguous(scope, effect);
     // Lanes may name one element, so they go one after the other.
     const Value index = scope.get_index(effect.index, scope.index_dtype(effect.index));
@@ -99,18 +106,29 @@ class Scatter {
                     : join(frame_, combine_, load_lanes(scope, place), value));
   }
 
-  void enqueue(Scope& scope, const ir::Effect& effect) const {
+  void apply_live_lanes(Scope& scope, const ir::Effect& effect) const {
     const int width = scope.lanes().width;
     const Value index = scope.get_index(effect.index, scope.index_dtype(effect.index));
     Value live = scope.live(effect.guard);
     if (sharing_ == Sharing::owned) live = live ? live & owns(index) : owns(index);
     const Value bits = convert(width > 1 ? to_bits(splat(live, width)) : live, int64);
-    builder_.when(bits != 0, [&] {
-      const Value length = queue_->length.get();
+    const Value length = queue_->length.get();
+    Scope inner = scope;
+    const auto enqueue = [&] {
       store_selected(queue_->indices + length, splat(convert(index, queue_->indices.dtype), width),
                      bits);
-      store_selected(queue_->values + length, splat(Scope(scope).get(effect.value), width), bits);
+      store_selected(queue_->values + length, splat(inner.get(effect.value), width), bits);
       queue_->length.set(length + count_bits(bits));
+    };
+    builder_.when(bits != 0, [&] {
+      inner.get(effect.value);
+      if (inner.lanes().count) return enqueue();
+      // Sorted indices give whole vectors, which need not wait once nothing is ahead of them.
+      const auto apply_now = [&] {
+        builder_.when(length > 0, [&] { drain(); }, Likely::no);
+        apply_all_lanes(inner, effect);
+      };
+      builder_.branch(bits == (std::int64_t{1} << width) - 1, apply_now, enqueue);
     });
   }
 
