@@ -57,9 +57,11 @@ class Fuser {
       : graph_(graph), cuts_(cuts), footprints_(footprints(graph)), readers_(graph.size()) {}
 
   std::vector<Draft> run() {
-    for (NodeId id = graph_.size() - 1; id >= 0; --id) {
+    for (next_ = graph_.size() - 1; next_ >= 0;) {
+      const NodeId id = next_--;
       if (!cuts_.stored[id] && is_worth_sharing(id)) cuts_.store(id, Cut::shared);
-      if (!cuts_.stored[id] || graph_[id].kind == Primitive::input) continue;
+      if (!cuts_.stored[id] || graph_[id].kind == Primitive::input || drafts_.contains(id))
+        continue;
       for (const auto& [reader, value] : std::map(readers_[id])) settle(reader);
       settle(id);
     }
@@ -96,6 +98,8 @@ class Fuser {
       });
       if (cuts_.stored[top.node]) throw InternalError("fusion objects to a stored node");
       cuts_.store(top.node, top.reason);
+      // A reader that is drafted again may choose other loops, and object to a node already passed.
+      next_ = std::max(next_, top.node);
     }
     for (const Use& use : draft.lowered.uses) {
       if (use.node != root) readers_[use.node][root] = use.value;
@@ -121,6 +125,7 @@ class Fuser {
   const Graph& graph_;
   Cuts& cuts_;
   std::vector<std::int64_t> footprints_;
+  NodeId next_ = none;
   std::map<NodeId, Draft> drafts_;
   std::vector<std::map<NodeId, ValueId>> readers_;  ///< the kernels that fuse a node, by root
 };
