@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "engine/blas.hpp"
 #include "engine/cpu_kernels.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/cpu.hpp"
@@ -133,8 +134,8 @@ Program::Program(ir::Plan plan, int threads)
       if (works_in_place(step, *kernel)) partition.streams = false;
       bytes = spilled_argument_bytes(*kernel) + aligned(partition.shared_bytes) +
               aligned(partition.workers * partition.worker_bytes);
-    } else {
-      bytes = runtime::sort_scratch_bytes(job_of(std::get<ir::Sort>(step.work)), threads);
+    } else if (const auto* sort = std::get_if<ir::Sort>(&step.work)) {
+      bytes = runtime::sort_scratch_bytes(job_of(*sort), threads);
     }
     scratch_bytes_ = std::max(scratch_bytes_, bytes);
   }
@@ -147,6 +148,9 @@ void Program::run(const Bindings& bindings) const noexcept {
     if (const auto* sort = std::get_if<ir::Sort>(&step.work)) {
       runtime::sort(job_of(*sort), threads_, bindings.buffers[step.buffers[0]],
                     bindings.buffers[step.buffers[1]], bindings.scratch);
+    } else if (const auto* matmul = std::get_if<ir::Matmul>(&step.work)) {
+      multiply(*matmul, threads_, bindings.buffers[step.buffers[0]],
+               bindings.buffers[step.buffers[1]], bindings.buffers[step.buffers[2]]);
     } else {
       launch(step, launches_[k], bindings);
     }

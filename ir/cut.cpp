@@ -7,7 +7,7 @@ std::string_view describe(Cut cut) {
     case Cut::fused: return "fused";
     case Cut::wanted: return "it is a result";
     case Cut::needs_memory: return "it is built in memory";
-    case Cut::operand_in_memory: return "a sort or a search reads it from memory";
+    case Cut::operand_in_memory: return "a sort, a search or a matrix product reads it from memory";
     case Cut::reads_target: return "it reads what a scatter updates in place";
     case Cut::too_large: return "the kernel would be too large";
     case Cut::repeated_fold: return "a reduction or scan would be repeated";

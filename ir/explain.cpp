@@ -35,9 +35,10 @@ std::string explain_step(const Plan& plan, std::size_t number) {
   const Kernel* kernel = std::get_if<Kernel>(&step.work);
   std::vector<NodeId> fused = step.fuses;
   fused.insert(fused.end(), step.stores.begin(), step.stores.end());
-  std::string text = fmt::format("kernel {}: {}\n  fuses   {}\n  buffers {}\n", number,
-                                 kernel != nullptr ? kind_of(*kernel) : "sort",
-                                 list_fused(plan.simplified, fused), fmt::join(step.buffers, ", "));
+  std::string text = fmt::format(
+      "kernel {}: {}\n  fuses   {}\n  buffers {}\n", number,
+      kernel != nullptr ? kind_of(*kernel) : name_of(plan.simplified[step.stores[0]].kind),
+      list_fused(plan.simplified, fused), fmt::join(step.buffers, ", "));
   for (const NodeId id : step.stores) {
     const Node& node = plan.simplified[id];
     text +=

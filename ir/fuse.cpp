@@ -14,7 +14,7 @@ namespace {
 
 bool has_kernel(const Node& node) {
   using enum Primitive;
-  return node.kind != input && node.kind != sort && node.kind != empty;
+  return node.kind != input && node.kind != sort && node.kind != empty && node.kind != matmul;
 }
 
 void cut_where_memory_is_needed(const Graph& graph, Cuts& cuts) {
@@ -24,6 +24,8 @@ void cut_where_memory_is_needed(const Graph& graph, Cuts& cuts) {
     if (needs_memory(node)) cuts.store(id, Cut::needs_memory);
     if (node.kind == Primitive::sort || node.kind == Primitive::search) {
       cuts.store(node.operands[0], Cut::operand_in_memory);
+    } else if (node.kind == Primitive::matmul) {
+      for (const NodeId operand : node.operands) cuts.store(operand, Cut::operand_in_memory);
     }
   }
 }

@@ -8,6 +8,7 @@
 #include <weft/error.hpp>
 
 #include "ir/kernel_builder.hpp"
+#include "ir/threefry.hpp"
 
 namespace weft::ir {
 namespace {
@@ -137,6 +138,7 @@ class Lowering {
       case Primitive::number: return number(id);
       case Primitive::iota: return iota(node, point);
       case Primitive::elementwise: return elementwise(node, point, region);
+      case Primitive::hash: return hash(node, point, region);
       case Primitive::copy: return at(node.operands[0], point, region);
       case Primitive::view:
       case Primitive::cycle:
@@ -177,6 +179,11 @@ class Lowering {
     for (const NodeId operand : node.operands)
       operands.push_back(broadcast(operand, point, region));
     return build_.elementwise(node.op, node.dtype, std::move(operands));
+  }
+
+  [[gnu::noinline]] ValueId hash(const Node& node, const Point& point, Region region) {
+    const ValueId key = broadcast(node.operands[0], point, region);
+    return threefry(build_, key, at(node.operands[1], point, region));
   }
 
   [[gnu::noinline]] Point source_point(const Node& node, const Point& point) {

@@ -29,8 +29,10 @@ Step make_step(const Graph& graph, Draft draft, const Memory& memory, Specialisa
     step.sizes = specialise(draft.lowered.kernel, how);
     verify(draft.lowered.kernel);
     step.work = std::move(draft.lowered.kernel);
+  } else if (const Node& root = graph[draft.roots[0]]; root.kind == Primitive::matmul) {
+    step.work = matmul_of(root);
   } else {
-    step.work = sort_of(graph, graph[draft.roots[0]]);
+    step.work = sort_of(graph, root);
   }
   return step;
 }

@@ -9,6 +9,7 @@
 #include "ir/cut.hpp"
 #include "ir/graph.hpp"
 #include "ir/kernel.hpp"
+#include "ir/matmul.hpp"
 #include "ir/specialise.hpp"
 
 namespace weft::ir {
@@ -21,7 +22,7 @@ struct Sort {
 };
 
 struct Step {
-  std::variant<Kernel, Sort> work;
+  std::variant<Kernel, Sort, Matmul> work;
   std::vector<int> buffers{};     ///< the plan's buffer for each of the kernel's
   std::vector<NodeId> numbers{};  ///< of the graph given
   std::vector<int> checks{};      ///< the plan's check for each of the kernel's

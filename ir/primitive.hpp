@@ -15,7 +15,7 @@ enum class Primitive : std::uint8_t {
   elementwise,  ///< (a, ...)
   view,         ///< (x; source and step for each axis, then a start for each axis of x)
   cycle,        ///< (x; axis, start)
-  reshape,      ///< (x)
+  reshape,      ///< (x; [1 if it stops gradients])
   concatenate,  ///< (pieces...; axis)
   check,        ///< (indices; wrap, limit)
   gather,       ///< (x, positions...)
@@ -28,6 +28,8 @@ enum class Primitive : std::uint8_t {
   compact,      ///< (values, packed mask)
   copy,         ///< (x): the same values, in memory of their own
   empty,        ///< (): memory that scatters will fill
+  hash,         ///< (key, counters)
+  matmul,       ///< (a, b), and once simplified, what ir/matmul.hpp says
 };
 
 std::string_view name_of(Primitive primitive);
@@ -36,7 +38,7 @@ std::string_view name_of(Primitive primitive);
 constexpr bool needs_memory(Primitive kind) {
   using enum Primitive;
   return kind == input || kind == scatter || kind == sort || kind == pack || kind == compact ||
-         kind == copy || kind == empty;
+         kind == copy || kind == empty || kind == matmul;
 }
 
 /// A packed mask is, for each block of the mask and for its end, the int64 count of true elements

@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "ir/matmul.hpp"
+
 namespace weft::ir {
 namespace {
 
@@ -24,6 +26,7 @@ class Simplifier {
       case Primitive::elementwise: return add_elementwise(std::move(node));
       case Primitive::concatenate: return add_concatenation(std::move(node));
       case Primitive::scatter: return add_scatter(std::move(node));
+      case Primitive::matmul: return share(absorb_views(graph, std::move(node)));
       default: return share(std::move(node));
     }
   }

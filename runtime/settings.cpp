@@ -65,6 +65,7 @@ Settings parse_settings(const std::function<const char*(const char* name)>& look
   if (const auto given = read("WEFT_TARGET")) result.target_level = given.target_level();
   if (const auto given = read("WEFT_SPECIALISE")) result.specialise = given.flag();
   if (const auto given = read("WEFT_COMPILE")) result.compile = given.flag();
+  if (const auto given = read("WEFT_BLAS")) result.blas = given.flag();
   if (const auto given = read("WEFT_DUMP")) result.dump = given.folder();
   if (const auto given = read("WEFT_CACHE_MAX_MB")) {
     result.cache_max_bytes = static_cast<std::uint64_t>(given.integer(0, 1'000'000'000)) << 20;

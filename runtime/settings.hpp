@@ -17,6 +17,7 @@ struct Settings {
   std::optional<int> target_level;  ///< WEFT_TARGET: 2 to 4 for x86-64-v2 to v4; none for native
   bool specialise = true;           ///< WEFT_SPECIALISE
   bool compile = true;              ///< WEFT_COMPILE
+  bool blas = true;                 ///< WEFT_BLAS
   std::filesystem::path dump;       ///< WEFT_DUMP; empty if unset
   /// WEFT_CACHE_DIR, else `weft` in the XDG cache folder; empty if the user has no home either.
   std::filesystem::path cache_directory;

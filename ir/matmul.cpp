@@ -1,0 +1,79 @@
+#include "ir/matmul.hpp"
+
+#include <limits>
+#include <optional>
+#include <span>
+
+namespace weft::ir {
+namespace {
+
+Extents row_major_strides(const Extents& shape) {
+  Extents strides(shape.size(), 1);
+  for (std::size_t axis = shape.size(); axis-- > 1;)
+    strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
+}
+
+/// Nothing unless the rows or the columns are contiguous, in order, and apart.
+std::optional<Matrices> matrices_of(const Extents& shape, Extents strides, std::int64_t offset) {
+  const std::size_t row = shape.size() - 2, column = row + 1;
+  const bool transposed = strides[column] != 1;
+  const std::size_t along = transposed ? row : column;
+  const std::int64_t lead = strides[transposed ? column : row];
+  if (strides[along] != 1 || lead < shape[along] || lead > std::numeric_limits<int>::max()) {
+    return {};
+  }
+  strides.resize(row);
+  return Matrices{offset, lead, transposed, std::move(strides)};
+}
+
+std::optional<Matrices> seen_through(const Node& view, const Node& x) {
+  // Storing all of a formula to read a part of it would cost more than storing the part.
+  if (!needs_memory(x) && x.size() > view.size()) return {};
+  const Extents under = row_major_strides(x.shape);
+  Extents strides;
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const int source = view.view_source(axis);
+    strides.push_back(source == none ? 0 : view.view_step(axis) * under[source]);
+  }
+  std::int64_t offset = 0;
+  for (int source = 0; source < x.rank(); ++source)
+    offset += view.view_start(source) * under[source];
+  return matrices_of(view.shape, std::move(strides), offset);
+}
+
+}  // namespace
+
+Node absorb_views(const Graph& graph, Node matmul) {
+  matmul.attributes = {graph[matmul.operands[0]].shape.back()};
+  for (NodeId& id : matmul.operands) {
+    const Node& x = graph[id];
+    std::optional<Matrices> found;
+    if (x.kind == Primitive::view && (found = seen_through(x, graph[x.operands[0]]))) {
+      id = x.operands[0];
+    }
+    if (graph[id].kind == Primitive::reshape) id = graph[id].operands[0];
+    const Matrices m = found ? *found : matrices_of(x.shape, row_major_strides(x.shape), 0).value();
+    Extents& words = matmul.attributes;
+    words.insert(words.end(), {m.offset, m.lead, m.transposed ? 1 : 0});
+    words.insert(words.end(), m.batch_strides.begin(), m.batch_strides.end());
+  }
+  return matmul;
+}
+
+Matmul matmul_of(const Node& matmul) {
+  const std::size_t batch_rank = matmul.shape.size() - 2, count = 3 + batch_rank;
+  const auto operand = [&](std::size_t k) {
+    const auto words = std::span(matmul.attributes).subspan(1 + k * count, count);
+    return Matrices{words[0], words[1], words[2] != 0, {words.begin() + 3, words.end()}};
+  };
+  return {matmul.dtype,
+          {matmul.shape.begin(), matmul.shape.end() - 2},
+          matmul.shape[batch_rank],
+          matmul.attributes[0],
+          matmul.shape.back(),
+          operand(0),
+          operand(1)};
+}
+
+}  // namespace weft::ir
