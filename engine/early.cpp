@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/evaluation.hpp"
+#include "engine/transforms/watcher.hpp"
 #include "engine/walk.hpp"
 
 namespace weft::engine {
@@ -29,6 +30,7 @@ std::int64_t bytes_pinned_by(Node& node) {
 bool is_due(Node& node) {
   if (node.depth.load(relaxed) < most_depth && node.pinned.load(relaxed) <= most_pinned)
     return false;
+  if (transforms::is_traced(node)) return false;
   if (node.evaluated.load(relaxed) || !ir::modest(node.size, node.footprint.load(relaxed)))
     return false;
   if (node.depth.load(relaxed) >= most_depth) return true;

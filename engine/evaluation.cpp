@@ -8,6 +8,7 @@
 
 #include "engine/index_error.hpp"
 #include "engine/plan_cache.hpp"
+#include "engine/transforms/watcher.hpp"
 #include "engine/walk.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/thread_pool.hpp"
@@ -36,6 +37,9 @@ ir::Plan make_plan(std::span<const std::int64_t> key) {
 }
 
 std::pmr::vector<Node*> pending(std::span<Node* const> roots, std::pmr::memory_resource* memory) {
+  for (const Node* root : roots) {
+    if (root->watchers) transforms::require_value(*root);
+  }
   std::pmr::vector<Node*> result(roots.begin(), roots.end(), memory);
   std::erase_if(result, [](const Node* node) { return node->evaluated.load(); });
   return result;

@@ -17,6 +17,9 @@
 
 namespace weft::detail {
 
+class Watcher;
+using Watchers = std::vector<std::shared_ptr<Watcher>>;
+
 /// Counted references to a node's operands, which `release` drops.
 class Operands {
  public:
@@ -72,6 +75,7 @@ struct Node {
   std::vector<std::int64_t> attributes;
   std::uint64_t bits = 0;                      ///< of a number
   std::unique_ptr<primitive::CheckSite> site;  ///< of a check
+  std::shared_ptr<const Watchers> watchers;    ///< set as it is made; null outside transforms
 
   std::shared_ptr<runtime::Buffer> buffer;
   std::shared_ptr<const std::string> failure;  ///< the IndexError that belongs to it

@@ -10,6 +10,7 @@
 #include "engine/early.hpp"
 #include "engine/evaluate.hpp"
 #include "engine/node.hpp"
+#include "engine/transforms/watcher.hpp"
 
 namespace weft::primitive {
 namespace {
@@ -72,6 +73,8 @@ Array make(Recipe recipe, std::span<const Array* const> operands) {
     return Handle::retain(Handle::node(*operand));
   });
   engine::account_for_operands(node);
+  const auto is_watched = [](const Node* operand) { return operand->watchers != nullptr; };
+  if (std::ranges::any_of(node.operands.all(), is_watched)) transforms::announce(node);
   return x;
 }
 
@@ -152,7 +155,8 @@ Array cycle(const Array& x, int axis, std::int64_t start, std::int64_t extent) {
 Array reshape(const Array& x, const Shape& shape) {
   const Node& node = Handle::node(x);
   if (node.shape == shape) return x;
-  if (node.evaluated.load(std::memory_order_acquire) && !node.buffer->borrowed()) {
+  if (node.evaluated.load(std::memory_order_acquire) && !node.buffer->borrowed() &&
+      !node.watchers) {
     return settled(node.buffer, shape, node.dtype, node.failure);
   }
   return make({Primitive::reshape, node.dtype, shape}, {&x});
@@ -238,6 +242,35 @@ Selection pack(const Array& mask) {
 Array compact(const Array& values, const Selection& selection) {
   return make({Primitive::compact, values.dtype(), Shape{selection.count}},
               {&values, &selection.packed});
+}
+
+Array hash(const Array& key, const Array& counters) {
+  return make({Primitive::hash, uint64, shape_of(counters)}, {&key, &counters});
+}
+
+Array matmul(const Array& a, const Array& b) {
+  return make({Primitive::matmul, a.dtype(), with_extent(shape_of(a), a.ndim() - 1, b.shape(-1))},
+              {&a, &b});
+}
+
+Array alias(const Array& x) { return make({Primitive::reshape, x.dtype(), shape_of(x)}, {&x}); }
+
+Array stop_gradient(const Array& x) {
+  return make({Primitive::reshape, x.dtype(), shape_of(x), {1}}, {&x});
+}
+
+bool stops_gradients(const Node& node) {
+  return node.kind == Primitive::reshape && !node.attributes.empty();
+}
+
+Array stand_in(const Array& x) {
+  if (x.size() == 0) return alias(x);
+  return make({Primitive::input, x.dtype(), shape_of(x)}, {});
+}
+
+Array like(const ir::Node& form, std::span<const Array> operands) {
+  return make({form.kind, form.dtype, form.shape, form.attributes, form.op, form.combine},
+              listed({}, operands));
 }
 
 }  // namespace weft::primitive

@@ -13,6 +13,7 @@
 
 #include <weft/array.hpp>
 
+#include "ir/graph.hpp"
 #include "ir/ops.hpp"
 #include "runtime/buffer.hpp"
 
@@ -129,5 +130,27 @@ Selection pack(const Array& mask);
 
 /// The selected elements of `values`, which has the shape of the mask.
 Array compact(const Array& values, const Selection& selection);
+
+/// 64 random bits for each int64 counter, as uint64. The key is a 0-d uint64.
+Array hash(const Array& key, const Array& counters);
+
+/// The matrix product through a BLAS. The operands are both float32 or both float64, have equal
+/// leading axes, and extents from 2 to 2^31 - 1 on their last two.
+Array matmul(const Array& a, const Array& b);
+
+// ---- For the transforms
+
+/// A new node with the values of `x`, which costs nothing once it is fused.
+Array alias(const Array& x);
+
+/// An alias that no tape follows.
+Array stop_gradient(const Array& x);
+bool stops_gradients(const detail::Node& node);
+
+/// An input like `x` that has no values, and must never be evaluated.
+Array stand_in(const Array& x);
+
+/// A node of this form on these operands. Not for an input, a number or a check.
+Array like(const ir::Node& form, std::span<const Array> operands);
 
 }  // namespace weft::primitive

@@ -9,9 +9,15 @@
 namespace weft::detail {
 
 struct Access {
-  /// Null for an array.
+  /// Null for an array, and for a traced number.
   static const Number* number(const Operand& operand) {
-    return operand.weak_ ? &operand.number_ : nullptr;
+    return operand.known_ ? &operand.number_ : nullptr;
+  }
+  static bool is_weak(const Operand& operand) { return operand.weak_; }
+  static Operand traced_number(const Array& stand_in) {
+    Operand operand = stand_in;
+    operand.weak_ = true;
+    return operand;
   }
   static const Array& array(const Operand& operand) { return operand.array_; }
   static Array take_array(Operand&& operand) { return std::move(operand.array_); }

@@ -73,6 +73,11 @@ Array compare_across_signs(const char* name, Op op, Operand& a, Operand& b) {
 
 Array compare(const char* name, Op op, Operand& a, Operand& b) {
   if (is_weak(a) && is_weak(b)) a = to_array(name, Operand(a), dtype_of(a));
+  // A traced integer may lie outside the array's dtype, so the two are compared in its own.
+  for (Operand* x : {&a, &b}) {
+    if (is_weak(*x) && known_number(*x) == nullptr && is_integer(result_type(a, b)))
+      *x = to_array(name, Operand(*x), dtype_of(*x));
+  }
   const DType dtype = result_type(a, b);
   if (dtype == float64 && is_integer(dtype_of(a)) && is_integer(dtype_of(b))) {
     return compare_across_signs(name, op, a, b);

@@ -7,6 +7,7 @@
 
 #include "engine/ops/fail.hpp"
 #include "engine/primitives.hpp"
+#include "engine/transforms/tracer.hpp"
 
 namespace weft::ops {
 namespace {
@@ -81,6 +82,9 @@ Array to_array(const char* operation, Operand&& operand, DType dtype) {
   if (const Number* number = known_number(operand)) {
     require_fit(operation, *number, dtype);
     return constant(*number, dtype);
+  }
+  if (is_weak(operand) && is_integer(dtype)) {
+    transforms::require_fit_at_call(operation, detail::Access::array(operand), dtype);
   }
   Array array = detail::Access::take_array(std::move(operand));
   if (array.dtype() == dtype) return array;

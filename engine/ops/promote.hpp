@@ -36,7 +36,7 @@ constexpr DType working_dtype(DType dtype) { return is_half(dtype) ? float32 : d
 bool casts_in_kind(DType from, DType to);
 
 /// Whether the operand leaves the choice of dtype to the other one.
-inline bool is_weak(const Operand& operand) { return detail::Access::number(operand) != nullptr; }
+inline bool is_weak(const Operand& operand) { return detail::Access::is_weak(operand); }
 
 /// The operand's value, if that is known at the call.
 inline const Number* known_number(const Operand& operand) {

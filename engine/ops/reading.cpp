@@ -8,6 +8,7 @@
 #include "engine/ops/promote.hpp"
 #include "engine/ops/shapes.hpp"
 #include "engine/primitives.hpp"
+#include "engine/transforms/watcher.hpp"
 
 namespace weft {
 
@@ -43,6 +44,7 @@ void Array::write(void* destination, std::size_t count, DType as) const {
 }
 
 Array Array::copy() const {
+  if (transforms::is_watched(detail::Handle::node(*this))) return primitive::copy(*this).eval();
   auto buffer = std::make_shared<runtime::Buffer>(size() * itemsize(dtype()));
   write(buffer->data(), size(), dtype());
   return primitive::input(std::move(buffer), shape_of(*this), dtype());

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include <weft/elementwise.hpp>
+#include <weft/gradients.hpp>
 #include <weft/reductions.hpp>
 
 #include "engine/ops/combine.hpp"
@@ -161,7 +162,7 @@ Array logsumexp(const Array& x, const Axes& axes, KeepDims keep) {
   const AxisSet set = checked_axes("logsumexp", axes, x.ndim());
   return in_floats(x, [&](const Array& real) {
     if (joined_count(x, set) == 0) return log(join(Combine::add, real, set, keep));
-    const Array peak = join(Combine::max, real, set, keepdims);
+    const Array peak = join(Combine::max, stop_gradient(real), set, keepdims);
     // Taking an infinite peak from itself would give NaN.
     const Array shift = where(isfinite(peak), peak, 0);
     const Array result = log(join(Combine::add, exp(real - shift), set, keepdims)) + shift;
@@ -173,7 +174,7 @@ Array softmax(const Array& x, detail::Int axis) {
   const AxisSet set = only(checked_axis("softmax", axis, x.ndim()));
   return in_floats(x, [&](const Array& real) {
     if (real.size() == 0) return real;
-    const Array weights = exp(real - join(Combine::max, real, set, keepdims));
+    const Array weights = exp(real - join(Combine::max, stop_gradient(real), set, keepdims));
     return weights / join(Combine::add, weights, set, keepdims);
   });
 }

@@ -234,6 +234,7 @@ class WEFT_API Array {
   [[nodiscard]] Array cumprod(Axis axis = {}, std::optional<DType> dtype = {}) const;
   [[nodiscard]] Array sort(detail::Int axis = -1) const;
   [[nodiscard]] Array argsort(detail::Int axis = -1) const;
+  [[nodiscard]] Array matmul(const Array& other) const;
 
   [[nodiscard]] Array take(detail::Indices indices, Axis axis = {}) const;
   [[nodiscard]] Array insert(const Index& where, Operand values, Axis axis = {}) const;
@@ -260,7 +261,7 @@ class Operand {
   Operand(const Array& array) : array_(array) {}
   Operand(Array&& array) : array_(std::move(array)) {}
   template <Scalar T>
-  Operand(T number) : number_(number), weak_(true) {}
+  Operand(T number) : number_(number), weak_(true), known_(true) {}
 
  private:
   friend struct detail::Access;
@@ -268,6 +269,7 @@ class Operand {
   Array array_;
   detail::Number number_;
   bool weak_ = false;
+  bool known_ = false;  // while `compile` traces, a number is weak but has an array for its value
 };
 
 /// One entry between NumPy's square brackets.

@@ -8,11 +8,15 @@
 #pragma once
 
 #include <weft/array.hpp>
+#include <weft/compile.hpp>
 #include <weft/creation.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/engine.hpp>
+#include <weft/gradients.hpp>
 #include <weft/indexing.hpp>
 #include <weft/io.hpp>
 #include <weft/layout.hpp>
 #include <weft/print.hpp>
+#include <weft/products.hpp>
+#include <weft/random.hpp>
 #include <weft/reductions.hpp>

@@ -1,0 +1,127 @@
+// Matrix and tensor products.
+#include <weft/products.hpp>
+
+#include <algorithm>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include <weft/elementwise.hpp>
+#include <weft/layout.hpp>
+#include <weft/reductions.hpp>
+
+#include "engine/blas.hpp"
+#include "engine/ops/fail.hpp"
+#include "engine/ops/promote.hpp"
+#include "engine/ops/views.hpp"
+
+namespace weft {
+
+using namespace ops;
+
+namespace {
+
+/// A product with a short side is bound by memory, where a kernel that fuses does better.
+bool suits_blas(const Array& a, const Array& b) {
+  const auto [shortest, longest] = std::minmax({a.shape(-2), a.shape(-1), b.shape(-1)});
+  const double work =
+      static_cast<double>(a.shape(-2) * a.shape(-1)) * static_cast<double>(b.shape(-1));
+  return is_float(a.dtype()) && shortest > 4 && work >= 1 << 14 &&
+         longest <= std::numeric_limits<int>::max() && engine::has_blas();
+}
+
+Shape batch_of(const Array& x) { return std::span(shape_of(x)).first(x.ndim() - 2); }
+
+Shape joined(Shape first, const Shape& second) {
+  for (const std::int64_t extent : second) first.push_back(extent);
+  return first;
+}
+
+/// Both have two axes or more, and one dtype, which is not a 16-bit float.
+Array multiply_matrices(const Array& a, const Array& b, const Shape& batch) {
+  if (!suits_blas(a, b)) {
+    return sum(expand_dims(a, -1) * expand_dims(b, -3), -2, KeepDims::no, a.dtype());
+  }
+  return primitive::matmul(broadcast_to(a, joined(batch, {a.shape(-2), a.shape(-1)})),
+                           broadcast_to(b, joined(batch, {b.shape(-2), b.shape(-1)})));
+}
+
+Array multiply(const char* name, const Array& a, const Array& b, const Shape& batch) {
+  const Shape shape = joined(batch, {a.shape(-2), b.shape(-1)});
+  checked_size(name, shape);
+  const DType dtype = promote(a.dtype(), b.dtype());
+  const Array x = astype(a, working_dtype(dtype)), y = astype(b, working_dtype(dtype));
+  // Many matrices times the same one are one tall matrix times it.
+  if (x.ndim() > 2 && y.ndim() == 2 && x.size() > 0) {
+    const Array tall = reshape(x, {-1, x.shape(-1)});
+    if (suits_blas(tall, y)) return astype(reshape(primitive::matmul(tall, y), shape), dtype);
+  }
+  return astype(multiply_matrices(x, y, batch), dtype);
+}
+
+/// An operand of a contraction as a matrix, with a column for each term of the sum.
+struct Unfolded {
+  Array matrix;
+  Shape kept, summed;
+};
+
+Unfolded unfold(const char* name, const Array& x, const Axes& axes) {
+  const AxisSet set = checked_axes(name, axes, x.ndim());
+  Unfolded result;
+  std::vector<std::int64_t> order;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (!has(set, axis)) order.push_back(axis), result.kept.push_back(x.shape(axis));
+  }
+  if (const Shape* listed = detail::Access::listed(axes)) {
+    order.insert(order.end(), listed->begin(), listed->end());
+  } else {
+    for (int axis = 0; axis < x.ndim(); ++axis) order.push_back(axis);
+  }
+  for (const std::int64_t axis : std::span(order).subspan(result.kept.size())) {
+    result.summed.push_back(x.shape(axis));
+  }
+  result.matrix =
+      reshape(transpose(x, order), {ir::product(result.kept), ir::product(result.summed)});
+  return result;
+}
+
+Array contract(const char* name, const Array& a, const Array& b, const Axes& a_axes,
+               const Axes& b_axes) {
+  const Unfolded x = unfold(name, a, a_axes), y = unfold(name, b, b_axes);
+  if (x.summed != y.summed) {
+    fail<ShapeError>(name, "shapes {} and {} are summed over extents {} and {}, which differ",
+                     shape_of(a), shape_of(b), x.summed, y.summed);
+  }
+  return reshape(multiply(name, x.matrix, transpose(y.matrix), {}), joined(x.kept, y.kept));
+}
+
+}  // namespace
+
+Array matmul(const Array& a, const Array& b) {
+  if (a.ndim() == 0 || b.ndim() == 0) {
+    fail<ShapeError>("matmul", "needs arrays of rank 1 or more, not shapes {} and {}; use *",
+                     shape_of(a), shape_of(b));
+  }
+  const Array x = with_rank(a, 2), y = b.ndim() == 1 ? with_trailing(b, 1) : b;
+  if (x.shape(-1) != y.shape(-2)) {
+    fail<ShapeError>("matmul", "shapes {} and {} do not match: rows of {} meet columns of {}",
+                     shape_of(a), shape_of(b), x.shape(-1), y.shape(-2));
+  }
+  const Array result =
+      multiply("matmul", x, y, broadcast_shapes("matmul", batch_of(x), batch_of(y)));
+  const int last = result.ndim() - 1;
+  return drop_axes(result, (a.ndim() == 1 ? only(last - 1) : 0) | (b.ndim() == 1 ? only(last) : 0));
+}
+
+Array Array::matmul(const Array& other) const { return weft::matmul(*this, other); }
+
+Array dot(const Array& a, const Array& b) {
+  if (a.ndim() == 0 || b.ndim() == 0) return a * b;
+  return contract("dot", a, b, -1, b.ndim() == 1 ? -1 : -2);
+}
+
+Array tensordot(const Array& a, const Array& b, const Axes& a_axes, const Axes& b_axes) {
+  return contract("tensordot", a, b, a_axes, b_axes);
+}
+
+}  // namespace weft

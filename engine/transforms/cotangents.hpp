@@ -1,0 +1,35 @@
+// The running sums of a backward pass.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+#include "engine/transforms/watcher.hpp"
+
+namespace weft::transforms {
+
+/// For each array of one tape, the sum of what its uses have sent back so far. Sums of 16-bit
+/// floats are kept in float32.
+class Cotangents {
+ public:
+  explicit Cotangents(const Watcher& tape) : tape_(tape) {}
+
+  /// Whether `x` depends on the tape's variables. Only such an array may be added to.
+  bool wants(const Array& x) const { return is_watched_by(Handle::node(x), tape_); }
+
+  /// Adds `amounts`, summed over the axes along which `x` broadcasts to them.
+  void add(const Array& x, const Array& amounts);
+
+  /// Adds `amounts` at `positions`, as a scatter does, into the one sum that `x` has.
+  void add_at(const Array& x, std::span<const Array> positions, const Array& amounts);
+
+  /// The finished sum, or nothing if it is zero.
+  std::optional<Array> take(const Array& x);
+
+ private:
+  const Watcher& tape_;
+  std::unordered_map<const Node*, Array> sums_;
+};
+
+}  // namespace weft::transforms

@@ -1,0 +1,32 @@
+// The derivative of each primitive, written with forward operations.
+//
+// There are only reverse rules. Each is linear in the cotangent `g` and made of operations that
+// have rules themselves, which gives every higher order, and forward mode as the reverse of
+// reverse.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "engine/transforms/cotangents.hpp"
+#include "ir/graph.hpp"
+
+namespace weft::transforms {
+
+/// A node as it was when it was made.
+struct Operation {
+  ir::Node form;  ///< without operands
+  Arrays operands;
+  Array result;
+};
+
+/// Given the cotangent of the result, adds to those of the operands.
+void differentiate(const Operation& operation, const Array& g, Cotangents& sums);
+
+/// `g` times an elementwise operation's slope in one operand, or nothing where that is always 0.
+std::optional<Array> times_slope(const Operation& operation, std::size_t operand, const Array& g);
+
+/// Where `x` is the least or greatest value, `extreme`, that was found among it and others.
+Array attains(const Array& x, const Array& extreme);
+
+}  // namespace weft::transforms

@@ -1,0 +1,127 @@
+#include "engine/transforms/replay.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "engine/evaluate.hpp"
+#include "engine/index_error.hpp"
+#include "engine/ops/promote.hpp"
+#include "runtime/settings.hpp"
+#include "runtime/thread_pool.hpp"
+
+namespace weft::transforms {
+namespace {
+
+using detail::Access;
+
+std::size_t aligned(std::size_t bytes) { return (bytes + 63) & ~std::size_t{63}; }
+
+ir::Plan plan_of(const Trace& trace, const std::vector<bool>& donated) {
+  ir::Graph graph = trace.graph;
+  for (ir::NodeId id = 0; id < graph.size(); ++id) {
+    if (graph[id].kind != ir::Primitive::input) continue;
+    const int argument = trace.sources[id].argument;
+    graph[id].standing.reusable = argument != ir::none && donated[argument];
+  }
+  using enum ir::Specialisation;
+  return ir::make_plan(std::move(graph), runtime::settings().specialise ? by_shape : any_size);
+}
+
+}  // namespace
+
+Circumstances prepare(std::span<Operand> arguments) {
+  Arrays unready;
+  for (Operand& argument : arguments) {
+    if (ops::is_weak(argument)) continue;
+    const Array& x = Access::array(argument);
+    if (Handle::node(x).stays_a_view) argument = primitive::copy(x);
+    const Node& node = Handle::node(x);
+    if (!node.evaluated.load(std::memory_order_acquire) || node.failure) unready.push_back(x);
+  }
+  if (!unready.empty()) engine::evaluate(std::exchange(unready, {}));
+
+  Circumstances result{runtime::thread_count(), {}};
+  result.donated.reserve(arguments.size());
+  for (const Operand& argument : arguments) {
+    const Node& node = Handle::node(Access::array(argument));
+    result.donated.push_back(node.size > 0 &&
+                             node.references.load(std::memory_order_acquire) == 1 &&
+                             !node.buffer->borrowed() && node.buffer.use_count() == 1);
+  }
+  return result;
+}
+
+Replay::Replay(const Trace& trace, Circumstances circumstances)
+    : trace_(trace),
+      circumstances_(std::move(circumstances)),
+      program_(plan_of(trace, circumstances_.donated), circumstances_.threads),
+      arena_bytes_(aligned(program_.scratch_bytes())) {
+  const ir::Plan& plan = program_.plan();
+  for (ir::NodeId id = 0; id < trace.graph.size(); ++id) {
+    if (trace.graph[id].kind == ir::Primitive::number && trace.sources[id].argument != ir::none)
+      number_arguments_.push_back(id);
+  }
+  for (const Trace::Output& output : trace.outputs) {
+    const auto result = std::ranges::find(plan.results, output.node, &ir::Result::node);
+    output_buffers_.push_back(result == plan.results.end() ? ir::none : result->buffer);
+  }
+  for (int k = 0; k < std::ssize(plan.buffers); ++k) {
+    const bool temporary =
+        plan.buffers[k].input == ir::none && std::ranges::count(output_buffers_, k) == 0;
+    offsets_.push_back(temporary ? arena_bytes_ : elsewhere);
+    if (temporary) arena_bytes_ += aligned(plan.buffers[k].bytes);
+  }
+}
+
+Arrays Replay::run(std::span<const Operand> arguments) const {
+  for (const Fit& fit : trace_.fits)
+    ops::require_fit(fit.operation, *ops::known_number(arguments[fit.argument]), fit.dtype);
+  std::vector<std::uint64_t> numbers = trace_.numbers;
+  for (const ir::NodeId id : number_arguments_)
+    numbers[id] = ops::known_number(arguments[trace_.sources[id].argument])->bits;
+
+  const ir::Plan& plan = program_.plan();
+  std::optional<runtime::Buffer> arena;
+  if (arena_bytes_ > 0) arena.emplace(arena_bytes_);
+  std::vector<std::shared_ptr<runtime::Buffer>> buffers(plan.buffers.size());
+  std::vector<std::byte*> addresses(buffers.size());
+  for (std::size_t k = 0; k < buffers.size(); ++k) {
+    if (const ir::NodeId input = plan.buffers[k].input; input != ir::none) {
+      const Trace::Source& source = trace_.sources[input];
+      const bool captured = source.argument == ir::none;
+      buffers[k] =
+          Handle::node(captured ? source.captured : Access::array(arguments[source.argument]))
+              .buffer;
+    } else if (offsets_[k] == elsewhere) {
+      buffers[k] = std::make_shared<runtime::Buffer>(plan.buffers[k].bytes);
+    }
+    addresses[k] = buffers[k] ? buffers[k]->data() : arena->data() + offsets_[k];
+  }
+  std::vector<std::uint64_t> checks(plan.checks);
+  program_.run({addresses, numbers, checks, arena ? arena->data() : nullptr});
+  if (std::ranges::count(checks, 0) < std::ssize(checks)) raise_failure(checks);
+
+  Arrays results;
+  results.reserve(trace_.outputs.size());
+  for (const auto& [id, empty] : trace_.outputs) {
+    const int buffer = output_buffers_[results.size()];
+    results.push_back(id == ir::none ? empty
+                                     : primitive::input(buffers[buffer], trace_.graph[id].shape,
+                                                        trace_.graph[id].dtype));
+  }
+  return results;
+}
+
+void Replay::raise_failure(std::span<const std::uint64_t> checks) const {
+  const ir::Graph& graph = trace_.graph;
+  for (ir::NodeId id = 0; id < graph.size(); ++id) {
+    const int check = program_.plan().check_of[id];
+    if (check == ir::none || checks[check] == 0) continue;
+    const bool is_signed = ir::is_signed(graph[graph[id].operands[0]].dtype);
+    throw IndexError(engine::describe_bad_index(checks[check], is_signed, trace_.sources[id].site));
+  }
+}
+
+}  // namespace weft::transforms
