@@ -44,7 +44,7 @@ target_link_libraries(weft_unit_tests PRIVATE
 weft_test(weft_unit_tests FOLDERS ir runtime codegen)
 
 # The library, as its users see it.
-weft_test_program(weft_tests engine numpy oracle fuzz io)
+weft_test_program(weft_tests transforms engine numpy oracle fuzz io)
 weft_may_include(weft_tests tests)
 target_link_libraries(weft_tests PRIVATE weft::weft)
 weft_test(weft_tests FOLDERS engine numpy fuzz io)
@@ -52,6 +52,9 @@ weft_test(weft_tests FOLDERS engine numpy fuzz io WITH WEFT_SPECIALISE=0)
 weft_test(weft_tests FOLDERS engine numpy fuzz WITH WEFT_TARGET=x86-64-v2)
 weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=1)
 weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=5)
+weft_test(weft_tests FOLDERS transforms)
+weft_test(weft_tests FOLDERS transforms/products WITH WEFT_BLAS=0)
+weft_test(weft_tests FOLDERS transforms/products WITH WEFT_THREADS=5)
 
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})
 set_property(TEST install PROPERTY ENVIRONMENT
