@@ -64,6 +64,8 @@ def agrees_with_numpy(workload: str, programs: Path) -> bool:
     if workload in LONG_SUMS:
         inputs = [array.astype(np.float64) for array in inputs]
     expected = numpy_peer().functions[workload](*inputs)
+    if isinstance(expected, tuple):
+        expected = np.concatenate([part.ravel() for part in expected])
     # Where terms cancel, the error is a share of the typical result rather than of each.
     floor = 0 if workload in LONG_SUMS else 1e-4 * float(np.median(np.abs(expected)))
     same_type = result.dtype == np.float32 and result.shape == expected.shape

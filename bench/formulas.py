@@ -23,6 +23,10 @@ def _indices(extent: int, *shape: int) -> Array:
     return _generator.integers(0, extent, shape, dtype=np.int32)
 
 
+def _graph() -> list[Array]:
+    return [_uniform(NODES, 64), _indices(NODES, M), _indices(NODES, M), _uniform(M)]
+
+
 INPUTS: dict[str, Callable[[], list[Array]]] = {
     "axpby": lambda: [_uniform(16 * M), _uniform(16 * M)],
     "black_scholes": lambda: [
@@ -46,12 +50,8 @@ INPUTS: dict[str, Callable[[], list[Array]]] = {
         _uniform(M // 2),
     ],
     "embedding_bag": lambda: [_uniform(NODES, 64), _indices(NODES, 32768, 32)],
-    "message_passing": lambda: [
-        _uniform(NODES, 64),
-        _indices(NODES, M),
-        _indices(NODES, M),
-        _uniform(M),
-    ],
+    "message_passing": _graph,
+    "message_passing_grad": _graph,
     "mask_select": lambda: [_uniform(16 * M), _uniform(16 * M)],
     "insert": lambda: [_uniform(16 * M), _indices(16 * M, 65536), _uniform(65536)],
     "small_chain": lambda: [_uniform(1024), _uniform(1024)],
@@ -90,6 +90,14 @@ def formulas(
         d = x[None, :] - x[:, None]
         return (mass * d / xp.sqrt(d * d + 0.01)).sum(axis=1)
 
+    def message_passing(x: Any, source: Any, target: Any, w: Any) -> Any:
+        return add_at(x.shape, target, x[source] * w[:, None])
+
+    def message_passing_grad(x: Any, source: Any, target: Any, w: Any) -> Any:
+        """The gradients in `x` and `w` of the sum of squares, derived by hand."""
+        back = (2 * message_passing(x, source, target, w))[target]
+        return add_at(x.shape, source, back * w[:, None]), (back * x[source]).sum(axis=1)
+
     return {
         "axpby": lambda x, y: 2.5 * x + 0.5 * y + 1,
         "black_scholes": black_scholes,
@@ -104,9 +112,8 @@ def formulas(
         "histogram": lambda x, w: add_at((1024,), to_int(x * 1024), w * w),
         "spmv": lambda row, column, value, x: add_at(x.shape, row, value * x[column]),
         "embedding_bag": lambda table, bags: table[bags].sum(axis=1),
-        "message_passing": lambda x, source, target, w: add_at(
-            x.shape, target, x[source] * w[:, None]
-        ),
+        "message_passing": message_passing,
+        "message_passing_grad": message_passing_grad,
         "mask_select": lambda x, y: (x * y)[x > 0.5],
         "small_chain": lambda x, y: ((x + y) * x - y * 0.5) / (x * x + 1) + y,
     }

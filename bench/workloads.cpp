@@ -70,6 +70,12 @@ Array message_passing(const Array& x, const Array& source, const Array& target, 
   return wf::zeros_like(x).index_add(0, target, x[source] * w(slice(), newaxis));
 }
 
+Arrays message_passing_grad(const Array& x, const Array& source, const Array& target,
+                            const Array& w) {
+  const auto loss = [](const auto&... inputs) { return message_passing(inputs...).square().sum(); };
+  return wf::grad(loss, {0, 3})(x, source, target, w);
+}
+
 Array mask_select(const Array& x, const Array& y) { return (x * y)[x > 0.5]; }
 
 Array insert(const Array& x, const Array& positions, const Array& values) {
@@ -108,18 +114,35 @@ Array draw(const Input& input) {
   return wf::array(values, input.shape);
 }
 
+void evaluate(const Array& result) { result.eval(); }
+void evaluate(const Arrays& results) { wf::eval(results); }
+
+Array in_one(Array result) { return result; }
+Array in_one(Arrays results) {
+  for (Array& result : results) result = result.flatten();
+  return wf::concatenate(results);
+}
+
 struct Workload {
-  template <class... Parameters>
-  Workload(std::string title, Array (*function)(Parameters...), std::vector<Input> arguments)
-      : name(std::move(title)), inputs(std::move(arguments)), build([function](const Arrays& x) {
-          return [&]<std::size_t... k>(std::index_sequence<k...>) {
-            return function(x[k]...);
-          }(std::index_sequence_for<Parameters...>());
-        }) {}
+  template <class Result, class... Parameters>
+  Workload(std::string title, Result (*function)(Parameters...), std::vector<Input> arguments)
+      : name(std::move(title)), inputs(std::move(arguments)) {
+    const auto call = [function](const Arrays& x) {
+      return [&]<std::size_t... k>(std::index_sequence<k...>) {
+        return function(x[k]...);
+      }(std::index_sequence_for<Parameters...>());
+    };
+    run = [call](const Arrays& x) {
+      const Result result = call(x);
+      evaluate(result);
+    };
+    build = [call](const Arrays& x) { return in_one(call(x)); };
+  }
 
   std::string name;
   std::vector<Input> inputs;
-  std::function<Array(const Arrays&)> build;
+  std::function<void(const Arrays&)> run;
+  std::function<Array(const Arrays&)> build;  ///< several results are joined end to end
 };
 
 std::vector<Workload> workloads() {
@@ -144,6 +167,7 @@ std::vector<Workload> workloads() {
        {indices({8 * m}, m / 2, true), indices({8 * m}, m / 2), Input{{8 * m}}, Input{{m / 2}}}},
       {"embedding_bag", embedding_bag, {table, indices({32'768, 32}, nodes)}},
       {"message_passing", message_passing, {table, ends, ends, Input{{m}}}},
+      {"message_passing_grad", message_passing_grad, {table, ends, ends, Input{{m}}}},
       {"mask_select", mask_select, {large, large}},
       {"insert", insert, {large, indices({65'536}, 16 * m), Input{{65'536}}}},
       {"small_chain", small_chain, {row, row}},
@@ -155,10 +179,7 @@ void measure(const Workload& workload) {
   for (const Input& input : workload.inputs) {
     inputs.push_back(input.dtype == wf::int32 ? draw<int>(input) : draw<float>(input));
   }
-  bench::report("weft", workload.name, [&] {
-    const Array result = workload.build(inputs);
-    result.eval();
-  });
+  bench::report("weft", workload.name, [&] { workload.run(inputs); });
 }
 
 void run_on_files(const Workload& workload, const std::filesystem::path& folder) {

@@ -131,33 +131,64 @@ Call embedding_bag(Arena& arena) {
   };
 }
 
-// Each thread owns half of the target's rows, so the order of additions is the serial one.
+// Zeroes `out`, and calls `add(edge, later_edge)` for each edge. Each thread owns half of the
+// target's rows, so the order of additions is the serial one.
+template <class Add>
+void for_edges_by_owner(float* out, const int* target, Add add) {
+#pragma omp parallel for num_threads(2) firstprivate(add)
+  for (int half = 0; half < 2; ++half) {
+    constexpr long owned = nodes / 2 * features;
+    std::memset(out + half * owned, 0, owned * sizeof(float));
+    int mine[4096 + 16]{};
+    for (int block = 0; block < mega; block += 4096) {
+      int count = 0;
+      for (int e = block; e < block + 4096; ++e) {
+        mine[count] = e;
+        count += (target[e] >= nodes / 2) == half;
+      }
+      for (int q = 0; q < count; ++q) add(mine[q], mine[q + 8]);
+    }
+  }
+}
+
+void pass_messages(Floats out, Floats x, const int* source, const int* target, Floats weight) {
+  for_edges_by_owner(out, target, [=](int e, int next) {
+    prefetch_row(x + source[next] * features);
+    prefetch_row(out + target[next] * features);
+    float *from = x + source[e] * features, *to = out + target[e] * features, w = weight[e];
+    for (int j = 0; j < features; j += 8)
+      _mm256_storeu_ps(to + j, load(to + j) + load(from + j) * w);
+  });
+}
+
 Call message_passing(Arena& arena) {
   Floats x = arena.uniform(nodes * features), weight = arena.uniform(mega);
   Floats out = arena.zeros(nodes * features);
   const int *source = arena.indices(mega, nodes), *target = arena.indices(mega, nodes);
+  return [=] { pass_messages(out, x, source, target, weight); };
+}
+
+// One pass back over the edges gives both gradients.
+Call message_passing_grad(Arena& arena) {
+  Floats x = arena.uniform(nodes * features), weight = arena.uniform(mega);
+  Floats out = arena.zeros(nodes * features), x_grad = arena.zeros(nodes * features);
+  Floats weight_grad = arena.zeros(mega);
+  const int *source = arena.indices(mega, nodes), *target = arena.indices(mega, nodes);
   return [=] {
-#pragma omp parallel for num_threads(2)
-    for (int half = 0; half < 2; ++half) {
-      constexpr long owned = nodes / 2 * features;
-      std::memset(out + half * owned, 0, owned * sizeof(float));
-      int mine[4096 + 16]{};
-      for (int block = 0; block < mega; block += 4096) {
-        int count = 0;
-        for (int e = block; e < block + 4096; ++e) {
-          mine[count] = e;
-          count += (target[e] >= nodes / 2) == half;
-        }
-        for (int q = 0; q < count; ++q) {
-          const int e = mine[q], next = mine[q + 8];
-          prefetch_row(x + source[next] * features);
-          prefetch_row(out + target[next] * features);
-          float *from = x + source[e] * features, *to = out + target[e] * features, w = weight[e];
-          for (int j = 0; j < features; j += 8)
-            _mm256_storeu_ps(to + j, load(to + j) + load(from + j) * w);
-        }
+    pass_messages(out, x, source, target, weight);
+    for_edges_by_owner(x_grad, source, [=](int e, int next) {
+      prefetch_row(out + target[next] * features);
+      prefetch_row(x_grad + source[next] * features);
+      prefetch_row(x + source[next] * features);
+      const float *from = out + target[e] * features, *row = x + source[e] * features;
+      float *to = x_grad + source[e] * features, w = 2 * weight[e];
+      __m256 dot{};
+      for (int j = 0; j < features; j += 8) {
+        _mm256_storeu_ps(to + j, load(to + j) + load(from + j) * w);
+        dot += load(from + j) * load(row + j);
       }
-    }
+      weight_grad[e] = 2 * prefix(dot)[7];
+    });
   };
 }
 
@@ -239,6 +270,7 @@ std::vector<Workload> indexed_workloads() {
           {"spmv", spmv},
           {"embedding_bag", embedding_bag},
           {"message_passing", message_passing},
+          {"message_passing_grad", message_passing_grad},
           {"mask_select", mask_select},
           {"insert", insert}};
 }
