@@ -24,7 +24,8 @@ cuda::Schedule schedule_of(const ir::Step& step, cuda::Options options) {
 }
 
 std::size_t argument_count(const ir::Step& step) {
-  return std::visit([](const auto& work) { return cuda::Arguments(work).count; }, step.work);
+  if (const auto* sort = std::get_if<ir::Sort>(&step.work)) return cuda::Arguments(*sort).count;
+  return cuda::Arguments(std::get<ir::Kernel>(step.work)).count;
 }
 
 std::uint64_t word_for(const std::byte* address) {

@@ -14,7 +14,7 @@ namespace {
 
 bool has_kernel(const Node& node) {
   using enum Primitive;
-  return node.kind != input && node.kind != sort && node.kind != empty;
+  return node.kind != input && node.kind != sort && node.kind != empty && node.kind != matmul;
 }
 
 void cut_where_memory_is_needed(const Graph& graph, Cuts& cuts) {
@@ -24,6 +24,8 @@ void cut_where_memory_is_needed(const Graph& graph, Cuts& cuts) {
     if (needs_memory(node)) cuts.store(id, Cut::needs_memory);
     if (node.kind == Primitive::sort || node.kind == Primitive::search) {
       cuts.store(node.operands[0], Cut::operand_in_memory);
+    } else if (node.kind == Primitive::matmul) {
+      for (const NodeId operand : node.operands) cuts.store(operand, Cut::operand_in_memory);
     }
   }
 }
@@ -57,9 +59,11 @@ class Fuser {
       : graph_(graph), cuts_(cuts), footprints_(footprints(graph)), readers_(graph.size()) {}
 
   std::vector<Draft> run() {
-    for (NodeId id = graph_.size() - 1; id >= 0; --id) {
+    for (next_ = graph_.size() - 1; next_ >= 0;) {
+      const NodeId id = next_--;
       if (!cuts_.stored[id] && is_worth_sharing(id)) cuts_.store(id, Cut::shared);
-      if (!cuts_.stored[id] || graph_[id].kind == Primitive::input) continue;
+      if (!cuts_.stored[id] || graph_[id].kind == Primitive::input || drafts_.contains(id))
+        continue;
       for (const auto& [reader, value] : std::map(readers_[id])) settle(reader);
       settle(id);
     }
@@ -89,10 +93,15 @@ class Fuser {
     for (;;) {
       draft = draft_kernel(graph_, footprints_, cuts_.stored, {root});
       if (draft.audit.objections.empty()) break;
-      // The topmost takes the most with it, and may settle the objections under it.
-      const Objection top = std::ranges::max(draft.audit.objections, {}, &Objection::node);
+      // The topmost takes the most with it, and may settle the objections under it. One to the root
+      // can only be settled that way.
+      const Objection top = std::ranges::max(draft.audit.objections, {}, [&](Objection objection) {
+        return objection.node == root ? none : objection.node;
+      });
       if (cuts_.stored[top.node]) throw InternalError("fusion objects to a stored node");
       cuts_.store(top.node, top.reason);
+      // A reader that is drafted again may choose other loops, and object to a node already passed.
+      next_ = std::max(next_, top.node);
     }
     for (const Use& use : draft.lowered.uses) {
       if (use.node != root) readers_[use.node][root] = use.value;
@@ -118,6 +127,7 @@ class Fuser {
   const Graph& graph_;
   Cuts& cuts_;
   std::vector<std::int64_t> footprints_;
+  NodeId next_ = none;
   std::map<NodeId, Draft> drafts_;
   std::vector<std::map<NodeId, ValueId>> readers_;  ///< the kernels that fuse a node, by root
 };

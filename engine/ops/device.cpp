@@ -8,6 +8,7 @@
 #include "engine/node.hpp"
 #include "engine/ops/access.hpp"
 #include "engine/ops/fail.hpp"
+#include "engine/transforms/watcher.hpp"
 #include "runtime/cuda/gpu.hpp"
 
 namespace weft {
@@ -80,6 +81,12 @@ Array Array::to(Device device) const {
   const int place = checked_place(device);
   const int own = engine::place_of(*this);
   if (own == place || own == engine::anywhere) return primitive::placed(*this, place);
+  if (transforms::is_watched(detail::Handle::node(*this))) {
+    ops::fail<DeviceError>(
+        "to",
+        "an array cannot leave {} while it is differentiated or traced; move it before the call",
+        this->device());
+  }
   return primitive::input(duplicate(*engine::stored(*this), place), shape(), dtype());
 }
 

@@ -9,6 +9,7 @@
 #include "engine/ops/shapes.hpp"
 #include "engine/place.hpp"
 #include "engine/primitives.hpp"
+#include "engine/transforms/watcher.hpp"
 
 namespace weft {
 
@@ -49,6 +50,7 @@ void Array::write(void* destination, std::size_t count, DType as) const {
 }
 
 Array Array::copy() const {
+  if (transforms::is_watched(detail::Handle::node(*this))) return primitive::copy(*this).eval();
   if (const int place = engine::resolved(engine::place_of(*this)); place != runtime::on_host) {
     return primitive::input(duplicate(*engine::stored(*this), place), shape_of(*this), dtype())
         .eval();

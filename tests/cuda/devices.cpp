@@ -113,6 +113,37 @@ TEST_CASE("cuda: an update reuses the memory of an array that has no other handl
   CHECK(holds(x[at], {5, 5, 3}));
 }
 
+TEST_CASE("cuda: a compiled function runs where its arguments are") {
+  if (!has_gpus()) return;
+  const auto twice = compile([](const Array& x, const Array& i) { return x[i].cumsum() * 2; });
+  for (const Device device : {cpu, gpu, cpu}) {
+    const Array result = twice(counting(device), array({2, 0}).to(device));
+    CHECK(result.device() == device);
+    CHECK(holds(result, {6, 8}));
+  }
+  CHECK_THROWS_AS(twice(counting(gpu), array({3, 0}).to(gpu)).eval(), IndexError);
+  const Arrays both = compile([](const Array& x, const Array& y) { return Arrays{x * 2, y * 2}; })(
+      counting(cpu), counting(gpu));
+  CHECK(both[0].device() == cpu);
+  CHECK(both[1].device() == gpu);
+  CHECK(identical(both[0], both[1].to(cpu)));
+}
+
+TEST_CASE("cuda: gradients, products and random arrays work, but no gradient crosses devices") {
+  if (!has_gpus()) return;
+  const ScopedDevice scope(cpu);
+  const auto loss = [](const Array& x) { return (x * x).cumsum().sum(); };
+  CHECK(holds(grad(loss)(counting(gpu)), {6, 8, 6}));
+  const auto moving = [&](const Array& x) { return loss(x.to(gpu)); };
+  CHECK_THROWS_AS(static_cast<void>(grad(moving)(counting(cpu))), DeviceError);
+
+  const Array square = array_of(whole_numbers(1600, 0, 7), {40, 40}, float32);
+  CHECK(identical(matmul(square.to(gpu), square.to(gpu)).to(cpu), matmul(square, square)));
+  const Array key = random::key(1);
+  CHECK(identical(random::uniform(key.to(gpu), {100}, float32).to(cpu),
+                  random::uniform(key, {100}, float32)));
+}
+
 TEST_CASE("cuda: threads share a GPU") {
   if (!has_gpus()) return;
   const Array x = counting(gpu);
