@@ -22,10 +22,6 @@ Verdict agrees(Function function, const Inputs&... inputs) {
   return identical(result.to(Device::cpu()), expected);
 }
 
-struct OnCpu {
-  const ScopedDevice scope{Device::cpu()};
-};
-
 TEST_CASE_FIXTURE(OnCpu, "cuda: maps") {
   if (!has_gpus()) return;
   const Array x = small({10'003}), square = small({131, 150});

@@ -75,7 +75,8 @@ TEST_CASE("results keep their form, and may be arguments, constants, repeats or 
   CHECK(compile([](const Array& x) { return x; })(Array()).size() == 0);
 }
 
-TEST_CASE("captures are frozen and computed once, and borrowed arguments are read at each call") {
+TEST_CASE_FIXTURE(
+    OnCpu, "captures are frozen and computed once, and borrowed arguments are read at each call") {
   std::vector<double> memory{1, 2, 3, 4};
   const Array borrowed = borrow(memory, {4});
   Array offset = array({3., 1.}).sort();
