@@ -56,6 +56,7 @@ TEST_CASE("what is saved loads again") {
 }
 
 TEST_CASE("a save that fails leaves the old file, and nothing else") {
+  const wf::ScopedDevice on_cpu(wf::Device::cpu());  // a forked child cannot use a GPU
   for_both_formats([](auto save) {
     const wf::test::ScratchFolder scratch;
     const fs::path path = scratch / "kept";
