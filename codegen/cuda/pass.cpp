@@ -1,6 +1,7 @@
 #include "codegen/cuda/pass.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -156,7 +157,7 @@ std::vector<int> in_memory_order(const Kernel& kernel, ir::AxisSet axes) {
       if (stride.linear() && stride.step) votes[axis] += kernel.size() * (stride.is(1) ? 2 : 1);
     }
   }
-  std::ranges::stable_sort(result, {}, [&](int axis) { return votes[axis]; });
+  std::ranges::sort(result, {}, [&](int axis) { return std::pair(votes[axis], axis); });
   return result;
 }
 
