@@ -117,7 +117,7 @@ bool may_run_along(const ir::Kernel& kernel, ir::ValueId reduction) {
 
 int width_along(const ir::Kernel& kernel, int axis, Target target) {
   const Strides strides = interior_strides(kernel, axis);
-  int narrowest = 8, widest = 1, cost = 0;
+  int narrowest = 8, widest = 1, cost = 0, word_cost = 0;
   bool gathers = kernel.action() == Action::scatter;
   for (ir::ValueId id = 0; id < kernel.size(); ++id) {
     const ir::Value& value = kernel[id];
@@ -129,6 +129,7 @@ int width_along(const ir::Kernel& kernel, int axis, Target target) {
       gathers = gathers || !strides[value.operands[0]].is(1);
     }
     cost += ir::cost_of(value);
+    if (value.dtype == uint32) word_cost += ir::cost_of(value);
   }
   for (const ir::Effect& effect : kernel.effects) {
     const int size = itemsize(kernel[effect.value].dtype);
@@ -137,6 +138,12 @@ int width_along(const ir::Kernel& kernel, int axis, Target target) {
   const int registers = cost > 24 ? 1 : 2;
   int width =
       std::min(target.vector_bytes() / narrowest, registers * target.vector_bytes() / widest);
+  // A hash is one long chain of 32-bit steps, with a few wider ones at its ends. It needs few
+  // registers, so two vectors at a time can hide each step's latency.
+  if (word_cost > 64) {
+    const bool folds = kernel.has(Code::reduce) || kernel.has(Code::scan);
+    width = (folds || 2 * word_cost < cost ? 1 : 2) * target.vector_bytes() / 4;
+  }
   if (gathers) width = std::min(std::max(width, 8), target.vector_bytes() / 4);
   if (kernel.axes[axis].length <= ir::Length::small && !kernel.axes[axis].extent.bound())
     width = std::min(width, 16);

@@ -48,6 +48,26 @@ TEST_CASE("each element is the documented function of its key and position") {
   }
 }
 
+TEST_CASE("an element is the same in a long array, in a part of one, and under a reduction") {
+  const Array key = random::key(3);
+  const auto draw = [&](const Shape& shape) {
+    return random::integers(key, 0, 1000, shape, int32);
+  };
+  const Values all = draw(5'000'011).to_vector<double>();
+  for (const int64_t count : {1, 15, 16, 17, 33, 100}) {
+    CHECK(holds(draw(count), {all.begin(), all.begin() + count}));
+    CHECK(holds(draw(all.size())[slice(-count, {})], {all.end() - count, all.end()}));
+  }
+  const Array stored = array_of({all.begin(), all.begin() + 37 * 150}, {37, 150}, int32);
+  CHECK(identical(draw({37, 150}).transpose(), stored.transpose()));
+  CHECK(identical(draw({37, 150}).sum(0), stored.sum(0)));
+  CHECK(identical(draw({37, 150}).max(1), stored.max(1)));
+  CHECK(identical(draw({37, 150}).cumsum(0), stored.cumsum(0)));
+  CHECK(identical(draw({37, 150}).cumsum(1), stored.cumsum(1)));
+  CHECK(identical(bincount(draw(37 * 150)), bincount(stored.flatten())));
+  CHECK(identical(stored[draw({37, 150}) < 500], stored[stored < 500]));
+}
+
 TEST_CASE("the distributions have their moments and their bounds") {
   constexpr int64_t count = 1 << 18;
   const Array key = random::key(7);
