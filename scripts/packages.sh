@@ -3,7 +3,7 @@
 
 build_packages=(g++ cmake ninja-build pkg-config llvm-19-dev libzstd-dev zlib1g-dev libfmt-dev
   libsleef-dev libxxhash-dev libzip-dev libopenblas0-pthread doctest-dev)
-lint_packages=(git clang-format-19 clang-tidy-19 python3-venv)
+lint_packages=(git clang-format-19 clang-tidy-22 clang-22 python3-venv)
 
 # Installs those of the named packages that are missing.
 install_packages() {
