@@ -17,6 +17,7 @@ std::string_view describe(Cut cut) {
     case Cut::out_of_order: return "it is not read in the order in which it is computed";
     case Cut::second_scan: return "the kernel has a scan or reduction that runs another way";
     case Cut::inside_selection: return "a scatter or a mask selection reads it";
+    case Cut::unfused: return "each primitive runs by itself";
   }
   return {};
 }

@@ -23,6 +23,7 @@ enum class Cut : std::uint8_t {
   out_of_order,
   second_scan,
   inside_selection,
+  unfused,
 };
 
 /// The reason, as `explain` gives it.

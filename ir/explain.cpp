@@ -32,13 +32,9 @@ std::string list_fused(const Graph& graph, std::vector<NodeId> nodes) {
 
 std::string explain_step(const Plan& plan, std::size_t number) {
   const Step& step = plan.steps[number];
-  const Kernel* kernel = std::get_if<Kernel>(&step.work);
-  std::vector<NodeId> fused = step.fuses;
-  fused.insert(fused.end(), step.stores.begin(), step.stores.end());
-  std::string text = fmt::format(
-      "kernel {}: {}\n  fuses   {}\n  buffers {}\n", number,
-      kernel != nullptr ? kind_of(*kernel) : name_of(plan.simplified[step.stores[0]].kind),
-      list_fused(plan.simplified, fused), fmt::join(step.buffers, ", "));
+  std::string text =
+      fmt::format("kernel {}: {}\n  fuses   {}\n  buffers {}\n", number, kind_of(step),
+                  list_operations(plan, step), fmt::join(step.buffers, ", "));
   for (const NodeId id : step.stores) {
     const Node& node = plan.simplified[id];
     text +=
@@ -48,6 +44,18 @@ std::string explain_step(const Plan& plan, std::size_t number) {
 }
 
 }  // namespace
+
+std::string_view kind_of(const Step& step) {
+  const Kernel* kernel = std::get_if<Kernel>(&step.work);
+  if (kernel != nullptr) return kind_of(*kernel);
+  return std::holds_alternative<Sort>(step.work) ? "sort" : "matmul";
+}
+
+std::string list_operations(const Plan& plan, const Step& step) {
+  std::vector<NodeId> fused = step.fuses;
+  fused.insert(fused.end(), step.stores.begin(), step.stores.end());
+  return list_fused(plan.simplified, std::move(fused));
+}
 
 std::string explain(const Plan& plan) {
   std::int64_t allocated = 0;

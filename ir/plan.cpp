@@ -8,6 +8,7 @@
 #include "ir/memory.hpp"
 #include "ir/siblings.hpp"
 #include "ir/simplify.hpp"
+#include "ir/unfuse.hpp"
 #include "ir/verify.hpp"
 
 namespace weft::ir {
@@ -59,8 +60,9 @@ Plan make_plan(Graph graph, Specialisation how) {
   keep_values(graph);
   Simplified simplified = simplify(graph);
   verify(simplified.graph);
-  Fusion fusion = fuse(simplified.graph);
-  join_siblings(simplified.graph, fusion);
+  const bool fuses = how != Specialisation::unfused;
+  Fusion fusion = fuses ? fuse(simplified.graph) : unfuse(simplified);
+  if (fuses) join_siblings(simplified.graph, fusion);
   Memory memory = plan_memory(graph, simplified, fusion);
 
   Plan plan;

@@ -59,4 +59,13 @@ Plan make_plan(Graph graph, Specialisation how);
 /// The kernels, what each fused, the buffers, and the reason for each cut.
 std::string explain(const Plan& plan);
 
+/// The graph for Graphviz, with a cluster for each kernel.
+std::string to_dot(const Plan& plan);
+
+/// The kind of the step's kernel, or "sort" or "matmul".
+std::string_view kind_of(const Step& step);
+
+/// What the step computes: "multiply x2, exp, reduce add".
+std::string list_operations(const Plan& plan, const Step& step);
+
 }  // namespace weft::ir

@@ -93,7 +93,22 @@ class Specialiser {
 }  // namespace
 
 std::vector<std::int64_t> specialise(Kernel& kernel, Specialisation how) {
-  return Specialiser(kernel, how).run();
+  return how == Specialisation::unfused ? number_sizes(kernel) : Specialiser(kernel, how).run();
+}
+
+std::vector<std::int64_t> number_sizes(Kernel& kernel) {
+  std::vector<std::int64_t> arguments;
+  const auto number = [&](Size& size) {
+    if (size.bound()) return;
+    arguments.push_back(size.value);
+    size = {0, static_cast<int>(arguments.size()) - 1};
+  };
+  for (Axis& axis : kernel.axes) number(axis.extent);
+  for (Value& value : kernel.values) std::ranges::for_each(value.sizes, number);
+  number(kernel.target_size);
+  number(kernel.chunk);
+  kernel.sizes = static_cast<int>(arguments.size());
+  return arguments;
 }
 
 }  // namespace weft::ir
