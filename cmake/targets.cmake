@@ -17,10 +17,13 @@ function(weft_may_include target)
   target_include_directories(${target} PRIVATE ${root} ${PROJECT_SOURCE_DIR}/ir/include)
 endfunction()
 
-# weft_layer(TARGET SOURCES glob... INCLUDES folder...): objects for a shared library.
+# weft_layer(TARGET SOURCES glob... INCLUDES folder... [EXCEPT regex]): objects for a shared library.
 function(weft_layer target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;INCLUDES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" EXCEPT "SOURCES;INCLUDES")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${arg_SOURCES})
+  if(arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX ${arg_EXCEPT})
+  endif()
   add_library(${target} OBJECT ${sources})
   weft_options(${target})
   weft_may_include(${target} ${arg_INCLUDES})

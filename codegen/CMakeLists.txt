@@ -24,3 +24,4 @@ target_link_libraries(weft_codegen_llvm PUBLIC weft_codegen_cpu
 add_library(weft_llvm MODULE)
 target_link_libraries(weft_llvm PRIVATE weft_codegen_llvm weft_codegen_cpu weft_ir)
 weft_shared_object(weft_llvm ${PROJECT_SOURCE_DIR}/cmake/libweft_llvm.map)
+target_link_options(weft_llvm PRIVATE LINKER:--wrap=__cxa_atexit)

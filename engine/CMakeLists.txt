@@ -1,6 +1,7 @@
-weft_layer(weft_engine SOURCES *.cpp INCLUDES ir codegen runtime engine)
+weft_layer(weft_engine SOURCES *.cpp EXCEPT /engine/command/ INCLUDES ir codegen runtime engine)
 target_include_directories(weft_engine PUBLIC include)
-target_include_directories(weft_engine SYSTEM PRIVATE ${WEFT_ZIP_INCLUDE_DIRS})
+target_include_directories(weft_engine SYSTEM PRIVATE ${WEFT_ZIP_INCLUDE_DIRS}
+  ${WEFT_DLPACK_INCLUDE_DIR})
 target_link_libraries(weft_engine PUBLIC weft_codegen_cpu weft_runtime)
 set_source_files_properties(io/libzip.cpp PROPERTIES
   COMPILE_DEFINITIONS WEFT_ZIP_SONAME="${WEFT_ZIP_SONAME}")

@@ -3,6 +3,7 @@
 
 #include "runtime/buffer.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/executor.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/thread_pool.hpp"
 
@@ -28,6 +29,8 @@ void reset_stats() {
 void release_memory() { runtime::release_pool(); }
 
 void set_threads(detail::Int count) { runtime::set_thread_count(count); }
+
+void set_executor(runtime::Executor executor) { runtime::set_executor(std::move(executor)); }
 
 std::filesystem::path cache::directory() { return runtime::settings().cache_directory; }
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstring>
 #include <exception>
@@ -19,7 +20,7 @@
 #include <weft/error.hpp>
 
 #include "codegen/build_hash.hpp"
-#include "codegen/cpu/math_library.hpp"
+#include "engine/bundles.hpp"
 #include "engine/compiler_module.hpp"
 #include "ir/print.hpp"
 #include "runtime/counters.hpp"
@@ -28,11 +29,13 @@
 #include "runtime/disk_cache.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/thread_pool.hpp"
+#include "runtime/trace.hpp"
 
 namespace weft::engine {
 namespace {
 
 using runtime::Digest;
+using runtime::TraceClock;
 using SharedCode = std::shared_ptr<const runtime::Code>;
 
 /// Each kernel is a mapping, and Linux allows a process about 65,000.
@@ -76,16 +79,6 @@ MemoryCache& memory_cache() {
   return cache;
 }
 
-/// Makes `fork` wait while it lives. A child would otherwise inherit, from threads that it does not
-/// have, the locks of the caches and those inside LLVM.
-[[nodiscard]] std::shared_lock<std::shared_mutex> delay_fork() {
-  static std::shared_mutex gate;
-  // The child renews the gate, since only the thread that locked it could unlock it.
-  [[maybe_unused]] static const int watching_forks =
-      pthread_atfork([] { gate.lock(); }, [] { gate.unlock(); }, [] { std::construct_at(&gate); });
-  return std::shared_lock(gate);
-}
-
 /// Calls `work`, which does not throw, on up to `count` new threads, and waits for them. LLVM
 /// recurses deeply, and the caller's own stack may be small.
 void run_on_big_stacks(std::size_t count, std::function<void()> work) {
@@ -116,16 +109,30 @@ void run_on_big_stacks(std::size_t count, std::function<void()> work) {
 /// One distinct kernel of a call.
 struct Request {
   const ir::Kernel* kernel = nullptr;
+  codegen::Target target;
   std::string text;
   Digest key;
+  bool to_run = true;  ///< it is to have code; otherwise, only an image
   SharedCode code{};
+  std::vector<std::byte> image{};
   std::exception_ptr failure{};
+
+  bool is_met() const { return code != nullptr || !image.empty(); }
 };
 
+Request request_for(const ir::Kernel& kernel, codegen::Target target) {
+  std::string text = ir::print(kernel);
+  const Digest key =
+      Digest::of(fmt::format("{} {}\n{}", codegen::build_hash, name_of(target), text));
+  return {&kernel, target, std::move(text), key};
+}
+
+template <class Failure = CompileError>
 [[noreturn]] void fail(const Request& request, std::string_view reason) {
-  throw CompileError(fmt::format("a kernel is not in the cache, and {}:\n{:.{}}{}", reason,
-                                 request.text, max_description_bytes,
-                                 request.text.size() > max_description_bytes ? "..." : ""));
+  throw Failure(fmt::format("a kernel is not in the cache{}, and {}:\n{:.{}}{}",
+                            has_bundles() ? " or in a bundle" : "", reason, request.text,
+                            max_description_bytes,
+                            request.text.size() > max_description_bytes ? "..." : ""));
 }
 
 bool is_dumping() { return !runtime::settings().dump.empty(); }
@@ -140,25 +147,57 @@ void dump(const Request& request, std::string_view extension, std::string_view t
   if (!(file << text).flush()) throw IOError("WEFT_DUMP: cannot write " + path.string());
 }
 
-void adopt(Request& request, std::span<const std::byte> image, std::atomic<std::int64_t>& counter) {
-  request.code = std::make_shared<const runtime::Code>(image);
-  memory_cache().add(request.key, request.code);
-  ++counter;
+enum class Source : std::uint8_t { bundle, disk, compiler };
+
+/// Tells the counters and the profilers of a kernel that has been looked for since `start`.
+void announce(const Request& request, Source source, TraceClock::time_point start) {
+  const bool compiled = source == Source::compiler;
+  ++(compiled ? runtime::counters.kernels_compiled : runtime::counters.kernels_loaded);
+  const std::string_view kind = kind_of(*request.kernel);
+  if (request.code && runtime::settings().perf) {
+    runtime::name_for_perf(*request.code, fmt::format("weft {} {}", kind, request.key.hex()));
+  }
+  if (!runtime::is_tracing()) return;
+  constexpr std::array sources{"bundle", "disk", "compiler"};
+  const char* category = compiled ? "compile" : "load";
+  runtime::trace({category, fmt::format("{} {}", category, kind),
+                  fmt::format(R"("key":"{}","from":"{}")", request.key.hex(),
+                              sources[static_cast<std::size_t>(source)])},
+                 start);
+}
+
+void adopt(Request& request, std::span<const std::byte> image, Source source,
+           TraceClock::time_point start) {
+  if (request.to_run) {
+    request.code = std::make_shared<const runtime::Code>(image);
+    memory_cache().add(request.key, request.code);
+  } else {
+    request.image.assign(image.begin(), image.end());
+  }
+  announce(request, source, start);
 }
 
 bool find_in_memory(Request& request) {
-  request.code = memory_cache().find(request.key);
+  if (request.to_run) request.code = memory_cache().find(request.key);
   return request.code != nullptr;
 }
 
+bool find_in_bundle(Request& request) {
+  const auto start = TraceClock::now();
+  const std::span<const std::byte> image = find_in_bundles(request.key);
+  if (!image.empty()) adopt(request, image, Source::bundle, start);
+  return !image.empty();
+}
+
 bool find_on_disk(Request& request) {
+  const auto start = TraceClock::now();
   const auto image = runtime::disk_cache().load(request.key);
-  if (image) adopt(request, *image, runtime::counters.kernels_loaded);
+  if (image) adopt(request, *image, Source::disk, start);
   return image.has_value();
 }
 
 std::vector<std::byte> compile(const Request& request, const codegen::Compiler& compiler) {
-  codegen::Compilation result = compiler.compile(*request.kernel, cpu_target(), is_dumping());
+  codegen::Compilation result = compiler.compile(*request.kernel, request.target, is_dumping());
   dump(request, ".ll", result.llvm_ir);
   dump(request, ".s", result.assembly);
   if (result.image.empty()) fail(request, fmt::format("it does not compile ({})", result.error));
@@ -166,16 +205,17 @@ std::vector<std::byte> compile(const Request& request, const codegen::Compiler& 
 }
 
 void fill(Request& request, const codegen::Compiler& compiler) {
-  if (request.code) {
+  if (request.is_met()) {
     compile(request, compiler);  // for its listings
     return;
   }
   const auto lock = runtime::disk_cache().lock(request.key);
   // Whoever held the lock may have done the work.
   if (find_in_memory(request) || find_on_disk(request)) return;
+  const auto start = TraceClock::now();
   const std::vector<std::byte> image = compile(request, compiler);
   runtime::disk_cache().store(request.key, image);
-  adopt(request, image, runtime::counters.kernels_compiled);
+  adopt(request, image, Source::compiler, start);
 }
 
 /// Takes what the caches hold, and gives the requests that need the compiler.
@@ -185,18 +225,20 @@ std::vector<Request*> look_up(std::span<Request> requests) {
   for (Request& request : requests) {
     if (find_in_memory(request)) continue;
     dump(request, ".kernel", request.text);
-    if (!find_on_disk(request) || is_dumping()) pending.push_back(&request);
+    const bool found = find_in_bundle(request) || find_on_disk(request);
+    if (!found || is_dumping()) pending.push_back(&request);
   }
   return pending;
 }
 
 void compile_all(std::span<Request* const> pending) {
+  if (pending.empty()) return;
   const codegen::Compiler* compiler = nullptr;
   try {
     compiler = &open_compiler();
   } catch (const CompileError& error) {
     for (const Request* request : pending) {
-      if (!request->code) fail(*request, error.what());
+      if (!request->is_met()) fail<CompilerMissing>(*request, error.what());
     }
     return;  // only listings were wanted
   }
@@ -217,48 +259,43 @@ void compile_all(std::span<Request* const> pending) {
   }
 }
 
-codegen::Target choose_target() {
-  const int available = runtime::cpu_level();
-  const int wanted = runtime::settings().target_level.value_or(available);
-  if (wanted > available) {
-    throw ValueError(fmt::format("WEFT_TARGET is x86-64-v{}, but this machine is only x86-64-v{}",
-                                 wanted, available));
-  }
-  return {wanted};
-}
-
 }  // namespace
 
-codegen::Target cpu_target() {
-  static const codegen::Target target = choose_target();
-  return target;
+std::shared_lock<std::shared_mutex> delay_fork() {
+  static std::shared_mutex gate;
+  // The child renews the gate, since only the thread that locked it could unlock it.
+  [[maybe_unused]] static const int watching_forks =
+      pthread_atfork([] { gate.lock(); }, [] { gate.unlock(); }, [] { std::construct_at(&gate); });
+  return std::shared_lock(gate);
 }
 
-const void* math_library() { return codegen::math_table(cpu_target()); }
-
-std::vector<SharedCode> load_cpu_kernels(std::span<const ir::Kernel* const> kernels) {
+LoadedKernels load_cpu_kernels(std::span<const ir::Kernel* const> kernels, codegen::Target target) {
   const runtime::FloatMode mode;
-  const std::string setting =
-      fmt::format("{} x86-64-v{}\n", codegen::build_hash, cpu_target().level);
   std::vector<Request> requests;
   std::unordered_map<Digest, std::size_t> positions;
-  std::vector<std::size_t> request_of_kernel;
+  std::vector<Digest> keys;
   for (const ir::Kernel* kernel : kernels) {
-    std::string text = ir::print(*kernel);
-    const Digest key = Digest::of(setting + text);
-    const auto [position, is_new] = positions.emplace(key, requests.size());
-    if (is_new) requests.push_back({.kernel = kernel, .text = std::move(text), .key = key});
-    request_of_kernel.push_back(position->second);
+    Request request = request_for(*kernel, target);
+    keys.push_back(request.key);
+    if (positions.emplace(request.key, requests.size()).second)
+      requests.push_back(std::move(request));
   }
+  compile_all(look_up(requests));
 
-  if (const std::vector<Request*> pending = look_up(requests); !pending.empty()) {
-    compile_all(pending);
+  LoadedKernels loaded{{}, Digest::of(std::as_bytes(std::span(keys)))};
+  for (const Digest& key : keys) loaded.codes.push_back(requests[positions[key]].code);
+  return loaded;
+}
+
+runtime::Bundle::Images cpu_images(std::span<const ir::Kernel> kernels, codegen::Target target) {
+  std::vector<Request> requests;
+  for (const ir::Kernel& kernel : kernels) {
+    requests.emplace_back(request_for(kernel, target)).to_run = false;
   }
-
-  std::vector<SharedCode> codes;
-  codes.reserve(kernels.size());
-  for (const std::size_t position : request_of_kernel) codes.push_back(requests[position].code);
-  return codes;
+  compile_all(look_up(requests));
+  runtime::Bundle::Images images;
+  for (Request& request : requests) images.emplace(request.key, std::move(request.image));
+  return images;
 }
 
 }  // namespace weft::engine

@@ -1,11 +1,16 @@
-// Finds the machine code for kernels: in memory, else on disk, else from the compiler module.
+// Finds the machine code for kernels: in memory, else in a bundle, else on disk, else from the
+// compiler module.
 #pragma once
 
 #include <memory>
+#include <shared_mutex>
 #include <span>
 #include <vector>
 
+#include <weft/error.hpp>
+
 #include "codegen/cpu/target.hpp"
+#include "runtime/bundle.hpp"
 #include "runtime/code.hpp"
 
 namespace weft::ir {
@@ -14,14 +19,24 @@ struct Kernel;
 
 namespace weft::engine {
 
-/// This machine's level, or the lower one that WEFT_TARGET names.
-codegen::Target cpu_target();
+/// A kernel was found nowhere, and no compiler is at hand.
+struct CompilerMissing : CompileError {
+  using CompileError::CompileError;
+};
 
-/// The table of math functions that kernels for `cpu_target` call.
-const void* math_library();
+struct LoadedKernels {
+  std::vector<std::shared_ptr<const runtime::Code>> codes;  ///< for each kernel, in order
+  runtime::Digest identity;                                 ///< of them all together
+};
 
-/// The code for each kernel, in order. Kernels may repeat. Throws CompileError.
-std::vector<std::shared_ptr<const runtime::Code>> load_cpu_kernels(
-    std::span<const ir::Kernel* const> kernels);
+/// Kernels may repeat. Throws CompileError.
+LoadedKernels load_cpu_kernels(std::span<const ir::Kernel* const> kernels, codegen::Target target);
+
+/// The images for a bundle. This machine need not be able to run them.
+runtime::Bundle::Images cpu_images(std::span<const ir::Kernel> kernels, codegen::Target target);
+
+/// Makes `fork` wait while it lives. A child would otherwise inherit, from threads that it does not
+/// have, the locks of the caches and those inside LLVM.
+[[nodiscard]] std::shared_lock<std::shared_mutex> delay_fork();
 
 }  // namespace weft::engine

@@ -72,4 +72,6 @@ std::string explain(const Arrays& arrays) {
   return ir::explain(engine::plan_for(roots_of(arrays)));
 }
 
+std::string to_dot(const Arrays& arrays) { return ir::to_dot(engine::plan_for(roots_of(arrays))); }
+
 }  // namespace weft

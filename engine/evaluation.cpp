@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "engine/index_error.hpp"
+#include "engine/load_plan.hpp"
 #include "engine/plan_cache.hpp"
 #include "engine/transforms/watcher.hpp"
 #include "engine/walk.hpp"
-#include "runtime/settings.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace weft::engine {
@@ -32,8 +32,7 @@ bool is_busy(const Node* node) {
 }
 
 ir::Plan make_plan(std::span<const std::int64_t> key) {
-  using enum ir::Specialisation;
-  return ir::make_plan(decode(key), runtime::settings().specialise ? by_shape : any_size);
+  return ir::make_plan(decode(key), chosen_specialisation());
 }
 
 std::pmr::vector<Node*> pending(std::span<Node* const> roots, std::pmr::memory_resource* memory) {

@@ -8,8 +8,10 @@
 #include <thread>
 #include <utility>
 
+#include "codegen/cpu/math_library.hpp"
 #include "engine/blas.hpp"
-#include "engine/cpu_kernels.hpp"
+#include "engine/bundles.hpp"
+#include "engine/load_plan.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/sort.hpp"
@@ -115,20 +117,18 @@ void run_stage(const runtime::Code& code, const codegen::Partition& partition,
 
 }  // namespace
 
-Program::Program(ir::Plan plan, int threads)
-    : plan_(std::move(plan)), threads_(threads), library_(math_library()) {
-  std::vector<const ir::Kernel*> kernels;
-  for (const ir::Step& step : plan_.steps) {
-    if (const auto* kernel = std::get_if<ir::Kernel>(&step.work)) kernels.push_back(kernel);
-  }
-  const auto codes = load_cpu_kernels(kernels);
+Program::Program(ir::Plan plan, int threads) : plan_(std::move(plan)), threads_(threads) {
+  const codegen::Target target = cpu_target();
+  library_ = codegen::math_table(target);
+  const auto codes = load_plan(plan_, target);
+  events_ = trace_events(plan_);
   auto code = codes.begin();
   for (const ir::Step& step : plan_.steps) {
     Launch& launch = launches_.emplace_back();
     std::size_t bytes = 0;
     if (const auto* kernel = std::get_if<ir::Kernel>(&step.work)) {
-      launch = {*code++, codegen::partition(*kernel, codegen::schedule(*kernel, cpu_target()),
-                                            step.sizes, threads)};
+      launch = {*code++, codegen::partition(*kernel, codegen::schedule(*kernel, target), step.sizes,
+                                            threads)};
       codegen::Partition& partition = launch.partition;
       // What has just been loaded is in the cache already.
       if (works_in_place(step, *kernel)) partition.streams = false;
@@ -145,6 +145,8 @@ void Program::run(const Bindings& bindings) const noexcept {
   const runtime::FloatMode mode;
   for (std::size_t k = 0; k < launches_.size(); ++k) {
     const ir::Step& step = plan_.steps[k];
+    const auto start =
+        events_.empty() ? runtime::TraceClock::time_point() : runtime::TraceClock::now();
     if (const auto* sort = std::get_if<ir::Sort>(&step.work)) {
       runtime::sort(job_of(*sort), threads_, bindings.buffers[step.buffers[0]],
                     bindings.buffers[step.buffers[1]], bindings.scratch);
@@ -154,6 +156,7 @@ void Program::run(const Bindings& bindings) const noexcept {
     } else {
       launch(step, launches_[k], bindings);
     }
+    if (!events_.empty()) runtime::trace(events_[k], start);
   }
   runtime::counters.kernels_run.fetch_add(std::ssize(launches_), std::memory_order_relaxed);
 }

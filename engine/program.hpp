@@ -10,6 +10,7 @@
 #include "codegen/cpu/partition.hpp"
 #include "ir/plan.hpp"
 #include "runtime/code.hpp"
+#include "runtime/trace.hpp"
 
 namespace weft::engine {
 
@@ -23,7 +24,8 @@ struct Bindings {
 
 class Program {
  public:
-  /// Compiles or loads every kernel.
+  /// Compiles or loads every kernel. With only a bundle at hand, `plan()` may be another plan for
+  /// the same graph.
   Program(ir::Plan plan, int threads);
 
   const ir::Plan& plan() const { return plan_; }
@@ -46,6 +48,7 @@ class Program {
   const void* library_;
   std::vector<Launch> launches_;  ///< for each step; a sort's is empty
   std::size_t scratch_bytes_ = 0;
+  std::vector<runtime::TraceEvent> events_;  ///< for each step, if a timeline is being written
 };
 
 }  // namespace weft::engine

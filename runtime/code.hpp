@@ -17,6 +17,7 @@ class Code {
   Code& operator=(const Code&) = delete;
 
   void operator()(void* argument) const { reinterpret_cast<void (*)(void*)>(start_)(argument); }
+  std::span<const std::byte> bytes() const { return {static_cast<std::byte*>(start_), bytes_}; }
 
  private:
   void* start_;

@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <charconv>
 #include <chrono>
 #include <cstdio>
 #include <memory>
@@ -21,6 +22,7 @@
 #include <thread>
 
 #include <fmt/core.h>
+#include <weft/error.hpp>
 
 #include "runtime/settings.hpp"
 
@@ -31,6 +33,8 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view entry_suffix = ".kernel";
 constexpr const char* ledger_name = "weft.ledger";
+constexpr const char* no_directory = "none of WEFT_CACHE_DIR, XDG_CACHE_HOME and HOME is set";
+constexpr const char* not_trusted = "other users can write to it";
 constexpr std::uint64_t largest_entry = 256 << 20;
 constexpr auto longest_wait = 10s;
 constexpr off_t total_lock = 0;  // the ledger's byte that guards its total
@@ -113,7 +117,8 @@ bool write_entry(const FileDescriptor& folder, const Digest& key,
   return false;
 }
 
-std::optional<std::vector<std::byte>> read_entry(const FileDescriptor& folder, const Digest& key) {
+std::optional<std::vector<std::byte>> read_entry(const FileDescriptor& folder, const Digest& key,
+                                                 bool is_use = true) {
   const FileDescriptor file(
       openat(folder.number(), entry_name(key).c_str(), O_RDONLY | open_flags));
   struct stat status = {};
@@ -128,15 +133,12 @@ std::optional<std::vector<std::byte>> read_entry(const FileDescriptor& folder, c
       !file.read_at(sizeof header, bytes) || header != header_for(key, bytes)) {
     return std::nullopt;
   }
-  futimens(file.number(), nullptr);  // the time of last use: access times are often switched off
+  // The time of last use is the time of change, since access times are often switched off.
+  if (is_use) futimens(file.number(), nullptr);
   return bytes;
 }
 
-struct Entry {
-  std::pair<std::time_t, long> last_used;
-  std::uint64_t bytes;
-  std::string name;
-};
+using Entry = CacheFolder::Entry;
 
 std::vector<Entry> list_entries(const FileDescriptor& folder) {
   std::vector<Entry> entries;
@@ -224,7 +226,7 @@ DiskCache::Lock DiskCache::lock(const Digest& key) noexcept try {
 FileDescriptor DiskCache::open_folder(bool create) {
   if (max_bytes_ == 0) return {};
   if (directory_.empty()) {
-    warn("none of WEFT_CACHE_DIR, XDG_CACHE_HOME and HOME is set");
+    warn(no_directory);
     return {};
   }
   const auto open_it = [&] {
@@ -247,7 +249,7 @@ FileDescriptor DiskCache::open_folder(bool create) {
   if (!folder || fstat(folder.number(), &status) != 0) {
     warn(last_error());
   } else if (!trusted(status)) {
-    warn("other users can write to it");
+    warn(not_trusted);
   } else {
     return folder;
   }
@@ -258,6 +260,35 @@ void DiskCache::warn(std::string_view cause) {
   if (warned_.exchange(true)) return;
   std::fprintf(stderr, "weft: warning: kernels are not being cached in '%s': %.*s\n",
                directory_.c_str(), static_cast<int>(cause.size()), cause.data());
+}
+
+CacheFolder::CacheFolder(const std::filesystem::path& directory) {
+  if (directory.empty()) throw IOError(no_directory);
+  folder_ = FileDescriptor(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder_ && errno == ENOENT) return;
+  struct stat status = {};
+  if (!folder_ || fstat(folder_.number(), &status) != 0) throw IOError(last_error());
+  if (!trusted(status)) throw IOError(not_trusted);
+}
+
+std::vector<Entry> CacheFolder::entries() const {
+  std::vector<Entry> entries = folder_ ? list_entries(folder_) : std::vector<Entry>();
+  std::ranges::sort(entries, {}, &Entry::last_used);
+  return entries;
+}
+
+bool CacheFolder::is_intact(const Entry& entry) const {
+  Digest key;
+  const char* digits = entry.name.data();
+  std::from_chars(digits, digits + 16, key.high, 16);
+  std::from_chars(digits + 16, digits + 32, key.low, 16);
+  return entry.name == entry_name(key) && read_entry(folder_, key, false).has_value();
+}
+
+void CacheFolder::remove(const Entry& entry) const {
+  if (unlinkat(folder_.number(), entry.name.c_str(), 0) != 0 && errno != ENOENT) {
+    throw IOError(fmt::format("cannot remove {}: {}", entry.name, last_error()));
+  }
 }
 
 DiskCache& disk_cache() {

@@ -4,10 +4,13 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <filesystem>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "runtime/digest.hpp"
@@ -59,6 +62,28 @@ class DiskCache {
   std::filesystem::path directory_;
   std::uint64_t max_bytes_;
   std::atomic<bool> warned_ = false;
+};
+
+/// A cache's folder as the `weft` command sees it. Nothing here counts as a use of an entry.
+class CacheFolder {
+ public:
+  struct Entry {
+    std::pair<std::time_t, long> last_used;  ///< seconds and nanoseconds
+    std::uint64_t bytes;                     ///< on the disk
+    std::string name;
+  };
+
+  /// A folder that does not exist is an empty one. One that cannot be used is an IOError.
+  explicit CacheFolder(const std::filesystem::path& directory);
+
+  /// The least recently used first, with any that a killed writer left unfinished.
+  std::vector<Entry> entries() const;
+  bool is_intact(const Entry& entry) const;
+  /// Throws an IOError.
+  void remove(const Entry& entry) const;
+
+ private:
+  FileDescriptor folder_;
 };
 
 /// The cache that the settings name. Throws a ValueError if one of them is malformed.

@@ -45,10 +45,10 @@ struct Variable {
   }
 
   /// Absolute, so that it keeps its meaning when the host changes its working directory.
-  fs::path folder() const {
+  fs::path path() const {
     std::error_code error;
-    const fs::path path = fs::absolute(text, error);
-    return error ? fs::path(text) : path;
+    const fs::path absolute = fs::absolute(text, error);
+    return error ? fs::path(text) : absolute;
   }
 };
 
@@ -66,17 +66,22 @@ Settings parse_settings(const std::function<const char*(const char* name)>& look
   if (const auto given = read("WEFT_SPECIALISE")) result.specialise = given.flag();
   if (const auto given = read("WEFT_COMPILE")) result.compile = given.flag();
   if (const auto given = read("WEFT_BLAS")) result.blas = given.flag();
-  if (const auto given = read("WEFT_DUMP")) result.dump = given.folder();
+  if (const auto given = read("WEFT_DUMP")) result.dump = given.path();
+  if (const auto given = read("WEFT_FUSE")) result.fuse = given.flag();
+  if (const auto given = read("WEFT_PERF")) result.perf = given.flag();
+  if (const auto given = read("WEFT_TRACE")) result.trace = given.path();
+  if (const auto given = read("WEFT_BUNDLE")) result.bundle = given.path();
+  if (const auto given = read("WEFT_RECORD")) result.record = given.path();
   if (const auto given = read("WEFT_CACHE_MAX_MB")) {
     result.cache_max_bytes = static_cast<std::uint64_t>(given.integer(0, 1'000'000'000)) << 20;
   }
 
   if (const auto given = read("WEFT_CACHE_DIR")) {
-    result.cache_directory = given.folder();
+    result.cache_directory = given.path();
   } else if (const auto xdg = read("XDG_CACHE_HOME"); xdg.text.starts_with('/')) {
-    result.cache_directory = xdg.folder() / "weft";
+    result.cache_directory = xdg.path() / "weft";
   } else if (const auto home = read("HOME")) {
-    result.cache_directory = home.folder() / ".cache" / "weft";
+    result.cache_directory = home.path() / ".cache" / "weft";
   }
   return result;
 }

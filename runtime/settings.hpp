@@ -16,9 +16,14 @@ struct Settings {
   std::optional<int> threads;       ///< WEFT_THREADS
   std::optional<int> target_level;  ///< WEFT_TARGET: 2 to 4 for x86-64-v2 to v4; none for native
   bool specialise = true;           ///< WEFT_SPECIALISE
+  bool fuse = true;                 ///< WEFT_FUSE
+  bool perf = false;                ///< WEFT_PERF
   bool compile = true;              ///< WEFT_COMPILE
   bool blas = true;                 ///< WEFT_BLAS
   std::filesystem::path dump;       ///< WEFT_DUMP; empty if unset
+  std::filesystem::path trace;      ///< WEFT_TRACE; likewise
+  std::filesystem::path bundle;     ///< WEFT_BUNDLE; likewise
+  std::filesystem::path record;     ///< WEFT_RECORD, which `weft bundle` sets; likewise
   /// WEFT_CACHE_DIR, else `weft` in the XDG cache folder; empty if the user has no home either.
   std::filesystem::path cache_directory;
   std::uint64_t cache_max_bytes = std::uint64_t{1024} << 20;  ///< WEFT_CACHE_MAX_MB

@@ -22,6 +22,7 @@
 #include <weft/error.hpp>
 
 #include "runtime/cpu.hpp"
+#include "runtime/executor.hpp"
 #include "runtime/settings.hpp"
 
 namespace weft::runtime {
@@ -177,6 +178,7 @@ void set_thread_count(std::int64_t count) {
 
 void run_workers(int workers, const Work& work) {
   const FloatMode mode;
+  if (workers > 1 && run_on_executor(workers, work)) return;
   if (workers <= 1 || pool().busy.exchange(true, std::memory_order_acquire)) return work(0);
 
   Pool& held = pool();

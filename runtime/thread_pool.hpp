@@ -12,8 +12,9 @@ int thread_count();
 void set_thread_count(std::int64_t count);
 
 /// Calls `work(worker)` at most once for each worker in [0, workers), at the same time where
-/// threads are free, and returns when all calls have. Worker 0 always runs, on the calling thread;
-/// others may not run at all, so each must take its tasks from a shared counter until none is left.
+/// threads are free, and returns when all calls have. Worker 0 always runs, on the calling thread
+/// unless the host has an executor. Others may not run at all, so each must take its tasks from a
+/// shared counter until none is left.
 /// Every call runs under a FloatMode. `work` does not throw.
 void run_workers(int workers, const std::function<void(int worker)>& work);
 

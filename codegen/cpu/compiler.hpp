@@ -31,6 +31,7 @@ struct Compiler {
   /// Any number of threads may call this at once, each with a stack of some megabytes. Throws only
   /// std::bad_alloc.
   Compilation (*compile)(const ir::Kernel& kernel, Target target, bool with_listings);
+  const char* llvm_version;
 };
 
 extern "C" WEFT_API const Compiler weft_compiler;

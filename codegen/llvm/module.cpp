@@ -3,6 +3,8 @@
 #include <new>
 #include <utility>
 
+#include <llvm/Config/llvm-config.h>
+
 #include "codegen/build_hash.hpp"
 #include "codegen/cpu/compiler.hpp"
 #include "codegen/llvm/builder.hpp"
@@ -31,6 +33,11 @@ Compilation compile_kernel(const ir::Kernel& kernel, Target target, bool with_li
 
 }  // namespace
 
-constinit const Compiler weft_compiler{build_hash.data(), compile_kernel};
+constinit const Compiler weft_compiler{build_hash.data(), compile_kernel, LLVM_VERSION_STRING};
 
 }  // namespace weft::codegen
+
+// The linker sends the module's calls to __cxa_atexit here, so that LLVM's static objects are never
+// destroyed. Loaded last, they would go first, while the host's destructors may still compile.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int __wrap___cxa_atexit(void (*)(void*), void*, void*) { return 0; }

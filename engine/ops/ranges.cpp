@@ -60,7 +60,7 @@ Array integer_values(const Progression& values, DType dtype) {
   const std::uint64_t first = to_bits(values.first, dtype);
   const std::uint64_t step = to_bits(values.second, dtype) - first;
   Array result = astype(primitive::iota(values.count), working);
-  if (step != 1) result *= constant(step, working);
+  if (step != 1 && values.count > 1) result *= constant(step, working);
   if (first != 0) result += constant(first, working);
   return astype(result, dtype);
 }

@@ -7,8 +7,8 @@
 
 #include "engine/evaluate.hpp"
 #include "engine/index_error.hpp"
+#include "engine/load_plan.hpp"
 #include "engine/ops/promote.hpp"
-#include "runtime/settings.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace weft::transforms {
@@ -25,8 +25,7 @@ ir::Plan plan_of(const Trace& trace, const std::vector<bool>& donated) {
     const int argument = trace.sources[id].argument;
     graph[id].standing.reusable = argument != ir::none && donated[argument];
   }
-  using enum ir::Specialisation;
-  return ir::make_plan(std::move(graph), runtime::settings().specialise ? by_shape : any_size);
+  return ir::make_plan(std::move(graph), engine::chosen_specialisation());
 }
 
 }  // namespace

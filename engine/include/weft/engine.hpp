@@ -2,9 +2,13 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include <weft/array.hpp>
 
@@ -23,10 +27,13 @@ void eval(const Each&... arrays) {
 /// for each cut. Nothing is run.
 [[nodiscard]] WEFT_API std::string explain(const Arrays& arrays);
 
+/// The same plan for Graphviz: the graph, with one cluster for each kernel.
+[[nodiscard]] WEFT_API std::string to_dot(const Arrays& arrays);
+
 /// What the engine has done since the process began, or since `reset_stats`.
 struct Stats {
   std::int64_t kernels_compiled = 0;
-  std::int64_t kernels_loaded = 0;  ///< from the cache on disk
+  std::int64_t kernels_loaded = 0;  ///< from the cache on disk, or from a bundle
   std::int64_t kernels_run = 0;
   std::int64_t bytes_live = 0;  ///< in arrays and scratch, without the idle pool
   std::int64_t bytes_peak = 0;
@@ -41,6 +48,12 @@ WEFT_API void reset_stats();
 /// Gives the pool's idle memory back to the system.
 WEFT_API void release_memory();
 
+/// Runs kernels on the host's threads. The executor calls `run(k)` for each `k` below `tasks`, on
+/// any threads and in any order, and returns when those calls have. `tasks` is at most the count
+/// that `set_threads` gave. An empty function brings Weft's own threads back.
+WEFT_API void set_executor(
+    std::function<void(std::int64_t tasks, const std::function<void(std::int64_t)>& run)> executor);
+
 /// Sets how many threads run a kernel. Results are the same at every count.
 WEFT_API void set_threads(detail::Int count);
 
@@ -48,6 +61,20 @@ namespace cache {
 
 /// The folder that compiled kernels are kept in: WEFT_CACHE_DIR, else one in the XDG cache folder.
 [[nodiscard]] WEFT_API std::filesystem::path directory();
+
+/// Writes one file with every kernel that this process has run, and the forms of them that take
+/// other sizes. A target is "native", "x86-64-v2", "x86-64-v3" or "x86-64-v4"; this machine need
+/// not have it.
+WEFT_API void save_bundle(const std::filesystem::path& path,
+                          const std::vector<std::string>& targets = {"native"});
+
+/// Takes kernels from a bundle from now on, for the best of its targets that this machine can run.
+/// One that is damaged, or for no such target, is an IOError. One from another build of Weft is
+/// passed over with a warning if a compiler is at hand, and is an IOError if none is.
+WEFT_API void load_bundle(const std::filesystem::path& path);
+
+/// The same for a bundle's bytes, which are copied.
+WEFT_API void load_bundle(std::span<const std::byte> bytes);
 
 }  // namespace cache
 }  // namespace weft

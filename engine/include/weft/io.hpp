@@ -1,4 +1,4 @@
-// NumPy's file formats. Any fault is an IOError that names the file and the cause.
+// NumPy's file formats, and DLPack. A fault in a file is an IOError that names it and the cause.
 #pragma once
 
 #include <filesystem>
@@ -6,6 +6,8 @@
 #include <string>
 
 #include <weft/array.hpp>
+
+struct DLManagedTensor;
 
 namespace weft {
 
@@ -21,5 +23,13 @@ WEFT_API void save_npy(const std::filesystem::path& path, const Array& x);
 /// Evaluates the arrays and writes them into one archive for `np.load`.
 WEFT_API void save_npz(const std::filesystem::path& path,
                        const std::map<std::string, Array>& arrays);
+
+/// Borrows a tensor in the CPU's memory, as `borrow` does, and calls its deleter after the last
+/// use. If this throws, the tensor is still the caller's.
+[[nodiscard]] WEFT_API Array from_dlpack(DLManagedTensor* tensor);
+
+/// Evaluates `x`, which is on the CPU, and shares its memory. The receiver calls the tensor's
+/// deleter, and must not write to the elements.
+[[nodiscard]] WEFT_API DLManagedTensor* to_dlpack(const Array& x);
 
 }  // namespace weft

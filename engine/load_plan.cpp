@@ -1,0 +1,70 @@
+#include "engine/load_plan.hpp"
+
+#include <utility>
+
+#include <fmt/core.h>
+#include <weft/error.hpp>
+
+#include "engine/bundles.hpp"
+#include "engine/cpu_kernels.hpp"
+#include "engine/recording.hpp"
+#include "runtime/settings.hpp"
+
+namespace weft::engine {
+namespace {
+
+LoadedKernels load_kernels(const ir::Plan& plan, codegen::Target target) {
+  std::vector<const ir::Kernel*> kernels;
+  for (const ir::Step& step : plan.steps) {
+    if (const auto* kernel = std::get_if<ir::Kernel>(&step.work)) kernels.push_back(kernel);
+  }
+  return load_cpu_kernels(kernels, target);
+}
+
+LoadedKernels load_or_replan(ir::Plan& plan, codegen::Target target) {
+  using enum ir::Specialisation;
+  for (const ir::Specialisation next : {any_size, unfused}) {
+    try {
+      return load_kernels(plan, target);
+    } catch (const CompilerMissing&) {
+      if (!has_bundles()) throw;
+    }
+    plan = ir::make_plan(std::move(plan.given), next);
+  }
+  return load_kernels(plan, target);
+}
+
+/// The size of the arrays that the step reads and writes. A gather may touch less.
+std::int64_t bytes_of(const ir::Plan& plan, const ir::Step& step) {
+  std::int64_t bytes = 0;
+  for (const int buffer : step.buffers) bytes += plan.buffers[buffer].bytes;
+  return bytes;
+}
+
+}  // namespace
+
+ir::Specialisation chosen_specialisation() {
+  using enum ir::Specialisation;
+  if (!runtime::settings().fuse) return unfused;
+  return runtime::settings().specialise ? by_shape : any_size;
+}
+
+std::vector<std::shared_ptr<const runtime::Code>> load_plan(ir::Plan& plan,
+                                                            codegen::Target target) {
+  LoadedKernels loaded = load_or_replan(plan, target);
+  record(plan.given, loaded.identity);
+  return std::move(loaded.codes);
+}
+
+std::vector<runtime::TraceEvent> trace_events(const ir::Plan& plan) {
+  std::vector<runtime::TraceEvent> events;
+  if (!runtime::is_tracing()) return events;
+  for (const ir::Step& step : plan.steps) {
+    events.push_back({"kernel", std::string(kind_of(step)),
+                      fmt::format(R"("fuses":"{}","bytes":{})", list_operations(plan, step),
+                                  bytes_of(plan, step))});
+  }
+  return events;
+}
+
+}  // namespace weft::engine

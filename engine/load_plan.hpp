@@ -1,0 +1,25 @@
+// Finds the code for a plan, or else a plan for the code that there is.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "codegen/cpu/target.hpp"
+#include "ir/plan.hpp"
+#include "runtime/code.hpp"
+#include "runtime/trace.hpp"
+
+namespace weft::engine {
+
+/// What WEFT_SPECIALISE and WEFT_FUSE ask of new plans.
+ir::Specialisation chosen_specialisation();
+
+/// The code for each of the plan's kernels, in order. Where one can be neither found nor compiled
+/// and a bundle is loaded, `plan` is replaced by its any-size form, or else by its unfused one.
+/// Throws a CompileError that describes a kernel.
+std::vector<std::shared_ptr<const runtime::Code>> load_plan(ir::Plan& plan, codegen::Target target);
+
+/// What the timeline says of each step. Empty unless WEFT_TRACE is set.
+std::vector<runtime::TraceEvent> trace_events(const ir::Plan& plan);
+
+}  // namespace weft::engine
