@@ -55,11 +55,24 @@ weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=5)
 weft_test(weft_tests FOLDERS transforms)
 weft_test(weft_tests FOLDERS transforms/products WITH WEFT_BLAS=0)
 weft_test(weft_tests FOLDERS transforms/products WITH WEFT_THREADS=5)
+weft_test(weft_tests FOLDERS numpy fuzz WITH WEFT_FUSE=0)
+
+add_subdirectory(deployment)
 
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})
 set_property(TEST install PROPERTY ENVIRONMENT
   CMAKE=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER} "CXXFLAGS=${CMAKE_CXX_FLAGS}"
   "CMAKE_GENERATOR=${CMAKE_GENERATOR}" LIBDIR=${CMAKE_INSTALL_LIBDIR})
-# Never built here. It gives clang-tidy and editors the flags for this source.
-add_library(weft_install_consumer OBJECT EXCLUDE_FROM_ALL install/consumer.cpp)
+add_test(NAME install.vendored COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run_vendored)
+set_property(TEST install.vendored PROPERTY ENVIRONMENT
+  CMAKE=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER} "CMAKE_GENERATOR=${CMAKE_GENERATOR}")
+find_program(WEFT_SHLIBDEPS dpkg-shlibdeps)
+if(WEFT_SHLIBDEPS AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  add_test(NAME install.packages
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run_packages ${PROJECT_BINARY_DIR})
+  set_property(TEST install.packages PROPERTY ENVIRONMENT CPACK=${CMAKE_CPACK_COMMAND})
+endif()
+# Never built here. It gives clang-tidy and editors the flags for these sources.
+add_library(weft_install_consumer OBJECT EXCLUDE_FROM_ALL
+  install/consumer.cpp ${PROJECT_SOURCE_DIR}/examples/embed/embed.cpp)
 target_link_libraries(weft_install_consumer PRIVATE weft::weft)

@@ -1,0 +1,18 @@
+// A library that uses Weft, which the deployment tests open with dlopen, from Python.
+#include <cstdint>
+
+#include <weft/weft.hpp>
+
+extern "C" {
+
+std::int64_t sum_of_squares(std::int64_t count) {
+  return weft::arange(count).square().sum().item<std::int64_t>();
+}
+
+DLManagedTensor* pass_through(DLManagedTensor* x) { return weft::to_dlpack(weft::from_dlpack(x)); }
+
+DLManagedTensor* add_to_itself(DLManagedTensor* tensor) {
+  const weft::Array x = weft::from_dlpack(tensor);
+  return weft::to_dlpack(x + x);
+}
+}

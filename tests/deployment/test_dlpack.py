@@ -1,0 +1,74 @@
+"""DLPack, with NumPy on the other side."""
+
+import ctypes
+import os
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from harness import PLUGIN, Case
+
+# A capsule keeps a pointer to its name.
+FRESH, USED = b"dltensor", b"used_dltensor"
+
+python = ctypes.pythonapi
+python.PyCapsule_GetPointer.restype = ctypes.c_void_p
+python.PyCapsule_New.restype = ctypes.py_object
+
+
+class Tensor:
+    """Hands NumPy a DLManagedTensor."""
+
+    def __init__(self, address: int) -> None:
+        self.capsule = python.PyCapsule_New(ctypes.c_void_p(address), FRESH, None)
+
+    def __dlpack__(self, **_: Any) -> Any:
+        return self.capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 1, 0
+
+
+def through_weft(name: str) -> Callable[[np.ndarray], np.ndarray]:
+    function = ctypes.PyDLL(str(PLUGIN))[name]
+    function.restype = ctypes.c_void_p
+
+    def call(x: np.ndarray) -> np.ndarray:
+        capsule = ctypes.py_object(x.__dlpack__())
+        address = python.PyCapsule_GetPointer(capsule, FRESH)
+        python.PyCapsule_SetName(capsule, USED)
+        return np.from_dlpack(Tensor(function(ctypes.c_void_p(address))))
+
+    return call
+
+
+class DLPackTest(Case):
+    def setUp(self) -> None:
+        super().setUp()
+        os.environ["WEFT_CACHE_MAX_MB"] = "0"
+
+    def assert_same(self, got: np.ndarray, wanted: np.ndarray) -> None:
+        self.assertEqual((got.dtype, got.shape), (wanted.dtype, wanted.shape))
+        np.testing.assert_array_equal(got, wanted)
+
+    def test_every_number_type_goes_in_and_out(self) -> None:
+        for dtype in ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"):
+            x = np.arange(-6, 6).astype(dtype).reshape(3, 4)
+            self.assert_same(through_weft("add_to_itself")(x), x + x)
+
+    def test_any_strides_and_any_rank(self) -> None:
+        x = np.arange(120.0).reshape(4, 5, 6)
+        for view in (x.T, x[::-1, 1:, ::2], x[2, :, 3], x[:0], x[1, 2, 3, ...], x[:, None]):
+            self.assert_same(through_weft("pass_through")(view), view)
+            self.assert_same(through_weft("add_to_itself")(view), np.asarray(view + view))
+
+    def test_memory_is_shared_and_released_after_the_last_use(self) -> None:
+        x = np.arange(10.0)
+        alive = weakref.ref(x)
+        same = through_weft("pass_through")(x)
+        self.assertEqual(same.ctypes.data, x.ctypes.data)
+        del x
+        self.assertIsNotNone(alive())
+        del same
+        self.assertIsNone(alive())
