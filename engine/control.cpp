@@ -4,6 +4,7 @@
 #include "engine/cuda_steps.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/executor.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/thread_pool.hpp"
 
@@ -29,6 +30,8 @@ void reset_stats() {
 void release_memory() { runtime::release_pool(); }
 
 void set_threads(detail::Int count) { runtime::set_thread_count(count); }
+
+void set_executor(runtime::Executor executor) { runtime::set_executor(std::move(executor)); }
 
 void set_deterministic(bool deterministic) { engine::wants_determinism = deterministic; }
 

@@ -10,6 +10,7 @@
 #include "codegen/cpu/partition.hpp"
 #include "ir/plan.hpp"
 #include "runtime/code.hpp"
+#include "runtime/trace.hpp"
 
 namespace weft::engine {
 
@@ -29,7 +30,8 @@ class CudaSteps;
 
 class Program {
  public:
-  /// Compiles or loads every kernel.
+  /// Compiles or loads every kernel. With only a bundle at hand, `plan()` may be another plan for
+  /// the same graph.
   Program(ir::Plan plan, int threads);
   Program(ir::Plan plan, int threads, CudaTarget target);
   ~Program();
@@ -55,6 +57,7 @@ class Program {
   std::vector<Launch> launches_;           ///< for each step; a sort's is empty
   std::unique_ptr<const CudaSteps> cuda_;  ///< in place of the launches
   std::size_t scratch_bytes_ = 0;
+  std::vector<runtime::TraceEvent> events_;  ///< for each step, if a timeline is being written
 };
 
 }  // namespace weft::engine
