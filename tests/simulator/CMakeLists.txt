@@ -45,6 +45,7 @@ set_tests_properties(cuda.simulated PROPERTIES FIXTURES_REQUIRED no_kernels FIXT
 set_tests_properties(cuda.nvrtc PROPERTIES FIXTURES_REQUIRED kernels SKIP_RETURN_CODE 77)
 
 file(GLOB examples ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+list(FILTER examples EXCLUDE REGEX /deploy.cpp)  # bundles are for the CPU
 list(TRANSFORM examples REPLACE ".*/(.*)\\.cpp" "$<TARGET_FILE:weft_example_\\1>")
 if(NOT WEFT_BUILD_EXAMPLES)
   set(examples "")
