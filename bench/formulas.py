@@ -1,6 +1,7 @@
 """The workloads' inputs, and their formulas in any library that is spelled like NumPy."""
 
 import math
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -10,8 +11,11 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Formula = Callable[..., Any]
 
-M = 1 << 20
-NODES = 100_000
+SCALE = float(os.environ.get("WEFT_BENCH_SCALE", "1"))  # of the work, as in workloads.cpp
+M = round((1 << 20) * SCALE)
+NODES = round(100_000 * SCALE)
+ROWS = round(4096 * SCALE)
+SIDE = round(4096 * math.sqrt(SCALE))
 _generator = np.random.default_rng(0)
 
 
@@ -34,14 +38,14 @@ INPUTS: dict[str, Callable[[], list[Array]]] = {
         _uniform(4 * M) * 50 + 50,
         _uniform(4 * M) + 0.25,
     ],
-    "softmax": lambda: [_uniform(4096, 1024)],
-    "layer_norm": lambda: [_uniform(4096, 1024), _uniform(1024), _uniform(1024)],
-    "column_norms": lambda: [_uniform(4096, 4096)],
-    "pairwise": lambda: [_uniform(8192), _uniform(8192)],
-    "stencil": lambda: [_uniform(4096, 4096)],
+    "softmax": lambda: [_uniform(ROWS, 1024)],
+    "layer_norm": lambda: [_uniform(ROWS, 1024), _uniform(1024), _uniform(1024)],
+    "column_norms": lambda: [_uniform(SIDE, SIDE)],
+    "pairwise": lambda: [_uniform(2 * SIDE), _uniform(2 * SIDE)],
+    "stencil": lambda: [_uniform(SIDE, SIDE)],
     "cumsum_flat": lambda: [_uniform(16 * M), _uniform(16 * M)],
-    "cumsum_rows": lambda: [_uniform(4096, 4096)],
-    "cumsum_columns": lambda: [_uniform(4096, 4096)],
+    "cumsum_rows": lambda: [_uniform(SIDE, SIDE)],
+    "cumsum_columns": lambda: [_uniform(SIDE, SIDE)],
     "histogram": lambda: [_uniform(16 * M), _uniform(16 * M)],
     "spmv": lambda: [
         np.sort(_indices(M // 2, 8 * M)),
@@ -49,11 +53,11 @@ INPUTS: dict[str, Callable[[], list[Array]]] = {
         _uniform(8 * M),
         _uniform(M // 2),
     ],
-    "embedding_bag": lambda: [_uniform(NODES, 64), _indices(NODES, 32768, 32)],
+    "embedding_bag": lambda: [_uniform(NODES, 64), _indices(NODES, M // 32, 32)],
     "message_passing": _graph,
     "message_passing_grad": _graph,
     "mask_select": lambda: [_uniform(16 * M), _uniform(16 * M)],
-    "insert": lambda: [_uniform(16 * M), _indices(16 * M, 65536), _uniform(65536)],
+    "insert": lambda: [_uniform(16 * M), _indices(16 * M, M // 16), _uniform(M // 16)],
     "small_chain": lambda: [_uniform(1024), _uniform(1024)],
 }
 

@@ -3,6 +3,11 @@
 //
 //     weft_bench [WORKLOAD...]             prints `weft workload warm_ms first_ms` for each
 //     weft_bench --files FOLDER WORKLOAD   reads 0.npy, 1.npy, ... there, and writes result.npy
+//     weft_bench --copy                    times a copy of one of axpby's inputs, on its device
+//
+// WEFT_BENCH_SCALE multiplies the work of each workload but small_chain.
+#include <cmath>
+#include <cstdlib>
 #include <filesystem>
 #include <functional>
 #include <numbers>
@@ -145,10 +150,17 @@ struct Workload {
   std::function<Array(const Arrays&)> build;  ///< several results are joined end to end
 };
 
+// An extent, of which the work is the given power.
+int scaled(int extent, int power = 1) {
+  const char* text = std::getenv("WEFT_BENCH_SCALE");
+  const double scale = text != nullptr ? std::stod(text) : 1;
+  return static_cast<int>(std::lround(extent * std::pow(scale, 1.0 / power)));
+}
+
 std::vector<Workload> workloads() {
-  constexpr int m = 1 << 20;
-  constexpr int nodes = 100'000;
-  const Input large{{16 * m}}, square{{4096, 4096}}, rows{{4096, 1024}}, row{{1024}};
+  const int m = scaled(1 << 20), nodes = scaled(100'000), side = scaled(4096, 2);
+  const Input large{{16 * m}}, square{{side, side}}, rows{{scaled(4096), 1024}}, row{{1024}};
+  const Input points{{2 * side}};
   const Input price{{4 * m}, 50, 100}, table{{nodes, 64}}, ends = indices({m}, nodes);
   return {
       {"axpby", axpby, {large, large}},
@@ -156,7 +168,7 @@ std::vector<Workload> workloads() {
       {"softmax", softmax, {rows}},
       {"layer_norm", layer_norm, {rows, row, row}},
       {"column_norms", column_norms, {square}},
-      {"pairwise", pairwise, {Input{{8192}}, Input{{8192}}}},
+      {"pairwise", pairwise, {points, points}},
       {"stencil", stencil, {square}},
       {"cumsum_flat", cumsum_flat, {large, large}},
       {"cumsum_rows", cumsum_rows, {square}},
@@ -165,11 +177,11 @@ std::vector<Workload> workloads() {
       {"spmv",
        spmv,
        {indices({8 * m}, m / 2, true), indices({8 * m}, m / 2), Input{{8 * m}}, Input{{m / 2}}}},
-      {"embedding_bag", embedding_bag, {table, indices({32'768, 32}, nodes)}},
+      {"embedding_bag", embedding_bag, {table, indices({m / 32, 32}, nodes)}},
       {"message_passing", message_passing, {table, ends, ends, Input{{m}}}},
       {"message_passing_grad", message_passing_grad, {table, ends, ends, Input{{m}}}},
       {"mask_select", mask_select, {large, large}},
-      {"insert", insert, {large, indices({65'536}, 16 * m), Input{{65'536}}}},
+      {"insert", insert, {large, indices({m / 16}, 16 * m), Input{{m / 16}}}},
       {"small_chain", small_chain, {row, row}},
   };
 }
@@ -202,6 +214,9 @@ int main(int argc, char** argv) try {
   const std::span<char* const> arguments(argv + 1, argc - 1);
   if (argc == 4 && argv[1] == std::string("--files")) {
     run_on_files(bench::select(workloads(), arguments.last(1)).front(), argv[2]);
+  } else if (argc == 2 && argv[1] == std::string("--copy")) {
+    measure(
+        {"copy", +[](const Array& x) { return x.copy(); }, {workloads().front().inputs.front()}});
   } else {
     for (const Workload& workload : bench::select(workloads(), arguments)) measure(workload);
   }
