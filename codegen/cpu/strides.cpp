@@ -46,7 +46,8 @@ Stride stride_of(const ir::Value& value, int axis, const Strides& strides) {
 }
 
 /// The value's stride within a piece, if it is one that defines pieces.
-std::optional<Stride> piecewise(const ir::Value& value, const Strides& strides) {
+std::optional<Stride> piecewise(const ir::Kernel& kernel, const ir::Value& value,
+                                const Strides& strides) {
   if (value.operands.empty()) return {};
   const Stride x = strides[value.operands[0]];
   if (!x.is(1) && !x.is(-1)) return {};
@@ -55,7 +56,9 @@ std::optional<Stride> piecewise(const ir::Value& value, const Strides& strides) 
     const bool holds_vectors = !value.sizes[0].bound() || value.sizes[0].value >= 32;
     if (holds_vectors) return uniform;
   }
-  if (value.code == Code::search && x.is(1)) return uniform;
+  // The user's own arithmetic may wrap, and then the needles do not rise.
+  const bool may_wrap = kernel[value.operands[0]].code == Code::elementwise;
+  if (value.code == Code::search && x.is(1) && !may_wrap) return uniform;
   if (is_int64_op(value, Op::minimum) && x.is(1) && strides[value.operands[1]].uniform()) return x;
   return {};
 }
@@ -71,7 +74,7 @@ Strides strides_within_piece(const ir::Kernel& kernel, int axis,
   Strides strides;
   for (ir::ValueId id = 0; id < kernel.size(); ++id) {
     const std::optional<Stride> piece =
-        eligible[id] ? piecewise(kernel[id], strides) : std::nullopt;
+        eligible[id] ? piecewise(kernel, kernel[id], strides) : std::nullopt;
     strides.of.push_back(piece ? *piece : stride_of(kernel[id], axis, strides));
     if (piece) strides.pieces.push_back(id);
   }

@@ -1,4 +1,6 @@
 // Programs that once went wrong, most of them found by the fuzzer.
+#include <algorithm>
+
 #include "tests/engine/probes.hpp"
 
 namespace weft::test {
@@ -15,6 +17,15 @@ TEST_CASE("a selection from one element may be evaluated along with what reads i
   const Array negated = -picked;
   eval(picked, negated);
   CHECK(holds(negated, {-5}));
+}
+
+TEST_CASE("consecutive needles may wrap round") {
+  const Array table = array<int64_t>({INT64_MIN + 20, 0, INT64_MAX - 1});
+  Values expected(64, 1);
+  std::fill_n(expected.begin(), 26, 0);
+  std::fill_n(expected.begin(), 4, 2);
+  expected[4] = 3;
+  CHECK(holds(searchsorted(table, arange(64) + (INT64_MAX - 4)), expected));
 }
 
 }  // namespace
