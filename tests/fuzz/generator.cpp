@@ -62,7 +62,8 @@ Generator::Generator(std::uint64_t seed, int round)
 Program Generator::run() {
   const std::vector<Move> moves = random_repertoire(dice);
   const int64_t longest = typical_size > 1'000'000 ? 4 : typical_size > 50'000 ? 10 : 30;
-  const int64_t length = dice.between(3, longest);
+  // A few are long enough to meet the limits on a kernel's size.
+  const int64_t length = typical_size < 1000 && dice.chance(3) ? 120 : dice.between(3, longest);
   const Extents shape = random_shape(dice, typical_size);
   input(shape, random_dtype(dice));
   for (int tries = 0; tries < 200 && std::ssize(program_.steps) < length && !stuck_; ++tries) {
@@ -172,12 +173,15 @@ Term Generator::formula(const Extents& shape, DType dtype) {
                [=](const Arrays&) { return full(shape, weak(value, dtype), dtype); });
   }
   const int64_t start = dice.one_of({0, 0, 3, -7}), step = dice.one_of({1, 1, 2, -1});
-  const int64_t stop = start + step * size;
-  const oracle::Positions values = oracle::progression(size, start, step);
-  return add(
-      text("arange(", start, ", ", stop, ", ", step, ").reshape(", shape, ").astype(", dtype, ")"),
-      {}, oracle::astype({int64, shape, {values.begin(), values.end()}}, dtype),
-      [=](const Arrays&) { return arange(start, stop, step).reshape(shape).astype(dtype); });
+  return cast(*this, reshaped(*this, ramp(size, start, step), shape), dtype);
+}
+
+Term Generator::ramp(int64_t count, int64_t start, int64_t step) {
+  const int64_t stop = start + step * count;
+  const oracle::Positions values = oracle::progression(count, start, step);
+  return add(text("arange(", start, ", ", stop, ", ", step, ")"), {},
+             {int64, {count}, {values.begin(), values.end()}},
+             [=](const Arrays&) { return arange(start, stop, step); });
 }
 
 Term Generator::fitting(const Extents& shape, DType dtype) {

@@ -37,6 +37,8 @@ class Generator {
   /// Evaluated, or borrowed with random strides.
   Term input(const Extents& shape, DType dtype, const std::function<Real(Dice&)>& element);
   Term input(const Extents& shape, DType dtype);
+  /// An `arange`, which kernels see as part of their index arithmetic.
+  Term ramp(int64_t count, int64_t start, int64_t step);
 
   /// An array, old or new, that broadcasts to the shape; and one that has it.
   Term fitting(const Extents& shape, DType dtype);

@@ -11,7 +11,7 @@ Real special_value(Dice& dice, DType dtype) {
   if (!oracle::is_float(dtype)) {
     const std::uint64_t top = std::uint64_t{1} << (8 * itemsize(dtype) - 1);
     const auto bits = dice.one_of<std::uint64_t>({0, top, top >> 31, top >> 32});
-    return oracle::wrapped(bits - dice.below(2), dtype);
+    return oracle::wrapped(bits - dice.one_of({0, 1, 1, 6}), dtype);
   }
   const oracle::Format format = oracle::format_of(dtype);
   const Real size = dice.one_of<Real>(

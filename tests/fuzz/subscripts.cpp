@@ -13,11 +13,23 @@ DType dtype_holding(Dice& dice, int64_t extent) {
   return oracle::converted(extent, int64, dtype) == extent ? dtype : int32;
 }
 
+bool are_distinct(oracle::Positions positions) {
+  std::ranges::sort(positions);
+  return std::ranges::adjacent_find(positions) == positions.end();
+}
+
 std::string end_of_slice(std::optional<int64_t> end) { return end ? text(*end) : "{}"; }
 
 }  // namespace
 
 Term valid_indices(Generator& g, const Extents& shape, int64_t extent, bool from_end) {
+  const int64_t count = oracle::product(shape), lowest = from_end ? -extent : 0;
+  if (count > 0 && count <= extent - lowest && g.dice.chance(15)) {
+    const int64_t start = g.dice.between(lowest, extent - count);
+    return reshaped(
+        g, g.dice.chance(70) ? g.ramp(count, start, 1) : g.ramp(count, start + count - 1, -1),
+        shape);
+  }
   const DType dtype = dtype_holding(g.dice, extent);
   if (g.dice.chance(35)) return combine(g, Binary::remainder, g.exactly(shape, dtype), extent);
   const int64_t low = from_end && oracle::is_signed(dtype) && g.dice.chance(50) ? -extent : 0;
@@ -33,6 +45,10 @@ Term valid_indices(Generator& g, const Extents& shape, int64_t extent, bool from
 Term random_indices(Generator& g, const Extents& shape, int64_t extent, Bounds bounds) {
   const bool may_stray = bounds != Bounds::raise || g.allows_bad_indices;
   if (!may_stray || g.dice.chance(25)) return valid_indices(g, shape, extent);
+  if (g.dice.chance(20)) {
+    const int64_t start = g.dice.between(-4, 4), step = g.dice.one_of({1, 1, 1, 2, -1});
+    return reshaped(g, g.ramp(oracle::product(shape), start, step), shape);
+  }
   const DType dtype = random_integer_dtype(g.dice);
   if (g.dice.chance(30)) return g.exactly(shape, dtype);
   const int64_t one_in = g.dice.one_of<int64_t>({2, 10, oracle::product(shape) + 1});
@@ -127,9 +143,13 @@ Term Subscript::update(Generator& g, std::optional<Binary> op, const Term& value
                                                  : Method{"max", &At::max};
   std::vector<Term> operands = terms_;
   operands.push_back(values);
-  return g.add(text(code(), ".", method.first, "($", terms_.size(), ")"), operands,
-               oracle::scatter(op, *terms_[0], elements(), *values),
-               [at = at(), method](const Arrays& a) { return (at(a).*method.second)(a.back()); });
+  const oracle::Elements named = elements();
+  const bool unique = g.dice.chance(30) && are_distinct(named.positions) && !named.bad_index;
+  return g.add(text(code(), unique ? ".unique()." : ".", method.first, "($", terms_.size(), ")"),
+               operands, oracle::scatter(op, *terms_[0], named, *values),
+               [at = at(), method, unique](const Arrays& a) {
+                 return ((unique ? at(a).unique() : at(a)).*method.second)(a.back());
+               });
 }
 
 }  // namespace weft::fuzz
