@@ -17,7 +17,7 @@ constexpr int rounds = 2;
 constexpr unsigned most_seconds = 300;
 
 struct Seeds {
-  std::uint64_t first = 0, end = 150;
+  std::uint64_t first = 0, end = 250;
 };
 
 Seeds chosen_seeds() {
