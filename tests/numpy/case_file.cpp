@@ -129,13 +129,15 @@ Operand Arguments::operand(std::size_t k) const {
   return word(k).starts_with('-') ? Operand(integer(k)) : Operand(std::stoull(word(k)));
 }
 
+Slice Arguments::slice(std::size_t k) const { return parse_slice(word(k)); }
+
 Index Arguments::index(std::size_t k) const {
   if (is_array(k)) return array(k);
   if (is_integer(k)) return integer(k);
   if (word(k) == "true" || word(k) == "false") return word(k) == "true";
   if (word(k) == "none") return newaxis;
   if (word(k) == "...") return ellipsis;
-  return parse_slice(word(k));
+  return slice(k);
 }
 
 Arrays Arguments::arrays_from(std::size_t first) const {

@@ -43,6 +43,7 @@ class Arguments {
   /// False for `none`, and past the last word.
   bool has(std::size_t k) const { return k < size() && word(k) != "none"; }
   bool is_integer(std::size_t k) const;
+  bool is_array(std::size_t k) const;
 
   std::int64_t integer(std::size_t k) const { return std::stoll(word(k)); }
   double real(std::size_t k) const { return std::stod(word(k)); }
@@ -54,14 +55,13 @@ class Arguments {
   std::optional<DType> optional_dtype(std::size_t k) const;
   Array array(std::size_t k) const;
   Operand operand(std::size_t k) const;
+  Slice slice(std::size_t k) const;
   Index index(std::size_t k) const;
 
   Arrays arrays_from(std::size_t first) const;
   std::vector<Index> indices_from(std::size_t first) const;
 
  private:
-  bool is_array(std::size_t k) const;
-
   std::vector<std::string> words_;
 };
 
