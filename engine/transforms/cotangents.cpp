@@ -30,20 +30,20 @@ Array sum_to(const Array& x, const Shape& shape) {
 
 void Cotangents::add(const Array& x, const Array& amounts) {
   Array term = sum_to(astype(amounts, working_dtype(x.dtype())), shape_of(x));
-  const auto [entry, fresh] = sums_.try_emplace(&Handle::node(x));
+  const auto [entry, fresh] = sums_.try_emplace(slot_of(x));
   entry->second = fresh ? std::move(term) : std::move(entry->second) + std::move(term);
 }
 
 void Cotangents::add_at(const Array& x, std::span<const Array> positions, const Array& amounts) {
   const DType dtype = working_dtype(x.dtype());
-  const auto [entry, fresh] = sums_.try_emplace(&Handle::node(x));
+  const auto [entry, fresh] = sums_.try_emplace(slot_of(x));
   Array& sum = entry->second;
   if (fresh) sum = zeros_like(x, dtype);
   sum = primitive::scatter(Combine::add, sum, positions, astype(amounts, dtype), shape_of(amounts));
 }
 
 std::optional<Array> Cotangents::take(const Array& x) {
-  const auto entry = sums_.extract(&Handle::node(x));
+  const auto entry = sums_.extract(slot_of(x));
   if (entry.empty()) return {};
   return astype(entry.mapped(), x.dtype());
 }

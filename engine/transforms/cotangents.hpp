@@ -1,19 +1,25 @@
 // The running sums of a backward pass.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <span>
 #include <unordered_map>
+#include <utility>
 
 #include "engine/transforms/watcher.hpp"
 
 namespace weft::transforms {
 
+/// A number for each array that a tape watches. The entry of a node that has been freed stays, but
+/// is only looked up after a later node at that address has replaced it.
+using Slots = std::unordered_map<const Node*, std::size_t>;
+
 /// For each array of one tape, the sum of what its uses have sent back so far. Sums of 16-bit
 /// floats are kept in float32.
 class Cotangents {
  public:
-  explicit Cotangents(const Watcher& tape) : tape_(tape) {}
+  Cotangents(const Watcher& tape, Slots slots) : tape_(tape), slots_(std::move(slots)) {}
 
   /// Whether `x` depends on the tape's variables. Only such an array may be added to.
   bool wants(const Array& x) const { return is_watched_by(Handle::node(x), tape_); }
@@ -28,8 +34,11 @@ class Cotangents {
   std::optional<Array> take(const Array& x);
 
  private:
+  std::size_t slot_of(const Array& x) const { return slots_.at(&Handle::node(x)); }
+
   const Watcher& tape_;
-  std::unordered_map<const Node*, Array> sums_;
+  Slots slots_;
+  std::unordered_map<std::size_t, Array> sums_;
 };
 
 }  // namespace weft::transforms

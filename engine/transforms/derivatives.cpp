@@ -215,7 +215,33 @@ void product(const Array& a, const Array& b, const Array& g, Cotangents& sums) {
   if (sums.wants(b)) sums.add(b, matmul(moveaxis(a, -1, -2), g));
 }
 
+/// Whether the result is linear in all its float operands together.
+bool is_linear(const ir::Node& form) {
+  using enum ir::Op;
+  switch (form.kind) {
+    case Primitive::elementwise:
+      return form.op == add || form.op == subtract || form.op == negate || form.op == cast ||
+             form.op == select;
+    case Primitive::scatter:
+    case Primitive::reduce:
+    case Primitive::scan: return form.combine == Combine::add || form.combine == Combine::assign;
+    default: return form.kind != Primitive::sort && form.kind != Primitive::matmul;
+  }
+}
+
+bool is_bilinear(const ir::Node& form) {
+  return form.kind == Primitive::matmul ||
+         (form.kind == Primitive::elementwise && form.op == ir::Op::multiply);
+}
+
 }  // namespace
+
+bool reads_operand(const ir::Node& form, DType operand, bool other_varies) {
+  if (!is_float(operand)) return true;
+  return is_bilinear(form) ? other_varies : !is_linear(form);
+}
+
+bool reads_result(const ir::Node& form) { return !is_linear(form) && !is_bilinear(form); }
 
 void differentiate(const Operation& operation, const Array& g, Cotangents& sums) {
   const auto& [form, operands, y] = operation;

@@ -13,12 +13,18 @@
 
 namespace weft::transforms {
 
-/// A node as it was when it was made.
+/// A node as it was when it was made. An array that its derivative does not read is a blank, with
+/// only the shape and the dtype.
 struct Operation {
   ir::Node form;  ///< without operands
   Arrays operands;
   Array result;
 };
+
+/// Whether the derivative reads an operand of this dtype. Of two operands, `other_varies` says
+/// whether the other one depends on a variable.
+bool reads_operand(const ir::Node& form, DType operand, bool other_varies);
+bool reads_result(const ir::Node& form);
 
 /// Given the cotangent of the result, adds to those of the operands.
 void differentiate(const Operation& operation, const Array& g, Cotangents& sums);

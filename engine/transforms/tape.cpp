@@ -13,36 +13,62 @@ namespace weft::transforms {
 
 class Tape::History final : public Watcher {
  public:
+  struct Record {
+    std::vector<Operation> operations;
+    Slots slots;
+  };
+
   History() : Watcher(false) {}
 
   bool follow(Node& node) override {
     if (!ir::is_float(node.dtype) || primitive::stops_gradients(node)) return false;
-    Operation operation{{node.kind,
-                         node.dtype,
-                         {node.shape.begin(), node.shape.end()},
-                         {},
-                         node.attributes,
-                         node.op,
-                         node.combine},
-                        {},
-                        Handle::adopt(Handle::retain(node))};
-    for (Node* operand : node.operands.all())
-      operation.operands.push_back(Handle::adopt(Handle::retain(*operand)));
+    const std::span<Node*> operands = node.operands.all();
+    Operation operation;
+    operation.form = {node.kind,   node.dtype,      {node.shape.begin(), node.shape.end()},
+                      {},          node.attributes, node.op,
+                      node.combine};
     const std::lock_guard lock(mutex_);
-    if (is_open()) operations_.push_back(std::move(operation));
-    return is_open();
+    if (!is_open()) return false;
+    for (std::size_t k = 0; k < operands.size(); ++k) {
+      const bool other_varies = is_watched_by(*operands[k == 0 ? operands.size() - 1 : 0], *this);
+      operation.operands.push_back(
+          remember(*operands[k], reads_operand(operation.form, operands[k]->dtype, other_varies)));
+    }
+    record_.slots[&node] = slots_++;
+    operation.result = remember(node, reads_result(operation.form));
+    record_.operations.push_back(std::move(operation));
+    return true;
+  }
+
+  void add_variable(const Node& node) {
+    const std::lock_guard lock(mutex_);
+    record_.slots[&node] = slots_++;
   }
 
   /// The nodes refer to their history and it to them, so it has to be emptied to be freed.
-  std::vector<Operation> take() {
+  Record take() {
     const std::lock_guard lock(mutex_);
     close();
-    return std::exchange(operations_, {});
+    return std::exchange(record_, {});
   }
 
  private:
+  /// The array itself if the derivative reads it, and otherwise a blank with its shape and slot.
+  /// Holding every array would make each update in a loop copy its target.
+  Array remember(Node& node, bool is_read) {
+    if (is_read) return Handle::adopt(Handle::retain(node));
+    Array blank = primitive::number(0, node.dtype, node.shape);
+    Handle::node(blank).watchers = node.watchers;
+    if (const auto entry = record_.slots.find(&node); entry != record_.slots.end()) {
+      const std::size_t slot = entry->second;
+      record_.slots[&Handle::node(blank)] = slot;
+    }
+    return blank;
+  }
+
   std::mutex mutex_;
-  std::vector<Operation> operations_;
+  Record record_;
+  std::size_t slots_ = 0;
 };
 
 Tape::Tape() : history_(std::make_shared<History>()) {}
@@ -52,13 +78,14 @@ Tape::~Tape() { history_->take(); }
 Array Tape::variable(const Array& x) {
   Array fresh = primitive::alias(x);
   watch(Handle::node(fresh), history_);
+  history_->add_variable(Handle::node(fresh));
   return fresh;
 }
 
 Arrays Tape::pull_back(std::span<const Array> outputs, std::span<const Array> cotangents,
                        std::span<const Array> variables) {
-  std::vector<Operation> operations = history_->take();
-  Cotangents sums(*history_);
+  auto [operations, slots] = history_->take();
+  Cotangents sums(*history_, std::move(slots));
   for (std::size_t k = 0; k < outputs.size(); ++k) {
     if (sums.wants(outputs[k])) sums.add(outputs[k], cotangents[k]);
   }

@@ -151,6 +151,17 @@ TEST_CASE("many gathers and slices of one array share one gradient buffer") {
   CHECK(holds(g[slice(0, 9)], {1, 2, 2, 2, 2, 3, 3, 4, 4}));
 }
 
+TEST_CASE("a loop of small updates is differentiated in place") {
+  const Array table = uniform(mib), to = array({1, 2}), from = array({3, 5});
+  const auto f = [&](Array x) {
+    for (int k = 0; k < 256; ++k) x = x.at(to).add(x[from] * 0.5);
+    return x.sum();
+  };
+  Array g;
+  CHECK(cost_of([&] { g = grad(f)(table).eval(); }).peak_bytes < 13 * mib);
+  CHECK(holds(g[slice(0, 6)], {1, 1, 1, 129, 1, 129}));
+}
+
 TEST_CASE("the gradient of message passing stores nothing for each edge and feature") {
   constexpr int64_t nodes = 1000, edges = 40'000, features = 64;
   const Array source = random_positions(edges, nodes, 1),
