@@ -39,7 +39,8 @@ double milliseconds_per_call(const Call& call, int calls) {
 template <class Call>
 void report(const char* peer, const std::string& workload, const Call& call) {
   const double first = milliseconds_per_call(call, 1);
-  const int calls = workload == "small_chain" ? 2000 : 1;  // one is too brief for the clock
+  const int calls =
+      workload.starts_with("small_chain") ? 2000 : 1;  // one is too brief for the clock
   std::vector<double> warm(21);
   for (double& time : warm) time = milliseconds_per_call(call, calls);
   std::ranges::sort(warm);

@@ -86,6 +86,12 @@ Array small_chain(const Array& x, const Array& y) {
   return ((x + y) * x - y * 0.5) / (x * x + 1) + y;
 }
 
+Array small_chain_compiled(const Array& x, const Array& y) {
+  static const auto compiled =
+      wf::compile([](const Array& a, const Array& b) { return small_chain(a, b); });
+  return compiled(x, y);
+}
+
 // An input drawn evenly from [low, high).
 struct Input {
   wf::Shape shape;
@@ -171,6 +177,7 @@ std::vector<Workload> workloads() {
       {"mask_select", mask_select, {large, large}},
       {"insert", insert, {large, indices({65'536}, 16 * m), Input{{65'536}}}},
       {"small_chain", small_chain, {row, row}},
+      {"small_chain_compiled", small_chain_compiled, {row, row}},
   };
 }
 
