@@ -109,7 +109,7 @@ int main(int argc, char** argv) try {
       const double rate = 0.01 * std::sqrt(1 - std::pow(0.999, t)) / (1 - std::pow(0.9, t));
       wf::reset_stats();
       const auto start = std::chrono::steady_clock::now();
-      std::tie(loss, w, m, v) = adam(std::move(w), std::move(m), std::move(v), keys[2], t, rate);
+      std::tie(loss, w, m, v) = adam(w, m, v, keys[2], t, rate);
       times.push_back((std::chrono::steady_clock::now() - start) /
                       std::chrono::duration<double, std::milli>(1));
       if (times.size() > 1)
