@@ -91,6 +91,12 @@ Array small_chain(const Array& x, const Array& y) {
   return ((x + y) * x - y * 0.5) / (x * x + 1) + y;
 }
 
+Array small_chain_compiled(const Array& x, const Array& y) {
+  static const auto compiled =
+      wf::compile([](const Array& a, const Array& b) { return small_chain(a, b); });
+  return compiled(x, y);
+}
+
 // An input drawn evenly from [low, high).
 struct Input {
   wf::Shape shape;
@@ -183,6 +189,7 @@ std::vector<Workload> workloads() {
       {"mask_select", mask_select, {large, large}},
       {"insert", insert, {large, indices({m / 16}, 16 * m), Input{{m / 16}}}},
       {"small_chain", small_chain, {row, row}},
+      {"small_chain_compiled", small_chain_compiled, {row, row}},
   };
 }
 
