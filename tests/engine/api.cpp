@@ -168,6 +168,7 @@ TEST_CASE("rank 32 works") {
 }
 
 TEST_CASE("streams and fmt print alike") {
+  const ScopedDevice on_cpu(Device::cpu());
   const Array x = arange(6).reshape({2, 3});
   std::ostringstream stream;
   stream << x << ' ' << x.shape() << ' ' << x.dtype() << ' ' << x.device();
