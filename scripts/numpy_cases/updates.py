@@ -184,10 +184,11 @@ def _insert(x: Array, where: Any, values: Operand, axis: int | None) -> Any:
     if isinstance(where, np.ndarray) and where.dtype in FLOATS:
         raise ContractError("DTypeError")
     if is_positions(where):
+        in_array = isinstance(where, np.ndarray)
         where = np.asarray(full_width(where), INT64)
         if where.ndim < 2 and np.any((where < -n) | (where > n)):
-            # A shape error is raised at the call, and so before any index in an array is read.
-            np.insert(x, np.zeros_like(where), cast(values, x.dtype), axis)
+            if in_array:  # a shape error is raised at the call, before the array is read
+                np.insert(x, np.zeros_like(where), cast(values, x.dtype), axis)
             raise ContractError("IndexError")
     return np.insert(x, where, cast(values, x.dtype), axis)
 
