@@ -11,8 +11,8 @@
 
 namespace weft::detail {
 
-/// The rows of `weft info` that concern the CPU and its compiler, each a name and a text.
-WEFT_API std::vector<std::pair<std::string, std::string>> describe_cpu();
+/// The rows of `weft info` that concern the CPU, its compiler and the GPUs, each a name and a text.
+WEFT_API std::vector<std::pair<std::string, std::string>> describe_devices();
 
 /// Throws what `bundle_recording` would for these targets, or for want of a compiler.
 WEFT_API void require_targets(const std::vector<std::string>& targets);

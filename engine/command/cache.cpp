@@ -54,9 +54,8 @@ std::string describe_cache() try {
 }  // namespace
 
 int info() {
-  auto rows = detail::describe_cpu();
+  auto rows = detail::describe_devices();
   rows.emplace(rows.begin(), "version", WEFT_VERSION);
-  rows.emplace_back("gpus", "none: this build has no CUDA back end");
   rows.emplace_back("cache", describe_cache());
   if (!settings().bundle.empty()) rows.emplace_back("bundle", settings().bundle);
   for (const auto& [name, text] : rows) fmt::print("{:<9} {}\n", name, text);

@@ -25,6 +25,7 @@ class CommandTest(Case):
         output = self.weft("info", WEFT_THREADS=7, WEFT_TARGET="x86-64-v2").output
         for row in (r"threads +7", r"target +x86-64-v2", r"compiler +LLVM \d+", r"cache .*1 entry"):
             self.assertRegex(output, f"(?m)^{row}")
+        self.assertRegex(output, r"(?m)^gpus +(none: .*CUDA|NVIDIA|Tesla|Quadro)")
 
     def test_info_says_why_there_is_not(self) -> None:
         self.cache.mkdir()
