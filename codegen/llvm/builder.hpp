@@ -134,7 +134,7 @@ struct Pointer {
   Pointer load_pointer(DType target) const;  ///< of an address held in 8 bytes here
   void store(Value value) const;
   /// Touch only the first `count` elements, 0 to all, where `count` is an int64. Other lanes load
-  /// as 0. The lanes are a power of two.
+  /// as 0.
   Value load_first(int lanes, Value count) const;
   void store_first(Value value, Value count) const;
   /// Bypasses the cache. The address is aligned to the vector's size or the target's, if smaller.

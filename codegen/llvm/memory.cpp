@@ -1,6 +1,7 @@
 // Loads, stores, stack room and constant tables.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 
 #include <weft/error.hpp>
@@ -73,6 +74,18 @@ LLVMValueRef call_masked(const State& state, std::string_view name, Type type,
 
 // Without masks, `count` elements move as one piece for each bit of the count. A tail has the same
 // count in every row, so these branches are predicted.
+
+int power_of_two(int lanes) {
+  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(lanes)));
+}
+
+Value padded(Value value) {
+  const int lanes = value.type.lanes;
+  if (lanes == power_of_two(lanes)) return value;
+  std::vector<int> picks(power_of_two(lanes));
+  std::iota(picks.begin(), picks.begin() + lanes, 0);
+  return shuffle(value, value, picks);
+}
 
 /// The elements that the bits of `count` below `lanes` stand for, which are the last ones.
 Value load_in_pieces(Pointer from, int lanes, Value count) {
@@ -153,7 +166,7 @@ Value Pointer::load_first(int lanes, Value count) const {
   const Variable result(zeros);
   builder->branch(
       count == lanes, [&] { result.set(load(lanes)); },
-      [&] { result.set(load_in_pieces(*this, lanes, count)); });
+      [&] { result.set(slice(load_in_pieces(*this, power_of_two(lanes), count), 0, lanes)); });
   return result.get();
 }
 
@@ -171,7 +184,8 @@ void Pointer::store_first(Value value, Value count) const {
     call_masked(state_of(to), "llvm.masked.store", stored.type, {stored.raw, raw, mask.raw}, 2);
   } else {
     builder->branch(
-        count == lanes, [&] { to.store(stored); }, [&] { store_in_pieces(to, stored, count); });
+        count == lanes, [&] { to.store(stored); },
+        [&] { store_in_pieces(to, padded(stored), count); });
   }
 }
 

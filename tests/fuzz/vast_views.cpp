@@ -1,6 +1,8 @@
 // Chains of views over arrays too large to store, whose indices lie on both sides of 32 bits. Each
 // element is its own position in the first array, and only a small window of the last is computed.
 #include <doctest/doctest.h>
+#include <cstdlib>
+#include <string_view>
 
 #include <algorithm>
 #include <functional>
@@ -101,7 +103,13 @@ Vast random_view(Dice& dice, const Vast& x) {
                [=](int64_t k) { return k - some; });
 }
 
-TEST_CASE("views of vast arrays read the right elements") {
+/// Unfused, every view is stored, and these would take terabytes.
+bool runs_unfused() {
+  const char* setting = std::getenv("WEFT_FUSE");
+  return setting != nullptr && std::string_view(setting) == "0";
+}
+
+TEST_CASE("views of vast arrays read the right elements" * doctest::skip(runs_unfused())) {
   for (int seed = 0; seed < 200; ++seed) {
     Dice dice(seed);
     int64_t size = 1;
