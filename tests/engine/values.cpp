@@ -105,7 +105,8 @@ TEST_CASE("positions may pass 2^32") {
   const Array huge = arange(far);
   CHECK(holds(huge[array({far - 1, int64_t{-2}})], {far - 1, far - 2}));
   CHECK(holds(huge.reshape({1 << 20, 1 << 20}).transpose()(3, -1), {far - (1 << 20) + 3}));
-  CHECK(holds(huge[slice({}, {}, far / 2)], {0, far / 2}));
+  constexpr int64_t half = far / 2;
+  CHECK(holds(huge[slice({}, {}, half)], {0, half}));
 }
 
 TEST_CASE("offsets may pass 2^32" * doctest::test_suite("long") * doctest::skip()) {

@@ -36,8 +36,9 @@ namespace detail {
 
 /// NumPy's name for the dtype.
 constexpr std::string_view name_of(DType dtype) {
-  constexpr std::array names{"bool",   "int8",   "int16",   "int32",    "int64",   "uint8",  "uint16",
-                             "uint32", "uint64", "float16", "bfloat16", "float32", "float64"};
+  constexpr std::array names{"bool",     "int8",    "int16",  "int32",  "int64",
+                             "uint8",    "uint16",  "uint32", "uint64", "float16",
+                             "bfloat16", "float32", "float64"};
   return names[static_cast<std::size_t>(dtype)];
 }
 
