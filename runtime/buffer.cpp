@@ -19,6 +19,7 @@
 #include "runtime/cgroup.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/cuda/gpu.hpp"
+#include "runtime/guard_pages.hpp"
 
 namespace weft::runtime {
 namespace {
@@ -43,8 +44,7 @@ struct SizeClass {
   std::size_t bytes = 0;
 };
 
-// ---- Blocks from the system
-// ----------------------------------------------------------------------
+// ---- Blocks from the system ---------------------------------------------------------------------
 
 // A mapped block starts a varying number of cache lines, its colour, after an aligned address.
 // Otherwise element i of every array would fall in one cache set, and a kernel that reads and
@@ -92,8 +92,7 @@ void delete_block(std::byte* block, std::size_t bytes) {
   munmap(block - offset_from_aligned(block, mapping.alignment), mapping.bytes);
 }
 
-// ---- The pool
-// ------------------------------------------------------------------------------------
+// ---- The pool -----------------------------------------------------------------------------------
 
 /// Lies in the first bytes of a block that no buffer is using.
 struct IdleBlock {
@@ -206,8 +205,9 @@ void count_allocation(std::int64_t bytes) {
 /// Null on failure.
 std::byte* allocate(std::size_t bytes, int device) {
   if (bytes > largest_block) return nullptr;
-  if (device == on_host) return Pool::instance().take(SizeClass(bytes));
-  return cuda::gpu(device).allocate(bytes);
+  if (device != on_host) return cuda::gpu(device).allocate(bytes);
+  if (const Guard end = chosen_guard(); end != Guard::none) return new_guarded(bytes, end);
+  return Pool::instance().take(SizeClass(bytes));
 }
 
 }  // namespace
@@ -231,10 +231,12 @@ Buffer::Buffer(const void* data, std::size_t bytes, std::shared_ptr<const void> 
 Buffer::~Buffer() {
   if (borrowed_) return;
   counters.bytes_live.fetch_sub(static_cast<std::int64_t>(bytes_), std::memory_order_relaxed);
-  if (device_ == on_host) {
+  if (device_ != on_host) {
+    cuda::free(device_, data_);
+  } else if (chosen_guard() == Guard::none) {
     Pool::instance().give_back(data_, SizeClass(bytes_));
   } else {
-    cuda::free(device_, data_);
+    delete_guarded(data_, bytes_);
   }
 }
 

@@ -12,7 +12,7 @@ inline constexpr int on_host = -1;
 /// A run of bytes: either from one of Weft's pools, to which it returns, or borrowed from the host.
 class Buffer {
  public:
-  /// Uninitialised, and aligned to 64 bytes. Throws OutOfMemory.
+  /// Uninitialised, and aligned to 64 bytes unless WEFT_GUARD is set. Throws OutOfMemory.
   explicit Buffer(std::size_t bytes, int device = on_host);
   /// Borrows. `owner` is released with the buffer.
   Buffer(const void* data, std::size_t bytes, std::shared_ptr<const void> owner);

@@ -44,6 +44,12 @@ struct Variable {
     refuse("native, x86-64-v2, x86-64-v3 or x86-64-v4");
   }
 
+  Guard guard() const {
+    if (text == "none") return Guard::none;
+    if (text != "front" && text != "back") refuse("none, front or back");
+    return text == "front" ? Guard::front : Guard::back;
+  }
+
   /// Absolute, so that it keeps its meaning when the host changes its working directory.
   fs::path path() const {
     std::error_code error;
@@ -66,6 +72,7 @@ Settings parse_settings(const std::function<const char*(const char* name)>& look
   if (const auto given = read("WEFT_SPECIALISE")) result.specialise = given.flag();
   if (const auto given = read("WEFT_COMPILE")) result.compile = given.flag();
   if (const auto given = read("WEFT_BLAS")) result.blas = given.flag();
+  if (const auto given = read("WEFT_GUARD")) result.guard = given.guard();
   if (const auto given = read("WEFT_DUMP")) result.dump = given.path();
   if (const auto given = read("WEFT_FUSE")) result.fuse = given.flag();
   if (const auto given = read("WEFT_PERF")) result.perf = given.flag();

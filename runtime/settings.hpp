@@ -11,6 +11,9 @@ namespace weft::runtime {
 /// More threads than any machine has cores: a larger count is a mistake.
 inline constexpr int max_threads = 1024;
 
+/// The end of each buffer that touches an inaccessible page.
+enum class Guard : std::uint8_t { none, front, back };
+
 /// A variable that is empty counts as unset.
 struct Settings {
   std::optional<int> threads;       ///< WEFT_THREADS
@@ -20,6 +23,7 @@ struct Settings {
   bool perf = false;                ///< WEFT_PERF
   bool compile = true;              ///< WEFT_COMPILE
   bool blas = true;                 ///< WEFT_BLAS
+  Guard guard = Guard::none;        ///< WEFT_GUARD
   std::filesystem::path dump;       ///< WEFT_DUMP; empty if unset
   std::filesystem::path trace;      ///< WEFT_TRACE; likewise
   std::filesystem::path bundle;     ///< WEFT_BUNDLE; likewise

@@ -33,11 +33,13 @@ TEST_CASE("each setting is read") {
                                  {"WEFT_SPECIALISE", "0"},
                                  {"WEFT_COMPILE", "0"},
                                  {"WEFT_DUMP", "dump"},
+                                 {"WEFT_GUARD", "back"},
                                  {"WEFT_CACHE_MAX_MB", "8192"}});
   CHECK(parsed.threads == 5);
   CHECK(parsed.target_level == 3);
   CHECK(!parsed.specialise);
   CHECK(!parsed.compile);
+  CHECK(parsed.guard == Guard::back);
   CHECK(parsed.dump == std::filesystem::current_path() / "dump");
   CHECK(parsed.cache_max_bytes == std::uint64_t{8} << 30);
 }
@@ -50,9 +52,9 @@ TEST_CASE("the cache lies in WEFT_CACHE_DIR, else where XDG puts it") {
 
 TEST_CASE("a malformed setting is a ValueError that names it") {
   const std::multimap<std::string, std::string> malformed{
-      {"WEFT_THREADS", "0"},        {"WEFT_THREADS", "4x"},      {"WEFT_THREADS", "99999999999"},
-      {"WEFT_TARGET", "x86-64-v5"}, {"WEFT_SPECIALISE", "yes"},  {"WEFT_COMPILE", "2"},
-      {"WEFT_CACHE_MAX_MB", "-1"},  {"WEFT_CACHE_MAX_MB", "1.5"}};
+      {"WEFT_THREADS", "0"},        {"WEFT_THREADS", "4x"},       {"WEFT_THREADS", "99999999999"},
+      {"WEFT_TARGET", "x86-64-v5"}, {"WEFT_SPECIALISE", "yes"},   {"WEFT_COMPILE", "2"},
+      {"WEFT_CACHE_MAX_MB", "-1"},  {"WEFT_CACHE_MAX_MB", "1.5"}, {"WEFT_GUARD", "1"}};
   for (const auto& setting : malformed) {
     const std::string start = setting.first + " is '" + setting.second + "'";
     CHECK_THROWS_WITH_AS(parse({setting}), doctest::Contains(start.c_str()), ValueError);
