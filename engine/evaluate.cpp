@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstring>
+#include <new>
 #include <vector>
 
 #include <weft/engine.hpp>
@@ -15,9 +16,11 @@ namespace {
 using detail::Handle;
 using detail::Node;
 
-void raise_failure(const Node& node) {
+void raise_failure(const Node& node) try {
   if (node.evaluated.load(std::memory_order_acquire) && node.failure)
     throw IndexError(*node.failure);
+} catch (const std::bad_alloc&) {
+  engine::raise_out_of_memory();
 }
 
 void evaluate_one(Node& node) {
@@ -31,12 +34,14 @@ void wait_for(const Node& node) {
     runtime::cuda::gpu(node.buffer->device()).wait();
 }
 
-std::vector<Node*> roots_of(std::span<const Array> arrays) {
+std::vector<Node*> roots_of(std::span<const Array> arrays) try {
   std::vector<Node*> roots;
   for (const Array& x : arrays) {
     if (!Handle::node(x).stays_a_view) roots.push_back(&Handle::node(x));
   }
   return roots;
+} catch (const std::bad_alloc&) {
+  engine::raise_out_of_memory();
 }
 
 }  // namespace
@@ -67,7 +72,7 @@ std::int64_t engine::word_at(const Array& x, std::int64_t offset) {
   return word;
 }
 
-void engine::evaluate_into(const Array& x, void* destination) {
+void engine::evaluate_into(const Array& x, void* destination) try {
   Node& node = Handle::node(x);
   if (!node.evaluated.load(std::memory_order_acquire) && resolved(node.place) == runtime::on_host) {
     // The copy is what ends up in the caller's memory, so that no array that lives on does.
@@ -77,6 +82,8 @@ void engine::evaluate_into(const Array& x, void* destination) {
   }
   // Overwriting what `x` borrows must not change `x`, so here it is stored first.
   read(*stored(x), destination);
+} catch (const std::bad_alloc&) {
+  raise_out_of_memory();
 }
 
 Array Array::eval() const {

@@ -20,6 +20,17 @@ namespace {
 using detail::Handle;
 using Failure = std::shared_ptr<const std::string>;
 
+// Made while there is memory, and never freed, since the host may evaluate as it exits.
+const OutOfMemory& out_of_memory = *new OutOfMemory("eval: out of memory");
+const Failure& terse_failure = *new Failure(std::make_shared<std::string>(
+    "an index is out of range, and there was no memory to say which"));
+
+Failure failure_of(std::uint64_t index, bool is_signed, const primitive::CheckSite& site) try {
+  return std::make_shared<std::string>(describe_bad_index(index, is_signed, site));
+} catch (const std::bad_alloc&) {
+  return terse_failure;
+}
+
 /// Counts the claims that have ended, for threads that wait on one.
 constinit std::atomic<std::uint32_t> claims_ended = 0;
 
@@ -157,38 +168,38 @@ class Evaluation {
       addresses_.push_back(buffers_[k]->data());
     }
     checks_.resize(plan.checks);
+    if (plan.checks > 0 || !inherited_.empty()) failures_.reserve(plan.given.size());
     if (program_->scratch_bytes() > 0) scratch_.emplace(program_->scratch_bytes(), device_);
   }
 
-  /// For each node, the IndexError of the first check under it that failed. Empty if none did.
-  std::vector<Failure> failures() const {
+  /// Gives each node the IndexError of the first check under it that failed, if any did.
+  void trace_failures() noexcept {
     const ir::Plan& plan = program_->plan();
     const auto failed = [](std::uint64_t index) { return index != 0; };
-    if (inherited_.empty() && std::ranges::none_of(checks_, failed)) return {};
-    std::vector<Failure> result(plan.given.size());
-    for (const auto& [id, failure] : inherited_) result[id] = failure;
+    if (inherited_.empty() && std::ranges::none_of(checks_, failed)) return;
+    failures_.resize(plan.given.size());
+    for (const auto& [id, failure] : inherited_) failures_[id] = failure;
     for (const auto& [id, site] : sites_) {
       const std::uint64_t index = checks_[plan.check_of[id]];
       const bool is_signed = ir::is_signed(plan.given[plan.given[id].operands[0]].dtype);
-      if (failed(index))
-        result[id] = std::make_shared<std::string>(describe_bad_index(index, is_signed, site));
+      if (failed(index)) failures_[id] = failure_of(index, is_signed, site);
     }
     for (ir::NodeId id = 0; id < plan.given.size(); ++id) {
       const std::vector<ir::NodeId>& operands = plan.given[id].operands;
       const auto cause =
-          std::ranges::find_if(operands, [&](ir::NodeId x) { return result[x] != nullptr; });
-      if (cause != operands.end()) result[id] = result[*cause];
+          std::ranges::find_if(operands, [&](ir::NodeId x) { return failures_[x] != nullptr; });
+      if (cause != operands.end()) failures_[id] = failures_[*cause];
     }
-    return result;
   }
 
-  void record() {
-    const std::vector<Failure> failed = failures();
+  /// Inputs may have been overwritten by now, so the results must not stay pending.
+  void record() noexcept {
+    trace_failures();
     auto lock = lock_graphs();
     for (std::size_t k = 0; k < results_.size(); ++k) {
       const ir::Result result = program_->plan().results[k];
       dropped_.push_back(detail::settle(Handle::node(results_[k]), buffers_[result.buffer],
-                                        failed.empty() ? nullptr : failed[result.node]));
+                                        failures_.empty() ? nullptr : failures_[result.node]));
     }
     end_claims(std::move(lock));
   }
@@ -218,37 +229,36 @@ class Evaluation {
   std::optional<runtime::Buffer> scratch_;
   std::pmr::vector<std::pair<ir::NodeId, primitive::CheckSite>> sites_{&memory_};
   std::pmr::vector<std::pair<ir::NodeId, Failure>> inherited_{&memory_};
+  std::pmr::vector<Failure> failures_{&memory_};  ///< for each node; empty if there is none
   /// Released with the graphs unlocked, since that may run the deleter of borrowed memory.
   std::pmr::vector<detail::Operands> dropped_{&memory_};
 };
 
-bool run(int device, std::span<Node* const> roots, std::span<std::byte> destination) {
-  try {
-    return Evaluation(device).run(roots, destination);
-  } catch (const std::bad_alloc&) {
-    throw OutOfMemory("eval: out of memory");
-  }
-}
-
 }  // namespace
 
-void compute(std::span<Node* const> roots) {
+void raise_out_of_memory() { throw OutOfMemory(out_of_memory); }
+
+void compute(std::span<Node* const> roots) try {
   if (roots.empty()) return;
   const int device = resolved(roots[0]->place);
   const auto is_here = [&](const Node* root) { return resolved(root->place) == device; };
   if (std::ranges::all_of(roots.subspan(1), is_here)) {
-    run(device, roots, {});
+    Evaluation(device).run(roots, {});
     return;
   }
   std::vector<Node*> here(roots.begin(), roots.end());
   const auto elsewhere = std::ranges::stable_partition(here, is_here);
-  run(device, {here.begin(), elsewhere.begin()}, {});
+  Evaluation(device).run({here.begin(), elsewhere.begin()}, {});
   compute(elsewhere);
+} catch (const std::bad_alloc&) {
+  raise_out_of_memory();
 }
 
-bool compute_into(Node& root, std::byte* destination) {
-  return run(runtime::on_host, std::array{&root},
-             {destination, static_cast<std::size_t>(root.bytes())});
+bool compute_into(Node& root, std::byte* destination) try {
+  return Evaluation(runtime::on_host)
+      .run(std::array{&root}, {destination, static_cast<std::size_t>(root.bytes())});
+} catch (const std::bad_alloc&) {
+  raise_out_of_memory();
 }
 
 ir::Plan plan_for(std::span<Node* const> all_roots) {

@@ -20,10 +20,10 @@ function(weft_test_program target)
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
 endfunction()
 
-# weft_test(PROGRAM FOLDERS folder... [WITH VARIABLE=value]): one CTest entry for each folder
+# weft_test(PROGRAM FOLDERS folder... [WITH VARIABLE=value...]): one CTest entry for each folder
 # that has sources. An entry that finds no test case fails.
 function(weft_test program)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" WITH FOLDERS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;WITH")
   foreach(folder ${arg_FOLDERS})
     file(GLOB_RECURSE sources ${folder}/*.cpp)
     if(NOT sources)
@@ -50,12 +50,18 @@ target_link_libraries(weft_tests PRIVATE weft::weft)
 weft_test(weft_tests FOLDERS engine numpy fuzz io)
 weft_test(weft_tests FOLDERS engine numpy fuzz io WITH WEFT_SPECIALISE=0)
 weft_test(weft_tests FOLDERS engine numpy fuzz WITH WEFT_TARGET=x86-64-v2)
-weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=1)
-weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=5)
+weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=1 WEFT_GUARD=front)
+weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=5 WEFT_GUARD=back)
 weft_test(weft_tests FOLDERS transforms)
 weft_test(weft_tests FOLDERS transforms/products WITH WEFT_BLAS=0)
 weft_test(weft_tests FOLDERS transforms/products WITH WEFT_THREADS=5)
 weft_test(weft_tests FOLDERS numpy fuzz WITH WEFT_FUSE=0)
+
+# A program of its own, since it replaces operator new.
+weft_test_program(weft_resource_tests resources)
+weft_may_include(weft_resource_tests tests)
+target_link_libraries(weft_resource_tests PRIVATE weft::weft)
+weft_test(weft_resource_tests FOLDERS resources)
 
 add_subdirectory(deployment)
 

@@ -43,10 +43,16 @@ Array count_up(int steps) {
   return x;
 }
 
-TEST_CASE("a chain of 500,000 operations is evaluated or dropped on a small stack") {
+TEST_CASE(
+    "a chain of 500,000 operations is evaluated, dropped or differentiated on a small stack") {
   on_small_stack([] {
     CHECK(holds(count_up(500'000), {500'000, 500'001}));
     CHECK(count_up(500'000).size() == 2);
+    const auto f = [](Array x) {
+      for (int step = 0; step < 500'000; ++step) x = x + 1;
+      return x * x;
+    };
+    CHECK(holds(grad(f)(array(1.)), {1'000'002}));
   });
 }
 

@@ -109,25 +109,6 @@ TEST_CASE("positions may pass 2^32") {
   CHECK(holds(huge[slice({}, {}, half)], {0, half}));
 }
 
-TEST_CASE("offsets may pass 2^32" * doctest::test_suite("long") * doctest::skip()) {
-  const Array sums = array(1, uint8).broadcast_to({65'537, 65'536}).cumsum(1, uint8).eval();
-  for (const int row : {0, 32'768, 65'535, 65'536}) {
-    for (const int column : {0, 254, 255, 40'000, 65'535}) {
-      CHECK(sums(row, column).item<int>() == (column + 1) % 256);
-    }
-  }
-  CHECK(count_nonzero(sums).item<int64_t>() == int64_t{65'537} * (65'536 - 256));
-}
-
-TEST_CASE("masks and updates may pass 2^31" * doctest::test_suite("long") * doctest::skip()) {
-  constexpr int64_t n = (int64_t{1} << 31) + 100;
-  const Array x = zeros({n}, uint8).at(array({n - 1, int64_t{5}, n - 1})).add(1).eval();
-  CHECK(holds(nonzero(x)[0], {5, n - 1}));
-  CHECK(holds(x[x > 0], {1, 2}));
-  CHECK(holds(x.argmax(), {n - 1}));
-  CHECK(holds(insert(x, array({n - 1, int64_t{0}}), 9)[slice(-3, {})], {0, 9, 2}));
-}
-
 TEST_CASE("insert: one position, however it is spelled, takes a whole block") {
   const Array a = array({10, 20, 30});
   const std::vector<Index> spellings{1, array({1}), slice(1, 2), array({false, true, false})};
