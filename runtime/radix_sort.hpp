@@ -12,15 +12,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <numeric>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 #include "runtime/thread_pool.hpp"
 
 namespace weft::runtime::radix {
 
-inline constexpr std::size_t longest_insertion = 32;
+inline constexpr std::size_t longest_ranked = 32;
 inline constexpr std::size_t longest_in_cache = 1 << 17;
 inline constexpr int widest_digit = 11;
 inline constexpr int split_digit = 10;
@@ -127,7 +129,7 @@ class Sorter {
 
   /// `spare` has room for as many items.
   void sort(Item* items, Item* spare, std::size_t size, Team team = {}) const {
-    if (size <= longest_insertion) return insertion_sort(items, size);
+    if (size <= longest_ranked) return rank_sort(items, size);
     if (size <= longest_in_cache) team = {};
     const Survey keys =
         survey(size, team, [items, order = order_](std::size_t i) { return order(items[i].bits); });
@@ -167,14 +169,27 @@ class Sorter {
     }
   }
 
-  void insertion_sort(Item* items, std::size_t size) const {
-    const Order order = order_;
-    for (std::size_t next = 1; next < size; ++next) {
-      const Item item = items[next];
-      const std::uint64_t key = order(item.bits);
-      std::size_t hole = next;
-      for (; hole > 0 && order(items[hole - 1].bits) > key; --hole) items[hole] = items[hole - 1];
-      items[hole] = item;
+  /// Places each item by counting those that go before it, which takes no branch on their keys.
+  void rank_sort(Item* items, std::size_t size) const {
+    using Key = std::conditional_t<sizeof(Bits) == 8, std::uint64_t, std::int32_t>;
+    constexpr std::uint64_t bias = sizeof(Bits) == 8 ? 0 : std::uint64_t{1} << 31;
+    std::array<Item, longest_ranked> given;
+    std::array<Key, longest_ranked> keys;
+    for (std::size_t i = 0; i < size; ++i) {
+      given[i] = items[i];
+      keys[i] = static_cast<Key>(order_(given[i].bits) - bias);
+    }
+    const std::size_t padded = (size + 3) / 4 * 4;
+    std::fill(keys.begin() + size, keys.begin() + padded, std::numeric_limits<Key>::max());
+    std::array<std::uint8_t, longest_ranked> ties{};
+    for (std::size_t i = 0; i < size; ++i) {
+      std::array<std::uint32_t, 4> less{};
+      for (std::size_t j = 0; j < padded; j += 4) {
+#pragma GCC unroll 4
+        for (std::size_t k = 0; k < 4; ++k) less[k] += keys[j + k] < keys[i];
+      }
+      const std::uint32_t rank = less[0] + less[1] + less[2] + less[3];
+      items[rank + ties[rank]++] = given[i];
     }
   }
 

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "runtime/radix_sort.hpp"
+#include "runtime/vector_sort.hpp"
 
 namespace weft::runtime {
 namespace {
@@ -108,8 +109,10 @@ struct Division {
         length(job.length),
         row_bytes(length * (job.positions ? sizeof(std::int64_t) : itemsize(job.dtype))),
         rows_per_task(std::max<std::size_t>(task_elements / std::max<std::size_t>(length, 1), 1)),
-        tasks((rows + rows_per_task - 1) / rows_per_task) {
-    if (length > radix::longest_in_cache && job.rows < 2 * threads && threads > 1) {
+        tasks((rows + rows_per_task - 1) / rows_per_task),
+        in_vectors(!job.positions && length >= shortest_in_vectors && rows * length >= large &&
+                   can_vector_sort(job.dtype)) {
+    if (length >= large && job.rows < 2 * threads && threads > 1) {
       team_size = std::min<std::size_t>(threads, length / task_elements);
     } else {
       workers = std::min<std::size_t>(threads, tasks);
@@ -119,8 +122,9 @@ struct Division {
   std::size_t team_bytes() const { return team_size * sizeof(radix::Notes); }
   std::size_t spare_bytes() const { return (row_bytes + 63) / 64 * 64; }
 
-  static constexpr std::size_t task_elements = 1 << 13;
+  static constexpr std::size_t task_elements = 1 << 13, large = 1 << 15, shortest_in_vectors = 128;
   std::size_t rows, length, row_bytes, rows_per_task, tasks;
+  bool in_vectors;
   std::size_t workers = 1, team_size = 0;
 };
 
@@ -131,7 +135,7 @@ struct Memory {
 };
 
 template <class Bits, class Order>
-void sort_rows(Order order, bool positions, const Division& division, const Memory& memory) {
+void sort_rows(Order order, const SortJob& job, const Division& division, const Memory& memory) {
   const std::size_t length = division.length;
   const Team team(reinterpret_cast<radix::Notes*>(memory.scratch), division.team_size);
   std::uninitialized_default_construct(team.begin(), team.end());
@@ -139,10 +143,12 @@ void sort_rows(Order order, bool positions, const Division& division, const Memo
   const auto sort_row = [&](std::size_t row, std::byte* spare) {
     const auto* in = reinterpret_cast<const Item<Bits>*>(memory.in) + row * length;
     std::byte* out = memory.out + row * division.row_bytes;
-    if (positions) {
+    if (job.positions) {
       using Word = Item<std::uint64_t>;
       PositionSorter<Bits, Order>(in, length, order)
           .sort(reinterpret_cast<Word*>(out), reinterpret_cast<Word*>(spare), length, team);
+    } else if (division.in_vectors && reinterpret_cast<std::uintptr_t>(out) % sizeof(Bits) == 0) {
+      vector_sort(job.dtype, memory.in + row * division.row_bytes, out, spare, length, team);
     } else {
       auto* items = reinterpret_cast<Item<Bits>*>(out);
       radix::for_each_part(length, team, [&](std::size_t, std::size_t begin, std::size_t end) {
@@ -173,11 +179,11 @@ void sort(const SortJob& job, int threads, const std::byte* in, std::byte* out,
   const Division division(job, threads);
   const Memory memory{in, out, scratch};
   const auto as_floats = [&]<class Bits>(Bits infinity) {
-    sort_rows<Bits>(FloatOrder<Bits>{infinity}, job.positions, division, memory);
+    sort_rows<Bits>(FloatOrder<Bits>{infinity}, job, division, memory);
   };
   const auto as_integers = [&]<class Bits>(Bits) {
     const Bits sign = detail::is_signed(job.dtype) ? sign_bit<Bits> : 0;
-    sort_rows<Bits>(IntegerOrder<Bits>{sign}, job.positions, division, memory);
+    sort_rows<Bits>(IntegerOrder<Bits>{sign}, job, division, memory);
   };
 
   switch (job.dtype) {

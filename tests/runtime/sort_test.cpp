@@ -11,6 +11,7 @@
 #include <doctest/doctest.h>
 
 #include "runtime/buffer.hpp"
+#include "runtime/vector_sort.hpp"
 
 namespace weft::runtime {
 namespace {
@@ -39,16 +40,16 @@ long double value_of(const std::byte* element, DType dtype) {
   }
 }
 
-/// The result, which was computed at an odd address.
-std::vector<std::byte> run(const SortJob& job, int threads, const std::byte* in) {
+/// The result, which was computed this many bytes past an aligned address.
+std::vector<std::byte> run(const SortJob& job, int threads, const std::byte* in, int skew = 1) {
   const std::size_t bytes = job.rows * job.length * (job.positions ? 8 : itemsize(job.dtype));
   const std::size_t scratch_bytes = sort_scratch_bytes(job, threads);
   const Buffer out(bytes + 2), scratch(scratch_bytes + 1);
   constexpr std::byte guard{0xa5};
-  out.data()[bytes + 1] = scratch.data()[scratch_bytes] = guard;
-  sort(job, threads, in, out.data() + 1, scratch.data());
-  CHECK((out.data()[bytes + 1] == guard && scratch.data()[scratch_bytes] == guard));
-  return {out.data() + 1, out.data() + 1 + bytes};
+  out.data()[bytes + skew] = scratch.data()[scratch_bytes] = guard;
+  sort(job, threads, in, out.data() + skew, scratch.data());
+  CHECK((out.data()[bytes + skew] == guard && scratch.data()[scratch_bytes] == guard));
+  return {out.data() + skew, out.data() + skew + bytes};
 }
 
 /// There is one stable order: that in which (value, position) rises strictly, with NaN last.
@@ -80,7 +81,7 @@ void check_sort(DType dtype, std::int64_t rows, std::int64_t length, int threads
   }
   const auto sorted = run({dtype, rows, length, false}, threads, in);
   const auto positions = run({dtype, rows, length, true}, threads, in);
-  bool right = true;
+  bool right = run({dtype, rows, length, false}, threads, in, 0) == sorted;
   for (std::int64_t start = 0; start < rows * length; start += length) {
     right &= in_stable_order(in + start * size, &sorted[start * size], &positions[start * 8],
                              length, dtype);
@@ -124,6 +125,17 @@ TEST_CASE("long rows sort alike on any number of threads") {
   }
   for (const int rows : {2, 5}) check_sort(uint64, rows, 300'000, 2, sources(uint64, random)[3]);
   check_sort(int64, 1, 1 << 17, 4, sources(int64, random)[0]);
+}
+
+TEST_CASE("the vectorised sort agrees with the radix sort" *
+          doctest::skip(!can_vector_sort(int32))) {
+  std::mt19937_64 random(4);
+  for (const DType dtype : {int32, uint32, float32, int64, uint64, float64}) {
+    for (const Source& source : sources(dtype, random)) {
+      for (const int threads : {2, 5}) check_sort(dtype, 1, 50'001, threads, source);
+      check_sort(dtype, 3000, 11, 2, source);
+    }
+  }
 }
 
 TEST_CASE("threads share out many rows") {
