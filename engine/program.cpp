@@ -37,6 +37,12 @@ std::size_t spilled_argument_bytes(const ir::Kernel& kernel) {
   return std::cmp_greater(count, most_arguments_on_stack) ? aligned(8 * count) : 0;
 }
 
+std::int64_t bytes_used(const ir::Plan& plan, const ir::Step& step) {
+  std::int64_t bytes = 0;
+  for (const int buffer : step.buffers) bytes += plan.buffers[buffer].bytes;
+  return bytes;
+}
+
 bool works_in_place(const ir::Step& step, const ir::Kernel& kernel) {
   return std::ranges::any_of(kernel.effects, [&](const ir::Effect& effect) {
     return std::ranges::count(step.buffers, step.buffers[effect.buffer]) > 1;
@@ -129,7 +135,7 @@ Program::Program(ir::Plan plan, int threads) : plan_(std::move(plan)), threads_(
     std::size_t bytes = 0;
     if (const auto* kernel = std::get_if<ir::Kernel>(&step.work)) {
       launch = {*code++, codegen::partition(*kernel, codegen::schedule(*kernel, target), step.sizes,
-                                            threads)};
+                                            bytes_used(plan_, step), threads)};
       codegen::Partition& partition = launch.partition;
       // What has just been loaded is in the cache already.
       if (works_in_place(step, *kernel)) partition.streams = false;
@@ -191,6 +197,7 @@ void Program::launch(const ir::Step& step, const Launch& launch, const Bindings&
   task.shared = bindings.scratch + spilled;
   task.lines = task.shared + aligned(partition.shared_bytes);
   task.line_bytes = partition.line_bytes;
+  task.prefetches = partition.prefetches ? 1 : 0;
   task.cache_mask = partition.streams ? 0 : ~std::uint64_t{0};
   for (const codegen::Stage& stage : partition.stages)
     run_stage(*launch.code, partition, stage, task);

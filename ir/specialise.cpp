@@ -46,7 +46,10 @@ class Specialiser {
   void visit(Axis& axis, bool outermost) {
     const std::int64_t extent = axis.extent.value;
     axis.length = by_shape_ ? length_of(extent) : Length::large;
-    if (outermost && (axis.length != Length::tiny || kernel_.axes.size() == 1)) {
+    // The outermost axis of a fold may be its columns.
+    const bool folds = kernel_.has(Code::reduce) || kernel_.has(Code::scan);
+    if (outermost &&
+        (axis.length > (folds ? Length::small : Length::tiny) || kernel_.axes.size() == 1)) {
       axis.length = Length::large;
     }
     if (outermost || !by_shape_ || !pays(extent)) unbind(axis.extent);

@@ -31,7 +31,7 @@ namespace {
 using Work = std::function<void(int worker)>;
 
 /// Longer than the usual gap between two kernels, which waking a thread would otherwise add to.
-constexpr std::chrono::microseconds spin_time(100);
+constexpr std::chrono::microseconds spin_time(500);
 
 /// With more threads than cores, one that spins may be keeping another from its work.
 constinit std::atomic<bool> crowded = false;

@@ -14,6 +14,10 @@ constexpr double least_task_work = 1 << 16;
 constexpr int tasks_per_thread = 16;
 /// Each owner of a scatter's target reads all of the indices, so more gain little.
 constexpr int most_owners = 8;
+constexpr std::int64_t most_cached_bytes = 1 << 19;
+/// For each update of a scatter that does little but load its index and its value.
+constexpr double most_plain_work = 12;
+constexpr std::int64_t least_prefetched_bytes = std::int64_t{4} << 20;
 constexpr std::int64_t least_streamed_bytes = std::int64_t{12} << 20;
 /// A multiple of every vector's width, and of a cache line.
 constexpr std::int64_t granule = 64;
@@ -26,12 +30,12 @@ class Partitioner {
               std::span<const std::int64_t> sizes, int threads)
       : kernel_(kernel), schedule_(schedule), sizes_(sizes), threads_(threads) {
     for (int axis = 0; axis < kernel.grid; ++axis) result_.extents.push_back(extent(axis));
-    double work = trips(kernel.grid - 1) * (kernel.action() == Action::scatter ? 4 : 1);
+    work_ = trips(kernel.grid - 1) * (kernel.action() == Action::scatter ? 4 : 1);
     for (const ir::Value& value : kernel.values) {
-      work += trips(value.folds() ? value.slot : ir::deepest(value.axes)) * ir::cost_of(value);
+      work_ += trips(value.folds() ? value.slot : ir::deepest(value.axes)) * ir::cost_of(value);
     }
     const double most = threads == 1 ? 1 : threads * tasks_per_thread;
-    pieces_ = static_cast<std::int64_t>(std::clamp(work / least_task_work, 1.0, most));
+    pieces_ = static_cast<std::int64_t>(std::clamp(work_ / least_task_work, 1.0, most));
   }
 
   Partition run() {
@@ -77,7 +81,9 @@ class Partitioner {
       if (!has(schedule_.divided, axis)) continue;
       const bool vectors = axis == schedule_.vector_axis;
       // Columns are read in runs as long as a box is wide, so they are divided no more than needed.
-      if (vectors && schedule_.columns) pieces = divide_up(pieces, tasks_per_thread);
+      if (vectors && schedule_.columns) {
+        pieces = std::min(pieces, divide_up(threads_ * pieces, pieces_));
+      }
       std::int64_t step = divide_up(extent(axis), pieces);
       if (vectors) step = round_up(step, selects ? ir::PackedMask::block : granule);
       if (vectors && schedule_.columns) {
@@ -139,8 +145,18 @@ class Partitioner {
           chunks * round_up(kernel_.target_size.in(sizes_), granule) * itemsize(dtype);
       add(Phase::main, result_.extents, 1);
     } else {
-      add(Phase::main, result_.extents, std::min<std::int64_t>({pieces_, threads_, most_owners}));
+      add(Phase::main, result_.extents, owners());
     }
+  }
+
+  // Sorting updates by owner costs about as much as applying them to a target that is in the cache.
+  std::int64_t owners() const {
+    const DType dtype = kernel_.buffers[kernel_.effects[0].buffer];
+    const bool cached = kernel_.target_size.in(sizes_)*itemsize(dtype) <= most_cached_bytes;
+    const double updates = trips(kernel_.grid - 1) * static_cast<double>(kernel_.effects.size());
+    if (schedule_.sharing == Sharing::owned && cached && work_ < most_plain_work * updates)
+      return 1;
+    return std::min<std::int64_t>({pieces_, threads_, most_owners});
   }
 
   void size_lines() {
@@ -175,6 +191,7 @@ class Partitioner {
   const Schedule& schedule_;
   std::span<const std::int64_t> sizes_;
   int threads_;
+  double work_;
   std::int64_t pieces_;
   Partition result_;
 };
@@ -197,8 +214,10 @@ void Partition::describe(const Stage& stage, std::int64_t number, Task& task) co
 }
 
 Partition partition(const ir::Kernel& kernel, const Schedule& schedule,
-                    std::span<const std::int64_t> sizes, int threads) {
-  return Partitioner(kernel, schedule, sizes, threads).run();
+                    std::span<const std::int64_t> sizes, std::int64_t bytes, int threads) {
+  Partition result = Partitioner(kernel, schedule, sizes, threads).run();
+  result.prefetches = bytes >= least_prefetched_bytes;
+  return result;
 }
 
 }  // namespace weft::codegen

@@ -27,12 +27,14 @@ struct Partition {
   int workers = 1;                    ///< the most in any stage
   std::int64_t line_bytes = 0, worker_bytes = 0, shared_bytes = 0;
   bool streams = false;  ///< the outputs are too large to be worth caching
+  bool prefetches = false;
 
   /// Sets the part and the box of a stage's task. Tasks come in row-major order, parts outermost.
   void describe(const Stage& stage, std::int64_t number, Task& task) const;
 };
 
+/// `bytes` is the size of all the buffers that the kernel uses.
 Partition partition(const ir::Kernel& kernel, const Schedule& schedule,
-                    std::span<const std::int64_t> sizes, int threads);
+                    std::span<const std::int64_t> sizes, std::int64_t bytes, int threads);
 
 }  // namespace weft::codegen

@@ -17,6 +17,7 @@ using ir::ValueId;
 
 /// A row of accumulators should stay in the first-level cache.
 constexpr std::int64_t accumulator_bytes = 16384;
+constexpr int most_scalar_cost = 16;
 
 std::vector<Siblings> group_reductions(const ir::Kernel& kernel, Vectors vectors, Target target) {
   // Reductions with equally long chains of reductions under them cannot read each other.
@@ -147,6 +148,36 @@ int transposed_axis(const ir::Kernel& kernel, const Schedule& schedule) {
   return none;
 }
 
+bool takes_scalar_tail(const ir::Kernel& kernel, const Schedule& schedule) {
+  const int axis = schedule.vector_axis;
+  if (axis == none || kernel.axes[axis].length > ir::Length::small ||
+      kernel.axes[axis].extent.bound() || !schedule.cached.empty() ||
+      (kernel.action() != Action::store && kernel.action() != Action::scatter)) {
+    return false;
+  }
+  int cost = 0;
+  for (const ir::Value& value : kernel.values) {
+    if (!has(value.axes, axis)) continue;
+    // Only a tile's accumulators, being in memory, can be taken a lane at a time.
+    const bool swept = value.code == Code::scan ? value.slot == axis + 1 && value.order.lanes == 1
+                                                : ir::deepest(value.axes) == axis;
+    if (value.folds() && !(schedule.columns && swept)) return false;
+    if (value.code != Code::affine) cost += ir::cost_of(value);
+  }
+  return cost <= most_scalar_cost && (schedule.columns || axis == kernel.grid - 1);
+}
+
+bool takes_strips(const ir::Kernel& kernel, int axis) {
+  if (axis < 1 || axis != kernel.grid - 1 || kernel.axes[axis].length > ir::Length::small ||
+      kernel.has(Code::reduce) || kernel.has(Code::scan) || kernel.has(Code::check) ||
+      kernel.has(Code::position)) {
+    return false;
+  }
+  const std::vector<ValueId> pieces = interior_strides(kernel, axis).pieces;
+  return !pieces.empty() &&
+         std::ranges::none_of(pieces, [&](ValueId id) { return has(kernel[id].axes, axis - 1); });
+}
+
 /// Counts the lines that the emitters take, and sets how many columns fit.
 void count_lines(const ir::Kernel& kernel, Schedule& schedule) {
   std::int64_t hot_bytes = 0;  // for each column, of accumulators in use at once
@@ -200,6 +231,9 @@ Schedule schedule(const ir::Kernel& kernel, Target target) {
         vectors.axis != none && !result.split && !kernel.has(Code::search) &&
         (kernel.axes[vectors.axis].typical() >= 64 || kernel.axes[vectors.axis].extent.bound());
   }
+  result.scalar_tail = takes_scalar_tail(kernel, result);
+  result.in_strips = kernel.action() == Action::store && takes_strips(kernel, vectors.axis);
+  if (result.scalar_tail) result.width = std::min(result.width, 8);
   count_lines(kernel, result);
   return result;
 }

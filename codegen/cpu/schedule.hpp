@@ -34,6 +34,10 @@ struct Schedule {
   /// scan. That reads memory in order, where one vector walking down a column would not.
   bool columns = false;
   std::int64_t most_columns = 0;
+  /// Rows are short and their steps cheap, so a mask would cost more than the steps that it saves.
+  bool scalar_tail = false;
+  /// Short rows all have the same pieces, so the vector loop goes round a loop over a few rows.
+  bool in_strips = false;
 
   std::vector<Siblings> reductions;  ///< each after those that it reads
   std::vector<ir::ValueId> cached;   ///< costly values that several loops over a row share
@@ -48,6 +52,7 @@ struct Schedule {
   int lines = 0;  ///< of scratch for each thread
 };
 
+inline constexpr std::int64_t strip_rows = 32;
 /// How many rows an `owned_rows` scatter picks from at a time, and how far ahead it prefetches.
 inline constexpr std::int64_t rows_picked = 1024, rows_ahead = 8;
 /// The same for single updates. A line has room for both, and for a point's vectors after them.

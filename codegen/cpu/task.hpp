@@ -26,7 +26,8 @@ struct Task {
   Phase phase;
   std::int64_t part, parts;  ///< which chunk of a reduction or scatter, or which share of a target
   std::uint64_t
-      cache_mask;  ///< 0 if aligned vectors are to be stored past the cache, else all ones
+      cache_mask;           ///< 0 if aligned vectors are to be stored past the cache, else all ones
+  std::int64_t prefetches;  ///< 0 if all that the kernel touches is likely to be in the cache
   struct Range {
     std::int64_t begin, end;
   };

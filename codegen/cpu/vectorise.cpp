@@ -30,7 +30,10 @@ class CostModel {
       if (value.code == Code::reduce) {
         const Loop inner = loop_of(value.slot, vectors);
         total += inner.trips;
-        if (inner.axis == value.slot) each = 16;  // to join the lanes
+        if (inner.axis == value.slot) {  // to join the lanes
+          const int size = std::max(itemsize(kernel_[value.operands[0]].dtype), 4);
+          each = ir::finds_position(value.combine) ? 16 * size : 16;
+        }
         if (inner.axis != value.slot && !ir::is_exact(value.combine, value.dtype)) {
           each = 3 * value.order.lanes;  // to keep them in memory
         }
@@ -118,7 +121,7 @@ bool may_run_along(const ir::Kernel& kernel, ir::ValueId reduction) {
 int width_along(const ir::Kernel& kernel, int axis, Target target) {
   const Strides strides = interior_strides(kernel, axis);
   int narrowest = 8, widest = 1, cost = 0, word_cost = 0;
-  bool gathers = kernel.action() == Action::scatter;
+  bool gathers = kernel.action() == Action::scatter && !strides[kernel.effects[0].index].is(1);
   for (ir::ValueId id = 0; id < kernel.size(); ++id) {
     const ir::Value& value = kernel[id];
     if (!strides[id].varying()) continue;
@@ -144,10 +147,17 @@ int width_along(const ir::Kernel& kernel, int axis, Target target) {
     const bool folds = kernel.has(Code::reduce) || kernel.has(Code::scan);
     width = (folds || 2 * word_cost < cost ? 1 : 2) * target.vector_bytes() / 4;
   }
+  // A row that is found through an index is best taken whole: each instruction saved lets the
+  // processor wait for more rows at once.
+  const ir::Size extent = kernel.axes[axis].extent;
+  if (axis == kernel.grid - 1 && kernel.has(Code::check) && cost <= 8 && extent.bound() &&
+      extent.value <= 64 && extent.value * widest <= 8 * target.vector_bytes()) {
+    width = 64;
+  }
   if (gathers) width = std::min(std::max(width, 8), target.vector_bytes() / 4);
   if (kernel.axes[axis].length <= ir::Length::small && !kernel.axes[axis].extent.bound())
     width = std::min(width, 16);
-  if (const ir::Size extent = kernel.axes[axis].extent; extent.bound()) {
+  if (extent.bound()) {
     width = std::min(width, static_cast<int>(std::bit_ceil(static_cast<unsigned>(extent.value))));
   }
   if (axis == kernel.scan_axis() && scans_in_lanes(kernel)) return ir::Order::scan_lanes;

@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 
+#include "codegen/llvm/prefetch.hpp"
+
 namespace weft::codegen {
 namespace {
 
@@ -163,6 +165,7 @@ Value emit_load(Scope& scope, const ir::Value& load) {
   const bool one_guard = load.guard == ir::none || scope.stride(load.guard).uniform();
   if (stride.linear() && one_guard && (!partial || stride.is(1))) return load_linear(scope, load);
 
+  if (!partial) prefetch_gather(scope, load);
   // A lane that is not to be read reads element 0, which every buffer has.
   Value offsets = scope.get_index(index, scope.index_dtype(index));
   if (const Value live = scope.live(load.guard)) offsets = select(live, offsets, 0);

@@ -18,18 +18,18 @@ Cells::Cells(Frame& frame, Type type, bool in_columns, int slots) : type_(type) 
   }
 }
 
-Pointer Cells::address(Value column, Value slot) const {
+Pointer Cells::address(Column column, Value slot) const {
   const Pointer line = slot ? (memory_.as(uint8) + slot * slot_bytes_).as(type_.dtype) : memory_;
-  return column ? line + column : line;
+  return column.offset ? line + column.offset : line;
 }
 
-Value Cells::get(Value column, Value slot) const {
-  return register_ ? register_->get() : address(column, slot).load(type_.lanes);
+Value Cells::get(Column column, Value slot) const {
+  return register_ ? register_->get() : address(column, slot).load(lanes(column));
 }
 
-void Cells::set(Value column, Value value, Value slot) const {
+void Cells::set(Column column, Value value, Value slot) const {
   if (register_) return register_->set(value);
-  address(column, slot).store(splat(value, type_.lanes));
+  address(column, slot).store(splat(value, lanes(column)));
 }
 
 Value identity(const Frame& frame, ir::Combine combine, DType dtype) {

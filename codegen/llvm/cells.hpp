@@ -8,18 +8,25 @@
 
 namespace weft::codegen {
 
+/// Some neighbouring columns of a tile. The offset is null where there is no tile.
+struct Column {
+  Value offset{};
+  int lanes = 1;
+};
+
 /// One accumulator in a register, or one for each column of a tile, in scratch. Either may come in
-/// several slots. `column` is null for the first kind, and `slot` where there is only one.
+/// several slots. `slot` is null where there is only one.
 class Cells {
  public:
   Cells(Frame& frame, Type type, bool in_columns, int slots = 1);
 
-  Value get(Value column, Value slot = {}) const;
-  void set(Value column, Value value, Value slot = {}) const;
+  Value get(Column column, Value slot = {}) const;
+  void set(Column column, Value value, Value slot = {}) const;
   Type type() const { return type_; }
 
  private:
-  Pointer address(Value column, Value slot) const;
+  int lanes(Column column) const { return column.offset ? column.lanes : type_.lanes; }
+  Pointer address(Column column, Value slot) const;
 
   Type type_;
   std::optional<Variable> register_;

@@ -15,6 +15,7 @@ Frame::Frame(Builder& builder, const ir::Kernel& kernel)
       part(field(offsetof(Task, part), int64).load()),
       parts(field(offsetof(Task, parts), int64).load()),
       cache_mask(field(offsetof(Task, cache_mask), uint64).load()),
+      prefetches(field(offsetof(Task, prefetches), int64).load() != 0),
       layout_(kernel),
       arguments_(field(offsetof(Task, arguments), uint64).load_pointer(int64)),
       lines_(field(offsetof(Task, lines), uint64).load_pointer(uint8)) {

@@ -43,7 +43,7 @@ class Frame {
   const ir::Kernel& kernel;
   const Schedule schedule;
   Pointer library, shared;
-  Value line_bytes, phase, part, parts, cache_mask;
+  Value line_bytes, phase, part, parts, cache_mask, prefetches;
   std::vector<Row> rows;
 
  private:

@@ -18,6 +18,7 @@ class NestEmitter {
     const auto inner = [&](const Scope& step) { emit_from(axis + 1, step); };
     if (axis == nest_.custom.axis) return nest_.custom.loop(scope, inner);
     if (axis == schedule_.vector_axis && schedule_.columns) return emit_columns(scope);
+    if (axis + 1 == schedule_.vector_axis && schedule_.in_strips) return emit_strips(scope, axis);
     with_scans(scope, axis, Columns::in_registers(scope, kernel_.path(axis)), [&] {
       if (axis == schedule_.vector_axis) {
         emit_vector_loop(scope, vector_loop(), inner);
@@ -40,11 +41,27 @@ class NestEmitter {
                   const std::function<void(const Scope&)>& inner) const {
     const Span span = frame_.span(axis);
     frame_.builder.loop(span.begin, span.end, [&](Value step) {
-      if (axis + 1 == schedule_.vector_axis && !schedule_.columns) {
-        const IndirectRows rows(frame_, axis, nest_.targets);
-        if (!rows.empty()) rows.prefetch(scope.at(axis, min(step + rows_ahead, span.end - 1)));
+      if (scope.lanes().axis == ir::none && !schedule_.columns) {
+        IndirectRows(frame_, axis, nest_.targets).prefetch([&] {
+          return scope.at(axis, min(step + rows_ahead, span.end - 1));
+        });
       }
       inner(scope.at(axis, step));
+    });
+  }
+
+  void emit_strips(Scope& scope, int axis) const {
+    const Span span = frame_.span(axis);
+    frame_.builder.loop(span.begin, span.end, strip_rows, [&](Value first) {
+      const Value end = min(first + strip_rows, span.end);
+      Scope strip = scope;
+      emit_vector_loop(strip, vector_loop(), [&](Scope& columns) {
+        columns.hoist(nest_.targets);
+        frame_.builder.loop(first, end, [&](Value row) {
+          Scope point = columns.at(axis, row);
+          nest_.body(point);
+        });
+      });
     });
   }
 
@@ -52,6 +69,7 @@ class NestEmitter {
     const int axis = schedule_.vector_axis;
     VectorLoop loop{axis, frame_.span(axis), schedule_.width, nest_.targets};
     loop.anchored = kernel_.has(ir::Code::reduce) || kernel_.has(ir::Code::scan);
+    loop.scalar_tail = schedule_.scalar_tail;
     // Rows of an odd length and pieces start anywhere, and are streamed from an aligned address on.
     const bool drifts = axis > 0 || !interior_strides(kernel_, axis).pieces.empty();
     if (schedule_.may_stream && !loop.anchored && drifts && axis == kernel_.grid - 1 &&

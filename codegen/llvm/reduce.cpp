@@ -41,17 +41,17 @@ struct Accumulator {
   Cells value;
   std::optional<Cells> position;
 
-  State get(Value column, Value slot = {}) const {
+  State get(Column column, Value slot = {}) const {
     return {value.get(column, slot), position ? position->get(column, slot) : Value{}};
   }
-  void set(Value column, State state, Value slot = {}) const {
+  void set(Column column, State state, Value slot = {}) const {
     value.set(column, state.value, slot);
     if (position) position->set(column, state.position, slot);
   }
 };
 
 /// Gives one sibling's result so far, for a vector of columns.
-using Totals = std::function<State(std::size_t sibling, Value column)>;
+using Totals = std::function<State(std::size_t sibling, Column column)>;
 
 class Reduction {
  public:
@@ -65,10 +65,10 @@ class Reduction {
         extent_(frame_.extent(lead_.slot)) {}
 
   /// Gives the final values to `deliver`.
-  void run(const std::function<void(std::size_t sibling, Value column, Value result)>& deliver) {
+  void run(const std::function<void(std::size_t sibling, Column column, Value result)>& deliver) {
     if (!lead_.split) prepare();
     const Totals totals = lead_.order.is_long ? whole() : block({frame_.builder.index(0), extent_});
-    columns_.each([&](Value column) {
+    columns_.each([&](Column column) {
       for (std::size_t k = 0; k < count(); ++k) {
         const State state = totals(k, column);
         deliver(k, column, state.position ? state.position : convert(state.value, member(k).dtype));
@@ -79,7 +79,7 @@ class Reduction {
   void run_chunk() {
     prepare();
     const Totals totals = chunk(frame_.part);
-    columns_.each([&](Value column) {
+    columns_.each([&](Column column) {
       for (std::size_t k = 0; k < count(); ++k) {
         const State state = totals(k, column);
         partial(k, 0, frame_.part, column).store(state.value);
@@ -112,13 +112,13 @@ class Reduction {
           Accumulator{make(wide ? wide_dtype(k) : element_dtype(k), slots), {}});
       if (ir::finds_position(member(k).combine)) x.position = make(wide ? int64 : int32, slots);
     }
-    const auto reset = [&](Value column, Value slot) {
+    const auto reset = [&](Column column, Value slot) {
       for (std::size_t k = 0; k < count(); ++k) {
         const Value nothing = identity(frame_, member(k).combine, result[k].value.type().dtype);
         result[k].set(column, {nothing, frame_.builder.constant({wide ? int64 : int32}, 0)}, slot);
       }
     };
-    columns_.each([&](Value column) {
+    columns_.each([&](Column column) {
       if (slots == 1) return reset(column, {});
       frame_.builder.loop(0, slots, [&](Value slot) { reset(column, slot); });
     });
@@ -134,7 +134,7 @@ class Reduction {
     const std::vector<Accumulator> sums = start_in_columns(true);
     frame_.builder.loop(0, parts, [&](Value part) {
       const Totals totals = run_part(part);
-      columns_.each([&](Value column) {
+      columns_.each([&](Column column) {
         for (std::size_t k = 0; k < count(); ++k) {
           State next = totals(k, column);
           next.value = convert(next.value, wide_dtype(k));
@@ -142,13 +142,13 @@ class Reduction {
         }
       });
     });
-    return [sums](std::size_t k, Value column) { return sums[k].get(column); };
+    return [sums](std::size_t k, Column column) { return sums[k].get(column); };
   }
 
   Totals whole() {
     return sequence(chunks(), [&](Value number) -> Totals {
       if (!lead_.split) return chunk(number);
-      return [this, number](std::size_t k, Value column) {
+      return [this, number](std::size_t k, Column column) {
         const auto read = [&](int field) {
           return partial(k, field, number, column).load(columns_.width());
         };
@@ -169,7 +169,7 @@ class Reduction {
     const bool along =
         siblings_.width > 0 && scope_.lanes().axis == ir::none && !columns_.is_tile();
     return [span, totals = along ? block_along(span) : block_across(span)](std::size_t k,
-                                                                           Value column) {
+                                                                           Column column) {
       State state = totals(k, column);
       if (state.position) state.position = convert(state.position, int64) + span.begin;
       return state;
@@ -191,7 +191,7 @@ class Reduction {
         sums[k].set({}, join(frame_, member(k).combine, sums[k].get({}), {x, position}));
       }
     });
-    return [this, sums](std::size_t k, Value) {
+    return [this, sums](std::size_t k, Column) {
       State state = sums[k].get({});
       for (int half = state.value.type.lanes / 2; half > 0; half /= 2) {
         const auto part = [&](int first) {
@@ -212,12 +212,14 @@ class Reduction {
     const int slots = exact ? 1 : lead_.order.lanes;
     const std::vector<Accumulator> sums = start_in_columns(false, slots);
     frame_.builder.loop(span.begin, span.end, [&](Value step) {
-      if (columns_.is_tile()) prefetch(step);
+      if (columns_.is_tile() || takes_whole_rows()) {
+        IndirectRows(frame_, lead_.slot, operands_).prefetch([&] { return ahead_of(step); });
+      }
       const Value slot = slots > 1 ? step & (slots - 1) : Value{};
       Scope row = scope_.at(lead_.slot, step);
       row.hoist(operands_);
       columns_.sweep(row, operands_, [&](Scope& scope) {
-        const Value column = columns_.is_tile() ? scope.column : Value{};
+        const Column column = columns_.is_tile() ? scope.column : Column{};
         for (std::size_t k = 0; k < count(); ++k) {
           const State next{scope.get(operands_[k]), convert(step - span.begin, int32)};
           sums[k].set(column, join(frame_, member(k).combine, sums[k].get(column, slot), next),
@@ -225,7 +227,7 @@ class Reduction {
         }
       });
     });
-    return [this, sums, slots](std::size_t k, Value column) {
+    return [this, sums, slots](std::size_t k, Column column) {
       if (slots == 1) return sums[k].get(column);
       std::vector<State> states;
       for (int slot = 0; slot < slots; ++slot)
@@ -238,22 +240,26 @@ class Reduction {
     };
   }
 
+  bool takes_whole_rows() const {
+    const Lanes& lanes = scope_.lanes();
+    return lanes.axis == frame_.schedule.vector_axis && lanes.axis != ir::none &&
+           frame_.kernel.axes[lanes.axis].extent.is(lanes.width);
+  }
+
   // Looks on into the next result's rows, since a bag may have fewer than the distance ahead.
-  void prefetch(Value step) const {
-    const IndirectRows rows(frame_, lead_.slot, operands_);
-    if (rows.empty()) return;
+  Scope ahead_of(Value step) const {
     const Value ahead = step + rows_ahead_in_sum;
     const int outer = frame_.schedule.vector_axis - 1;
-    if (outer == ir::none) return rows.prefetch(scope_.at(lead_.slot, min(ahead, extent_ - 1)));
+    if (outer == ir::none) return scope_.at(lead_.slot, min(ahead, extent_ - 1));
     const Value wraps = ahead >= extent_;
     const Value next =
         min(scope_.position(outer) + convert(wraps, int64), frame_.extent(outer) - 1);
     const Value later = select(wraps, min(ahead - extent_, step), ahead);
-    rows.prefetch(scope_.at(outer, next).at(lead_.slot, later));
+    return scope_.at(outer, next).at(lead_.slot, later);
   }
 
   /// Where a chunk's total is kept: field 0 is its value, and 1 its position.
-  Pointer partial(std::size_t k, int field, Value chunk, Value column) const {
+  Pointer partial(std::size_t k, int field, Value chunk, Column column) const {
     int before = field;
     for (ValueId id = 0; id < siblings_.members[k]; ++id) {
       if (frame_.kernel[id].split) before += ir::finds_position(frame_.kernel[id].combine) ? 2 : 1;
@@ -293,7 +299,7 @@ Value emit_reduction(Scope& scope, ValueId id) {
   if (!scope.kernel()[id].split) scope.hoist(operands_of(scope.kernel(), siblings));
   Value wanted;
   const Columns columns = Columns::in_registers(scope, scope.kernel()[id].axes);
-  Reduction(scope, siblings, columns).run([&](std::size_t k, Value, Value result) {
+  Reduction(scope, siblings, columns).run([&](std::size_t k, Column, Value result) {
     scope.bind(siblings.members[k], result);
     if (siblings.members[k] == id) wanted = result;
   });
@@ -305,7 +311,7 @@ void reduce_tile(Scope& scope, const Siblings& siblings) {
   std::vector<Cells> results;
   for (const ValueId id : siblings.members)
     results.push_back(columns.cells(scope.kernel()[id].dtype));
-  Reduction(scope, siblings, columns).run([&](std::size_t k, Value column, Value result) {
+  Reduction(scope, siblings, columns).run([&](std::size_t k, Column column, Value result) {
     results[k].set(column, result);
   });
   for (std::size_t k = 0; k < results.size(); ++k)

@@ -49,7 +49,7 @@ void begin_scans(Scope& scope, int axis, std::span<const ir::ValueId> targets,
     if (!missing[id] || scan.code != ir::Code::scan || scan.slot != axis) continue;
     const Cells carry = columns.cells(carry_dtype(scan));
     const Value start = identity(scope.frame(), scan.combine, carry_dtype(scan));
-    columns.each([&](Value column) { carry.set(column, start); });
+    columns.each([&](Column column) { carry.set(column, start); });
     scope.cells.insert_or_assign(id, carry);
   }
 }
@@ -76,12 +76,12 @@ ScanTiles::ScanTiles(Frame& frame) : frame_(frame) {
 }
 
 Pointer ScanTiles::kept(const Scope& scope, const Columns& columns, std::size_t scan,
-                        Value column) const {
+                        Column column) const {
   return lines_[scan] + columns.offset(scope, frame_.kernel.grid - 1, column);
 }
 
 void ScanTiles::keep_totals(const Scope& scope, const Columns& columns) const {
-  columns.each([&](Value column) {
+  columns.each([&](Column column) {
     for (std::size_t k = 0; k < scans_.size(); ++k) {
       kept(scope, columns, k, column).store(scope.cells.at(scans_[k]).get(column));
     }
@@ -104,7 +104,7 @@ void ScanTiles::pass_carries() const {
 }
 
 void ScanTiles::resume(const Scope& scope, const Columns& columns) const {
-  columns.each([&](Value column) {
+  columns.each([&](Column column) {
     for (std::size_t k = 0; k < scans_.size(); ++k) {
       scope.cells.at(scans_[k]).set(column, kept(scope, columns, k, column).load(columns.width()));
     }

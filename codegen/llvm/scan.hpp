@@ -28,7 +28,7 @@ class ScanTiles {
   void resume(const Scope& scope, const Columns& columns) const;
 
  private:
-  Pointer kept(const Scope& scope, const Columns& columns, std::size_t scan, Value column) const;
+  Pointer kept(const Scope& scope, const Columns& columns, std::size_t scan, Column column) const;
 
   Frame& frame_;
   std::vector<ir::ValueId> scans_;

@@ -19,6 +19,17 @@ Pointer chunk_copy(const Frame& frame, Value chunk) {
   return frame.shared.as(target_of(frame).dtype) + chunk * padded;
 }
 
+/// Where the lanes of a whole vector lie, if it is loaded as it is. They are cheaper to load again
+/// than to take out of a register.
+std::optional<Pointer> in_memory(Scope& scope, ir::ValueId id) {
+  const ir::Value& value = scope.kernel()[id];
+  if (value.code != ir::Code::load || value.guard != ir::none || scope.lanes().count ||
+      !scope.stride(value.operands[0]).is(1)) {
+    return {};
+  }
+  return scope.frame().buffer(value.slot) + scope.first(value.operands[0]);
+}
+
 class Scatter {
  public:
   explicit Scatter(Frame& frame)
@@ -93,8 +104,39 @@ class Scatter {
     // Lanes may name one element, so they go one after the other.
     const Value index = scope.get_index(effect.index, scope.index_dtype(effect.index));
     const Value offsets = index.type.dtype == int32 ? convert(index, uint32) : index;
-    for_each_lane(scope, std::array{offsets, scope.get(effect.value)},
-                  [&](std::span<const Value> lane) { update(target_ + lane[0], lane[1]); });
+    const Value values = scope.get(effect.value);
+    const int width = offsets.type.lanes;
+    const auto one_by_one = [&] {
+      if (const std::optional<Pointer> given = in_memory(scope, effect.value);
+          given && width > 1 && width <= 16) {
+        for (int lane = 0; lane < width; ++lane)
+          update(target_ + extract(offsets, lane), (*given + lane).load());
+        return;
+      }
+      for_each_lane(scope, std::array{offsets, values},
+                    [&](std::span<const Value> lane) { update(target_ + lane[0], lane[1]); });
+    };
+    const bool adds_up = combine_ != ir::Combine::assign && itemsize(target_.dtype) >= 4;
+    if (!adds_up || width < 8 || scope.lanes().count) return one_by_one();
+    const auto like = [&](int lane) { return offsets == splat(extract(offsets, lane), width); };
+    builder_.branch(any(~(like(0) | like(width - 1))), one_by_one,
+                    [&] { apply_to_two(offsets, splat(values, width), like(0)); });
+  }
+
+  // A total takes longer to come back from memory than to be added to. So where the lanes name at
+  // most two elements, as sorted indices do, both stay in a register. The order does not change.
+  void apply_to_two(Value offsets, Value values, Value to_first) const {
+    const int width = values.type.lanes;
+    const Pointer first = target_ + extract(offsets, 0),
+                  last = target_ + extract(offsets, width - 1);
+    const Value nothing = identity(frame_, combine_, target_.dtype);
+    const Value a = select(to_first, values, nothing), b = select(to_first, nothing, values);
+    Value totals = insert(splat(first.load(), 2), 1, last.load());
+    for (int lane = 0; lane < width; ++lane) {
+      totals = join(frame_, combine_, totals, shuffle(a, b, std::array{lane, width + lane}));
+    }
+    last.store(extract(totals, 1));  // before the first, which it may be
+    first.store(extract(totals, 0));
   }
 
   void apply_contiguous(Scope& scope, const ir::Effect& effect) const {
@@ -155,7 +197,8 @@ class Scatter {
         count.set(count.get() + convert(owns(start.get(kernel.effects[0].index)), int64));
       });
       builder_.loop(0, count.get(), [&](Value k) {
-        rows.prefetch(scope.at(axis, (picked + min(k + rows_ahead, count.get() - 1)).load()));
+        rows.prefetch(
+            [&] { return scope.at(axis, (picked + min(k + rows_ahead, count.get() - 1)).load()); });
         apply_row(scope.at(axis, (picked + k).load()));
       });
     });

@@ -63,8 +63,8 @@ class Scope {
 
   /// The state of scans, and the results of reductions that were run for a whole tile of columns.
   std::map<ir::ValueId, Cells> cells;
-  /// In a tile: the first lane's offset in it.
-  Value column{};
+  /// In a tile: where the lanes lie in it.
+  Column column{};
   /// For a search: a result that no lane's is below.
   std::map<ir::ValueId, Value> floors;
 

@@ -20,27 +20,29 @@ Cells Columns::cells(DType dtype, int slots) const {
   return {*frame_, {dtype, width_}, is_tile_, slots};
 }
 
-void Columns::each(const std::function<void(Value)>& body) const {
+void Columns::each(const std::function<void(Column)>& body) const {
   if (!is_tile_) return body({});
   const auto [begin, end] = frame_->span(frame_->schedule.vector_axis);
-  frame_->builder.loop(0, end - begin, width_, body);
+  frame_->builder.loop(0, end - begin, width_, [&](Value offset) { body({offset, width_}); });
 }
 
 void Columns::sweep(Scope& scope, std::span<const ir::ValueId> targets, const Body& body) const {
   if (!is_tile_) return body(scope);
   const int axis = frame_->schedule.vector_axis;
   const Span span = frame_->span(axis);
-  emit_vector_loop(scope, {axis, span, width_, targets}, [&](Scope& inner) {
-    inner.column = inner.position(axis) - span.begin;
+  VectorLoop loop{axis, span, width_, targets};
+  loop.scalar_tail = frame_->schedule.scalar_tail;
+  emit_vector_loop(scope, loop, [&](Scope& inner) {
+    inner.column = {inner.position(axis) - span.begin, inner.lanes().width};
     body(inner);
   });
 }
 
-Value Columns::offset(const Scope& scope, int axes, Value column) const {
+Value Columns::offset(const Scope& scope, int axes, Column column) const {
   Value offset = frame_->builder.index(0);
   for (int axis = 0; axis < axes; ++axis) {
     const bool swept = is_tile_ && axis == frame_->schedule.vector_axis;
-    const Value position = swept ? frame_->span(axis).begin + column : scope.position(axis);
+    const Value position = swept ? frame_->span(axis).begin + column.offset : scope.position(axis);
     offset = offset * padded_extent(*frame_, axis) + position;
   }
   return offset;

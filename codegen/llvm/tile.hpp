@@ -21,13 +21,13 @@ class Columns {
   Cells cells(DType dtype, int slots = 1) const;
 
   /// Visits each vector of cells, padding included, with its `column`.
-  void each(const std::function<void(Value column)>& body) const;
+  void each(const std::function<void(Column column)>& body) const;
   /// Visits the same columns with scopes from which to get the targets.
   void sweep(Scope& scope, std::span<const ir::ValueId> targets, const Body& body) const;
 
   /// Where a vector of cells lies among all the points of the first `axes` axes of the grid, in
   /// row-major order with rows padded to whole vectors.
-  Value offset(const Scope& scope, int axes, Value column) const;
+  Value offset(const Scope& scope, int axes, Column column) const;
 
  private:
   Columns(Frame& frame, int width, bool is_tile)

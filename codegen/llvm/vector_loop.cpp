@@ -71,6 +71,12 @@ class VectorLoopEmitter {
   }
 
   void emit_partial(const Scope& scope, const Strides& strides, Value position, Value count) const {
+    if (loop_.scalar_tail) {
+      return builder_.loop(position, position + count, [&](Value step) {
+        Scope single = scope.at(loop_.axis, step);
+        body_(single);
+      });
+    }
     const Value active = builder_.lane_numbers({int32, loop_.width}) < convert(count, int32);
     emit_body(scope.across({loop_.axis, loop_.width, &strides, count, active}, position));
   }

@@ -1,7 +1,7 @@
 // The one vector loop, from which every kind of kernel is made.
 //
 // It has an interior, in which all lanes are active and lie in one piece (see strides.hpp), and one
-// masked body for tails and for any vectors that straddle two pieces.
+// masked or scalar body for tails and for any vectors that straddle two pieces.
 #pragma once
 
 #include <functional>
@@ -19,6 +19,8 @@ struct VectorLoop {
   /// Vectors start at `span.begin` and every `width` steps after it, as folds and packed masks
   /// need. Otherwise each piece starts afresh, and no vector straddles two.
   bool anchored = true;
+  /// What fills no vector runs a step at a time, in scopes without lanes.
+  bool scalar_tail = false;
   /// If set, how many lanes past an aligned vector a step lies. A short vector then comes first.
   std::function<Value(Scope&)> misalignment{};
 };
