@@ -1,91 +1,75 @@
-#include <array>
-
-#include <weft/elementwise.hpp>
+#include <algorithm>
+#include <cmath>
 
 #include "tests/fuzz/generator.hpp"
+#include "tests/fuzz/spellings.hpp"
 
 namespace weft::fuzz {
 namespace {
 
 using oracle::Binary;
 using oracle::is_float;
-using oracle::is_integer;
 using oracle::Unary;
 
-bool is_any(DType /*dtype*/) { return true; }
-bool is_number(DType dtype) { return dtype != bool_; }
-bool has_bits(DType dtype) { return !is_float(dtype); }
-
-template <class Function>
-struct Spelling {
-  const char* code;
-  Function* call;
-  bool (*takes)(DType);
-};
-
-// Both tables are in the order of the oracle's enumerations.
-constexpr auto unary_ops = std::to_array<Spelling<Array(const Array&)>>({
-    {"-", operator-, is_number},
-    {"abs", abs, is_number},
-    {"square", square, is_number},
-    {"~", operator~, has_bits},
-    {"logical_not", logical_not, is_any},
-    {"isnan", isnan, is_float},
-    {"floor", floor, is_float},
-    {"sqrt", sqrt, is_float},
-    {"exp", exp, is_float},
-    {"log", log, is_float},
-    {"sin", sin, is_float},
-    {"tanh", tanh, is_float},
-});
-
-constexpr auto binary_ops = std::to_array<Spelling<Array(Operand, Operand)>>({
-    {"operator+", operator+, is_any},
-    {"operator-", operator-, is_number},
-    {"operator*", operator*, is_any},
-    {"operator/", operator/, is_float},
-    {"minimum", minimum, is_any},
-    {"maximum", maximum, is_any},
-    {"floor_divide", floor_divide, is_integer},
-    {"operator%", operator%, is_integer},
-    {"operator&", operator&, has_bits},
-    {"operator|", operator|, has_bits},
-    {"operator^", operator^, has_bits},
-    {"operator<<", operator<<, is_integer},
-    {"operator>>", operator>>, is_integer},
-    {"operator<", operator<, is_any},
-    {"operator<=", operator<=, is_any},
-    {"operator==", operator==, is_any},
-    {"operator!=", operator!=, is_any},
-});
+/// The sign of a NaN is not defined, so nothing may read it.
+bool has_nan(const Tensor& x) {
+  return std::ranges::any_of(x.values, [](Real value) { return std::isnan(value); });
+}
 
 /// Mostly one that loses nothing of its operands, so that a wrong element reaches the result.
-Binary random_binary(Dice& dice, DType dtype) {
+Binary random_binary(Dice& dice, DType a, DType b) {
   for (;;) {
-    const int op = dice.below(dice.chance(65) ? 3 : std::ssize(binary_ops));
-    if (binary_ops[op].takes(dtype)) return static_cast<Binary>(op);
+    const auto op = static_cast<Binary>(dice.below(dice.chance(55) ? 3 : std::ssize(binary_ops)));
+    const std::optional<DType> loop = oracle::loop_of(op, a, b);
+    if (loop && (is_float(*loop) == (is_float(a) || is_float(b)) || dice.chance(30))) return op;
   }
 }
 
 Term apply(Generator& g, Unary op, const Term& x) {
   const auto spelling = unary_ops[static_cast<int>(op)];
-  return g.add(text(spelling.code, "($0)"), {x}, oracle::apply(op, *x),
+  return g.map(text(spelling.code, "($0)"), {x}, oracle::apply(op, *x),
                [=](const Arrays& a) { return spelling.call(a[0]); });
 }
 
+/// With a C++ number of the kind of `dtype`.
+Term combine(Generator& g, Binary op, const Term& x, Real number, DType dtype, bool number_first) {
+  const auto spelling = binary_ops[static_cast<int>(op)];
+  const Tensor scalar = oracle::astype({dtype, {}, {number}}, oracle::weak_dtype(x->dtype, dtype));
+  const Operand given = weak(number, dtype);
+  const std::string literal = dtype == bool_ ? text("bool(", number, ")")
+                              : is_float(dtype) && !is_float(x->dtype)
+                                  ? text("double(", number, ")")
+                                  : text(number);
+  if (number_first) {
+    return g.map(text(spelling.code, "(", literal, ", $0)"), {x}, oracle::apply(op, scalar, *x),
+                 [=](const Arrays& a) { return spelling.call(given, a[0]); });
+  }
+  return g.map(text(spelling.code, "($0, ", literal, ")"), {x}, oracle::apply(op, *x, scalar),
+               [=](const Arrays& a) { return spelling.call(a[0], given); });
+}
+
 void unary(Generator& g, const Term& x) {
-  const int op = g.dice.below(std::ssize(unary_ops));
-  if (unary_ops[op].takes(x->dtype)) apply(g, static_cast<Unary>(op), x);
+  const bool exact = g.dice.chance(is_float(x->dtype) ? 30 : 70);
+  const auto op = static_cast<Unary>(
+      g.dice.below(exact ? static_cast<int>(Unary::rsqrt) : std::ssize(unary_ops)));
+  if (oracle::loop_of(op, x->dtype) && !(op == Unary::signbit && has_nan(*x))) apply(g, op, x);
 }
 
 void costly_move(Generator& g, const Term& x) { costly(g, x); }
 
 void with_number(Generator& g, const Term& x) {
-  const Binary op = random_binary(g.dice, x->dtype);
-  combine(g, op, x, g.number(x->dtype), g.dice.chance(25));
+  const DType dtype = g.dice.chance(85) ? x->dtype : x->dtype == bool_ ? int64 : float64;
+  const Binary op = random_binary(g.dice, x->dtype, oracle::weak_dtype(x->dtype, dtype));
+  const bool first = g.dice.chance(25);
+  Real number = g.number(dtype);
+  if (op == Binary::pow && !first && dtype != bool_) number = g.data.below(4);
+  if (op == Binary::copysign && (std::isnan(number) || has_nan(*x))) return;
+  combine(g, op, x, number, dtype, first);
 }
 
-void with_array(Generator& g, const Term& x) { arithmetic(g, x, g.fitting(x->shape, x->dtype)); }
+void with_array(Generator& g, const Term& x) {
+  arithmetic(g, x, g.fitting(x->shape, g.dice.chance(75) ? x->dtype : g.dtype()));
+}
 
 /// With an earlier step, which may be the larger of the two.
 void with_earlier(Generator& g, const Term& x) {
@@ -114,12 +98,19 @@ void all_pairs(Generator& g, const Term& x) {
 
 void choose(Generator& g, const Term& x) {
   const Term condition = mask_of(g, g.fitting(x->shape, x->dtype)->shape);
-  const Term other = g.fitting(x->shape, x->dtype);
+  const Term other = g.fitting(x->shape, g.dice.chance(75) ? x->dtype : g.dtype());
   g.add("where($0, $1, $2)", {condition, x, other}, oracle::where(*condition, *x, *other),
         [](const Arrays& a) { return where(a[0], a[1], a[2]); });
 }
 
-void convert(Generator& g, const Term& x) { cast(g, x, random_dtype(g.dice)); }
+void clip_move(Generator& g, const Term& x) {
+  const Term low = g.fitting(x->shape, x->dtype), high = g.fitting(x->shape, x->dtype);
+  g.map("clip($0, $1, $2)", {x, low, high},
+        oracle::apply(Binary::minimum, oracle::apply(Binary::maximum, *x, *low), *high),
+        [](const Arrays& a) { return clip(a[0], a[1], a[2]); });
+}
+
+void convert(Generator& g, const Term& x) { cast(g, x, g.dtype()); }
 
 }  // namespace
 
@@ -131,20 +122,12 @@ Term cast(Generator& g, const Term& x, DType dtype) {
 
 Term combine(Generator& g, Binary op, const Term& a, const Term& b) {
   const auto spelling = binary_ops[static_cast<int>(op)];
-  return g.add(text(spelling.code, "($0, $1)"), {a, b}, oracle::apply(op, *a, *b),
+  return g.map(text(spelling.code, "($0, $1)"), {a, b}, oracle::apply(op, *a, *b),
                [=](const Arrays& both) { return spelling.call(both[0], both[1]); });
 }
 
-Term combine(Generator& g, Binary op, const Term& x, Real number, bool number_first) {
-  const auto spelling = binary_ops[static_cast<int>(op)];
-  const Tensor scalar{x->dtype, {}, {number}};
-  const Operand given = weak(number, x->dtype);
-  if (number_first) {
-    return g.add(text(spelling.code, "(", number, ", $0)"), {x}, oracle::apply(op, scalar, *x),
-                 [=](const Arrays& a) { return spelling.call(given, a[0]); });
-  }
-  return g.add(text(spelling.code, "($0, ", number, ")"), {x}, oracle::apply(op, *x, scalar),
-               [=](const Arrays& a) { return spelling.call(a[0], given); });
+Term combine(Generator& g, Binary op, const Term& x, Real number) {
+  return combine(g, op, x, number, x->dtype, false);
 }
 
 Term costly(Generator& g, const Term& x) {
@@ -154,24 +137,24 @@ Term costly(Generator& g, const Term& x) {
 }
 
 Term arithmetic(Generator& g, const Term& a, const Term& b) {
-  const DType dtype = a->dtype == bool_ ? b->dtype : a->dtype;
-  const Term first = cast(g, a, dtype), second = cast(g, b, dtype);
-  const Binary op = random_binary(g.dice, dtype);
-  return g.dice.chance(50) ? combine(g, op, first, second) : combine(g, op, second, first);
+  const Term other = a->dtype == bool_ || g.dice.chance(50) ? b : cast(g, b, a->dtype);
+  Binary op = random_binary(g.dice, a->dtype, other->dtype);
+  if (op == Binary::copysign && (has_nan(*a) || has_nan(*other))) op = Binary::add;
+  return g.dice.chance(50) ? combine(g, op, a, other) : combine(g, op, other, a);
 }
 
 Term mask_of(Generator& g, const Extents& shape) {
   if (g.dice.chance(35)) return g.exactly(shape, bool_);
   const auto alike = g.earlier([&](const Tensor& x) { return x.shape == shape; });
-  const Term x = alike ? *alike : g.exactly(shape, random_dtype(g.dice));
+  const Term x = alike ? *alike : g.exactly(shape, g.dtype());
   if (x->dtype == bool_) return x;
   const Real pivot = x->size() == 0 ? 0 : x->values[g.data.below(x->size())];
   return combine(g, g.dice.one_of({Binary::less, Binary::less_equal, Binary::not_equal}), x, pivot);
 }
 
 std::vector<Move> elementwise_moves() {
-  return {{4, unary},     {3, with_number}, {4, with_array}, {6, with_earlier},
-          {2, all_pairs}, {1, choose},      {2, convert},    {2, costly_move}};
+  return {{6, unary},  {3, with_number}, {4, with_array},  {6, with_earlier}, {2, all_pairs},
+          {1, choose}, {2, convert},     {2, costly_move}, {1, clip_move}};
 }
 
 }  // namespace weft::fuzz

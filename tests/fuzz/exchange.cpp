@@ -51,7 +51,8 @@ Array borrowed(const Tensor& flat, const Extents& shape, const Extents& strides,
   }
   memory->forbid_writes();
   const void* const first = memory->data() + start * size;
-  return borrow(first, shape, flat.dtype, strides, memory);
+  const Array view = borrow(first, shape, flat.dtype, strides, memory);
+  return default_device() == Device::cpu() ? view : view.to(default_device());
 }
 
 Array owned(const Tensor& x) { return borrowed(x, x.shape, {}, 0, End::back).copy(); }

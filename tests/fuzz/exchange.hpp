@@ -12,7 +12,8 @@ using oracle::Extents;
 using oracle::Real;
 using oracle::Tensor;
 
-/// A strided view of all of `flat`, which is put in read-only memory against a guard page.
+/// A strided view of all of `flat`, which is put in read-only memory against a guard page. Where
+/// the default device is a GPU, a copy of that view.
 Array borrowed(const Tensor& flat, const Extents& shape, const Extents& strides, std::int64_t start,
                End guarded);
 

@@ -20,7 +20,8 @@ int64_t random_typical_size(Dice& dice) {
 /// Each program favours some moves and lacks others, which makes rare nestings common.
 std::vector<Move> random_repertoire(Dice& dice) {
   std::vector<Move> result;
-  for (const auto& family : {elementwise_moves(), layout_moves(), fold_moves(), index_moves()}) {
+  for (const auto& family :
+       {elementwise_moves(), layout_moves(), fold_moves(), index_moves(), composite_moves()}) {
     const int favour = dice.one_of({1, 1, 3});
     for (const Move& move : family) {
       const int copies = move.weight * favour * dice.one_of({0, 1, 1, 4});
@@ -55,7 +56,10 @@ Step input_step(std::shared_ptr<const Tensor> value) {
 Generator::Generator(std::uint64_t seed, int round)
     : dice(Dice(seed).bits()), data(Dice(~seed).bits() + round) {
   typical_size = random_typical_size(dice);
-  allows_bad_indices = dice.chance(8);
+  const int roll = dice.below(100);
+  if (roll < 15) program_.style = Style::compiled;
+  if (roll >= 90 && typical_size < 200'000) program_.style = Style::differentiated;
+  allows_bad_indices = dice.chance(8) && style() != Style::differentiated;
   program_.threads = dice.one_of({1, 2, 5});
 }
 
@@ -65,9 +69,10 @@ Program Generator::run() {
   // A few are long enough to meet the limits on a kernel's size.
   const int64_t length = typical_size < 1000 && dice.chance(3) ? 120 : dice.between(3, longest);
   const Extents shape = random_shape(dice, typical_size);
-  input(shape, random_dtype(dice));
+  input(shape, dtype());
   for (int tries = 0; tries < 200 && std::ssize(program_.steps) < length && !stuck_; ++tries) {
-    const Term x = operand();
+    Term x = operand();
+    if (style() == Style::differentiated && dice.chance(80)) x = cast(*this, x, float64);
     moves[dice.below(std::ssize(moves))].make(*this, x);
   }
   plan_evaluations();
@@ -100,19 +105,33 @@ Term Generator::add(std::string code, const std::vector<Term>& operands, Tensor 
     step.operands.push_back(x.id);
     step.tainted = step.tainted || program_.steps[x.id].tainted;
   }
-  if (!value.leeway.empty() && !value.bad_index) {
-    try {
-      Arrays evaluated;
-      for (const Term& x : operands) evaluated.push_back(owned(*x));
-      Tensor alone = read(step.call(evaluated));
-      stuck_ = stuck_ || !oracle::difference(value, alone).empty();
-      if (!stuck_) value = std::move(alone);
-    } catch (const Error&) {
-      stuck_ = true;
-    }
-  }
+  pin(value, [&] {
+    Arrays evaluated;
+    for (const Term& x : operands) evaluated.push_back(owned(*x));
+    return step.call(evaluated);
+  });
   step.value = shared(std::move(value));
   return push(std::move(step));
+}
+
+Term Generator::map(std::string code, const std::vector<Term>& operands, Tensor value, Call call) {
+  pin(value, [&] {
+    Arrays flat;
+    for (const Term& x : operands) {
+      flat.push_back(owned(oracle::reshape(oracle::broadcast_to(*x, value.shape), {value.size()})));
+    }
+    return call(flat).eval().reshape(value.shape);
+  });
+  return add(std::move(code), operands, std::move(value), std::move(call));
+}
+
+void Generator::pin(Tensor& value, const std::function<Array()>& alone) try {
+  if (value.leeway.empty() || value.bad_index || stuck_) return;
+  Tensor bits = read(alone());
+  stuck_ = !oracle::difference(value, bits).empty();
+  if (!stuck_) value = std::move(bits);
+} catch (const Error&) {
+  stuck_ = true;
 }
 
 Term Generator::operand() {
@@ -201,6 +220,10 @@ Term Generator::exactly(const Extents& shape, DType dtype) {
     return cast(*this, reshaped(*this, *x, shape), dtype);
   }
   return dice.chance(25) ? broadcast(*this, fitting(shape, dtype), shape) : input(shape, dtype);
+}
+
+DType Generator::dtype() {
+  return style() == Style::differentiated && dice.chance(90) ? float64 : random_dtype(dice);
 }
 
 Real Generator::number(DType dtype) {

@@ -28,6 +28,8 @@ class Generator {
   /// Where the contract leaves the value some leeway, the call is run alone on evaluated operands.
   /// Its bits are then what the step must give in any company.
   Term add(std::string code, const std::vector<Term>& operands, Tensor value, Call call);
+  /// The same for an elementwise call. Alone, it is run on flat operands, which share few kernels.
+  Term map(std::string code, const std::vector<Term>& operands, Tensor value, Call call);
 
   /// Some earlier step, most often the last.
   Term operand();
@@ -44,6 +46,9 @@ class Generator {
   Term fitting(const Extents& shape, DType dtype);
   Term exactly(const Extents& shape, DType dtype);
 
+  DType dtype();
+  Style style() const { return program_.style; }
+
   /// A value for a C++ number.
   Real number(DType dtype);
 
@@ -57,6 +62,8 @@ class Generator {
 
  private:
   Term push(Step step);
+  /// Takes the bits of a call that is run alone for the value, if they are within its leeway.
+  void pin(Tensor& value, const std::function<Array()>& alone);
   Term formula(const Extents& shape, DType dtype);
   void plan_evaluations();
 
@@ -67,8 +74,7 @@ class Generator {
 // What moves build on.
 Term cast(Generator& g, const Term& x, DType dtype);
 Term combine(Generator& g, oracle::Binary op, const Term& a, const Term& b);
-Term combine(Generator& g, oracle::Binary op, const Term& x, Real number,
-             bool number_first = false);
+Term combine(Generator& g, oracle::Binary op, const Term& x, Real number);
 Term reshaped(Generator& g, const Term& x, const Extents& shape);
 Term broadcast(Generator& g, const Term& x, const Extents& shape);
 Term rolled(Generator& g, const Term& x, int axis);
@@ -85,5 +91,6 @@ std::vector<Move> elementwise_moves();
 std::vector<Move> layout_moves();
 std::vector<Move> fold_moves();
 std::vector<Move> index_moves();
+std::vector<Move> composite_moves();
 
 }  // namespace weft::fuzz

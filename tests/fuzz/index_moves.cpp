@@ -69,6 +69,7 @@ Subscript mask_subscript(Generator& g, const Term& x) {
 }
 
 void update(Generator& g, const Subscript& subscript, DType dtype) {
+  if (oracle::is_float(dtype) && g.dice.chance(15)) dtype = g.dtype();  // cast to the target's
   const Term values = g.fitting(g.dice.chance(15) ? Extents{} : subscript.elements().shape, dtype);
   subscript.update(g, random_update(g.dice), values);
 }
@@ -100,7 +101,7 @@ void look_up(Generator& g, const Term& x) {
   shape[0] = random_extent(g.dice, g.room(oracle::product(shape)));
   const Term indices = combine(g, Binary::remainder, cast(g, x, g.dice.one_of({int32, int64})),
                                static_cast<Real>(shape[0]));
-  Subscript subscript(g.exactly(shape, random_dtype(g.dice)));
+  Subscript subscript(g.exactly(shape, g.dtype()));
   subscript.add(indices);
   subscript.get(g);
 }

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "tests/fuzz/exchange.hpp"
+#include "tests/fuzz/spellings.hpp"
 #include "tests/numpy/case_file.hpp"
 #include "tests/oracle/folds.hpp"
 
@@ -15,7 +16,7 @@ using Args = const test::Arguments&;
 using oracle::Binary;
 using oracle::Unary;
 
-/// Promotion, weak numbers and the like are the library's business, and not the oracle's.
+/// Other spellings, and numbers that do not fit, are the library's business, and not the oracle's.
 struct OutsideDomain {};
 void require(bool condition) {
   if (!condition) throw OutsideDomain();
@@ -71,16 +72,26 @@ oracle::Elements elements(const Tensor& x, Args a, std::size_t first, const std:
 using Rule = std::function<Tensor(const Tensor& x, Args a, DType dtype)>;
 
 Rule unary(Unary op) {
-  return [=](const Tensor& x, Args, DType dtype) {
-    return oracle::apply(op, dtype == bool_ ? x : oracle::astype(x, dtype));
-  };
+  return [=](const Tensor& x, Args, DType) { return oracle::apply(op, x); };
+}
+
+/// An array, or a C++ number beside `x`.
+Tensor operand(const Tensor& x, Args a, std::size_t k) {
+  if (a.is_array(k)) return tensor(a, k);
+  if (a.word(k) == "true" || a.word(k) == "false") {
+    return {x.dtype, {}, {a.word(k) == "true" ? 1.0L : 0.0L}};
+  }
+  const Tensor given{
+      a.is_integer(k) ? int64 : float64, {}, {a.is_integer(k) ? std::stold(a.word(k)) : a.real(k)}};
+  const Tensor weak = oracle::astype(given, oracle::weak_dtype(x.dtype, given.dtype));
+  require(oracle::is_float(weak.dtype) || weak.values == given.values);
+  return weak;
 }
 
 Rule binary(Binary op) {
-  return [=](const Tensor& x, Args a, DType dtype) {
-    require(op >= Binary::less || dtype == x.dtype);
-    require(op < Binary::floor_divide || op >= Binary::less || !oracle::is_float(dtype));
-    return oracle::apply(op, x, tensor_like(x, a, 1));
+  return [=](const Tensor& x, Args a, DType) {
+    require(op != Binary::pow || a.word(1) != "0.5");  // NumPy takes a square root
+    return oracle::apply(op, x, operand(x, a, 1));
   };
 }
 
@@ -133,29 +144,7 @@ Tensor insert(const Tensor& x, Args a, DType) {
 std::map<std::string, Rule> rules() {
   using enum Binary;
   using X = const Tensor&;
-  return {
-      {"negative", unary(Unary::negative)},
-      {"abs", unary(Unary::abs)},
-      {"square", unary(Unary::square)},
-      {"floor", unary(Unary::floor)},
-      {"sqrt", unary(Unary::sqrt)},
-      {"exp", unary(Unary::exp)},
-      {"log", unary(Unary::log)},
-      {"sin", unary(Unary::sin)},
-      {"tanh", unary(Unary::tanh)},
-      {"add", binary(add)},
-      {"subtract", binary(subtract)},
-      {"multiply", binary(multiply)},
-      {"divide", binary(divide)},
-      {"minimum", binary(minimum)},
-      {"maximum", binary(maximum)},
-      {"floor_divide", binary(floor_divide)},
-      {"remainder", binary(remainder)},
-      {"bitwise_xor", binary(bitwise_xor)},
-      {"left_shift", binary(left_shift)},
-      {"right_shift", binary(right_shift)},
-      {"less", binary(less)},
-      {"not_equal", binary(not_equal)},
+  std::map<std::string, Rule> all{
       {"sum", reduction(add)},
       {"prod", reduction(multiply)},
       {"min", reduction(minimum)},
@@ -187,6 +176,11 @@ std::map<std::string, Rule> rules() {
          return oracle::searchsorted(x, tensor_like(x, a, 1), a.word(2) == "right");
        }},
   };
+  for (std::size_t k = 0; k < unary_ops.size(); ++k)
+    all[unary_ops[k].numpy] = unary(static_cast<Unary>(k));
+  for (std::size_t k = 0; k < binary_ops.size(); ++k)
+    all[binary_ops[k].numpy] = binary(static_cast<Binary>(k));
+  return all;
 }
 
 TEST_CASE("the oracle gives NumPy's results") {
@@ -206,7 +200,7 @@ TEST_CASE("the oracle gives NumPy's results") {
     CHECK(covered > 0);
     total += covered;
   }
-  CHECK(total > 1500);
+  CHECK(total > 3000);
 }
 
 }  // namespace

@@ -27,9 +27,12 @@ struct Step {
   std::optional<End> copies{};   ///< those are read through `copy_to` instead, one by one
 };
 
+enum class Style : std::uint8_t { plain, compiled, differentiated };
+
 struct Program {
   std::vector<Step> steps;
   int threads = 1;
+  Style style = Style::plain;
 };
 
 /// A step that gives `value` as an evaluated array.
@@ -41,6 +44,14 @@ Program generate(std::uint64_t seed, int round);
 /// Runs the program. Gives the first thing that went wrong, or an empty string.
 std::string first_fault(const Program& program);
 
+// The styles other than the plain one. Both throw if something is wrong.
+void run_compiled(const Program& program);
+void run_differentiated(const Program& program);
+
+/// Throws unless what was read for step `id` is its value.
+void require_value(int id, const Tensor& expected, const Tensor& actual);
+void allowing_index_error(bool allowed, const std::function<void()>& work);
+
 /// A program with as few steps as could be found, of which `fails` is still true.
 Program shrink(Program program, const std::function<bool(const Program&)>& fails);
 
@@ -49,5 +60,8 @@ std::string to_cpp(const Program& program, const std::filesystem::path& folder);
 
 /// For each step, the last one that uses or evaluates it.
 std::vector<int> last_uses(const Program& program);
+
+/// The steps that are evaluated or held.
+std::vector<int> results_of(const Program& program);
 
 }  // namespace weft::fuzz

@@ -5,6 +5,9 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
+
+#include <weft/engine.hpp>
 
 #include "tests/child_process.hpp"
 #include "tests/fuzz/program.hpp"
@@ -16,8 +19,24 @@ namespace {
 constexpr int rounds = 2;
 constexpr unsigned most_seconds = 300;
 
+const char* widest_but_avx512() { return __builtin_cpu_supports("avx2") ? "x86-64-v3" : "native"; }
+
+/// A seed is run under the settings at its remainder, less those that the environment has already.
+const std::vector<std::map<std::string, std::string>> settings{
+    {},
+    {{"WEFT_GUARD", "back"}},
+    {{"WEFT_GUARD", "front"}},
+    {{"WEFT_GUARD", "back"}, {"WEFT_BLAS", "0"}, {"WEFT_TARGET", widest_but_avx512()}},
+    {{"WEFT_GUARD", "back"}, {"WEFT_SPECIALISE", "0"}},
+    {{"WEFT_GUARD", "back"}, {"WEFT_TARGET", "x86-64-v2"}},
+    {{"WEFT_GUARD", "front"}, {"WEFT_TARGET", "x86-64-v2"}, {"WEFT_SPECIALISE", "0"}},
+    {{"WEFT_GUARD", "back"}, {"WEFT_FUSE", "0"}},
+    {{"WEFT_GUARD", "back"}},
+    {},
+};
+
 struct Seeds {
-  std::uint64_t first = 0, end = 250;
+  std::uint64_t first = 0, end = 600, step = 1;
 };
 
 Seeds chosen_seeds() {
@@ -38,11 +57,11 @@ bool holds_apart(const std::function<bool()>& body) {
 }
 
 /// Runs seeds in one process, so that each meets the plans and kernels that the others left. Gives
-/// the first that fails, or the end.
+/// the first that fails, or one past the end.
 std::uint64_t first_failure(Seeds seeds) {
   std::FILE* const passed = std::tmpfile();  // grows by a byte for each seed
   holds_apart([&] {
-    for (std::uint64_t seed = seeds.first; seed < seeds.end; ++seed) {
+    for (std::uint64_t seed = seeds.first; seed < seeds.end; seed += seeds.step) {
       alarm(most_seconds);
       for (int round = 0; round < rounds; ++round) {
         const std::string fault = first_fault(generate(seed, round));
@@ -56,7 +75,7 @@ std::uint64_t first_failure(Seeds seeds) {
   });
   const off_t count = lseek(fileno(passed), 0, SEEK_END);
   std::fclose(passed);
-  return seeds.first + count;
+  return seeds.first + count * seeds.step;
 }
 
 bool fails(const Program& program) {
@@ -72,7 +91,10 @@ bool print_shrunk(std::uint64_t seed) {
       if (!fails(program)) continue;
       const Program small = shrink(program, fails);
       const auto folder = std::filesystem::temp_directory_path() / text("weft-fuzz-", seed);
-      std::fprintf(stderr, "// seed %lu\n%s", seed, to_cpp(small, folder).c_str());
+      std::fprintf(stderr, "// seed %lu", seed);
+      for (const auto& [name, value] : settings[seed % settings.size()])
+        std::fprintf(stderr, ", %s=%s", name.c_str(), std::getenv(name.c_str()));
+      std::fprintf(stderr, "\n%s", to_cpp(small, folder).c_str());
       const auto say = [&] { return std::fprintf(stderr, "// %s\n", first_fault(small).c_str()); };
       if (!holds_apart(say)) std::fputs("// crashes or hangs\n", stderr);
       return true;
@@ -81,15 +103,36 @@ bool print_shrunk(std::uint64_t seed) {
   });
 }
 
-TEST_CASE("random programs agree with the oracle") {
-  Seeds seeds = chosen_seeds();
-  for (; seeds.first < seeds.end; ++seeds.first) {
-    seeds.first = first_failure(seeds);
-    CHECK(seeds.first == seeds.end);
-    if (seeds.first < seeds.end && !print_shrunk(seeds.first)) {
+void run_seeds(Seeds seeds) {
+  set_deterministic(true);
+  for (; (seeds.first = first_failure(seeds)) < seeds.end; seeds.first += seeds.step) {
+    FAIL_CHECK("seed " << seeds.first << " fails");
+    if (!print_shrunk(seeds.first)) {
       MESSAGE("that seed fails only after other programs, or crashes in a call that is run alone");
     }
   }
+}
+
+/// A process reads its settings once, so this program is started again for each set of them.
+bool passes_from(std::uint64_t first) {
+  return holds_apart([&] {
+    alarm(0);
+    for (const auto& [name, value] : settings[first % settings.size()])
+      setenv(name.c_str(), value.c_str(), 0);
+    setenv("WEFT_FUZZ_WORKER", text(first).c_str(), 1);
+    setenv("WEFT_TEST_CACHE_DIR", std::getenv("WEFT_CACHE_DIR"), 1);
+    execl("/proc/self/exe", "weft_tests", "--minimal", "--test-case=random programs*", nullptr);
+    return false;
+  });
+}
+
+TEST_CASE("random programs agree with the oracle") {
+  const Seeds seeds = chosen_seeds();
+  if (const char* first = std::getenv("WEFT_FUZZ_WORKER")) {
+    return run_seeds({std::stoull(first), seeds.end, settings.size()});
+  }
+  const std::uint64_t workers = std::min<std::uint64_t>(settings.size(), seeds.end - seeds.first);
+  for (std::uint64_t k = 0; k < workers; ++k) CHECK(passes_from(seeds.first + k));
 }
 
 }  // namespace

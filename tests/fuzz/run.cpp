@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 
 #include <weft/engine.hpp>
@@ -51,25 +52,12 @@ class Run {
     allowing_index_error(tainted, [&] { eval(together); });
   }
 
-  // A bad index may go unreported only if the result does not depend on it, so what can be read
-  // must be right.
   void check(int id, std::optional<End> copies) const {
     if (!arrays_[id]) return;
-    const Tensor& expected = *steps_[id].value;
     allowing_index_error(steps_[id].tainted, [&] {
-      const Tensor actual = copies ? read_into(*arrays_[id], *copies) : read(*arrays_[id]);
-      const std::string fault =
-          expected.bad_index ? "no IndexError came" : oracle::difference(expected, actual);
-      if (!fault.empty()) throw std::runtime_error(text("v", id, ": ", fault));
+      const Array& x = *arrays_[id];
+      require_value(id, *steps_[id].value, copies ? read_into(x, *copies) : read(x));
     });
-  }
-
-  static void allowing_index_error(bool allowed, const std::function<void()>& work) {
-    try {
-      work();
-    } catch (const IndexError&) {
-      if (!allowed) throw;
-    }
   }
 
   const std::vector<Step>& steps_;
@@ -78,6 +66,31 @@ class Run {
 };
 
 }  // namespace
+
+// A bad index may go unreported only if the result does not depend on it, so what can be read must
+// be right.
+void require_value(int id, const Tensor& expected, const Tensor& actual) {
+  const std::string fault =
+      expected.bad_index ? "no IndexError came" : oracle::difference(expected, actual);
+  if (!fault.empty()) throw std::runtime_error(text("v", id, ": ", fault));
+}
+
+void allowing_index_error(bool allowed, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const IndexError&) {
+    if (!allowed) throw;
+  }
+}
+
+std::vector<int> results_of(const Program& program) {
+  std::set<int> ids;
+  for (int id = 0; id < std::ssize(program.steps); ++id) {
+    if (program.steps[id].held) ids.insert(id);
+    ids.insert(program.steps[id].evaluates.begin(), program.steps[id].evaluates.end());
+  }
+  return {ids.begin(), ids.end()};
+}
 
 std::vector<int> last_uses(const Program& program) {
   std::vector<int> last(program.steps.size());
@@ -92,7 +105,11 @@ std::vector<int> last_uses(const Program& program) {
 std::string first_fault(const Program& program) {
   try {
     set_threads(program.threads);
-    Run(program).all();
+    switch (program.style) {
+      case Style::plain: Run(program).all(); break;
+      case Style::compiled: run_compiled(program); break;
+      case Style::differentiated: run_differentiated(program);
+    }
   } catch (const std::exception& error) {
     return error.what();
   }

@@ -16,7 +16,7 @@ Program without_unused_steps(const Program& program) {
     used[id] = used[id] || step.held;
     for (const int operand : step.operands) used[operand] = used[operand] || used[id];
   }
-  Program result{{}, program.threads};
+  Program result{{}, program.threads, program.style};
   std::vector<int> renamed(used.size());
   for (std::size_t id = 0; id < used.size(); ++id) {
     Step step = program.steps[id];
@@ -58,8 +58,10 @@ void evaluate_plainly(Program& program, int id) { program.steps[id].copies.reset
 
 void use_one_thread(Program& program, int /*id*/) { program.threads = 1; }
 
+void run_plainly(Program& program, int /*id*/) { program.style = Style::plain; }
+
 std::size_t weight(const Program& program) {
-  std::size_t total = program.threads;
+  std::size_t total = program.threads + (program.style == Style::plain ? 0 : 1);
   for (const Step& step : program.steps) {
     total += 4 + step.code.size() + step.evaluates.size() + (step.held ? 2 : 0);
     total += (step.copies ? 1 : 0) + 8 * step.operands.size();
@@ -71,8 +73,8 @@ std::size_t weight(const Program& program) {
 
 Program shrink(Program program, const std::function<bool(const Program&)>& fails) {
   for (std::size_t before = 0; std::exchange(before, weight(program)) != weight(program);) {
-    for (Edit* const edit :
-         {end_at, release, stop_evaluating, make_input, evaluate_plainly, use_one_thread}) {
+    for (Edit* const edit : {run_plainly, end_at, release, stop_evaluating, make_input,
+                             evaluate_plainly, use_one_thread}) {
       for (int id = 0; id < std::ssize(program.steps); ++id) {
         Program smaller = program;
         edit(smaller, id);

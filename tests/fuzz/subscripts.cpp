@@ -146,7 +146,8 @@ Term Subscript::update(Generator& g, std::optional<Binary> op, const Term& value
   const oracle::Elements named = elements();
   const bool unique = g.dice.chance(30) && are_distinct(named.positions) && !named.bad_index;
   return g.add(text(code(), unique ? ".unique()." : ".", method.first, "($", terms_.size(), ")"),
-               operands, oracle::scatter(op, *terms_[0], named, *values),
+               operands,
+               oracle::scatter(op, *terms_[0], named, oracle::astype(*values, terms_[0]->dtype)),
                [at = at(), method, unique](const Arrays& a) {
                  return ((unique ? at(a).unique() : at(a)).*method.second)(a.back());
                });

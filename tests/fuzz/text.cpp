@@ -77,6 +77,8 @@ std::string source_of(Real number) {
 std::string to_cpp(const Program& program, const std::filesystem::path& folder) {
   const std::vector<int> last = last_uses(program);
   std::string result = text("set_threads(", program.threads, ");\n");
+  if (program.style == Style::compiled) result += "// under compile: see run_compiled\n";
+  if (program.style == Style::differentiated) result += "// under jvp: see run_differentiated\n";
   for (int id = 0; id < std::ssize(program.steps); ++id) {
     const Step& step = program.steps[id];
     result += text("Array v", id, " = ", expression(step, folder / text("v", id, ".npy")), ";  // ",

@@ -10,99 +10,73 @@ namespace {
 
 constexpr int most_ulps = 4;
 
-Real apply(Unary op, DType dtype, Real x) {
-  switch (op) {
-    case Unary::negative: return is_float(dtype) ? -x : wrapped(0 - bits_of(x), dtype);
-    case Unary::abs: return std::signbit(x) ? apply(Unary::negative, dtype, x) : x;
-    case Unary::square: return apply(Binary::multiply, dtype, x, x);
-    case Unary::invert: return dtype == bool_ ? 1 - x : wrapped(~bits_of(x), dtype);
-    case Unary::logical_not: return x == 0 ? 1 : 0;
-    case Unary::isnan: return std::isnan(x) ? 1 : 0;
-    case Unary::floor: return std::floor(x);
-    case Unary::sqrt: return rounded(std::sqrt(static_cast<double>(x)), dtype);
-    case Unary::exp: return std::exp(static_cast<double>(x));
-    case Unary::log: return std::log(static_cast<double>(x));
-    case Unary::sin: return std::sin(static_cast<double>(x));
-    default: return std::tanh(static_cast<double>(x));
-  }
+/// Rounds the value, and gives it the leeway of a few ulp at `scale`.
+void settle(Tensor& x, int64_t k, Real scale) {
+  const Format format = format_of(x.dtype);
+  const Real size = std::clamp(std::abs(scale), format.least_normal, format.greatest);
+  const Real error = most_ulps * format.epsilon() * size, value = x.values[k];
+  x.leeway.push_back({rounded(value - error, x.dtype), rounded(value + error, x.dtype)});
+  x.values[k] = rounded(value, x.dtype);
 }
 
-// A double has over twice the digits of the narrower floats, so rounding twice does no harm.
-double apply_to_floats(Binary op, double a, double b) {
-  switch (op) {
-    case Binary::add: return a + b;
-    case Binary::subtract: return a - b;
-    case Binary::multiply: return a * b;
-    default: return a / b;
-  }
+Loops loops_of(Binary op) {
+  using enum Binary;
+  if (op == floor_divide || op == remainder || op == pow) return Loops::numbers;
+  if (op >= bitwise_and && op <= bitwise_xor) return Loops::bits;
+  if (op == left_shift || op == right_shift) return Loops::integers;
+  return op >= copysign && op <= logaddexp ? Loops::floats : Loops::all;
 }
 
-uint64_t floor_quotient(Real a, Real b) {
-  if (b == 0) return 0;
-  const uint64_t top = bits_of(std::abs(a)), bottom = bits_of(std::abs(b));
-  if ((a < 0) == (b < 0)) return top / bottom;
-  return 0 - top / bottom - (top % bottom != 0 ? 1 : 0);
-}
-
-uint64_t apply_to_integers(Binary op, DType dtype, Real a, Real b) {
-  const uint64_t x = bits_of(a), y = bits_of(b), fill = a < 0 ? ~uint64_t{0} : 0;
-  const bool oversized = b < 0 || b >= 8 * itemsize(dtype);
-  switch (op) {
-    case Binary::add: return x + y;
-    case Binary::subtract: return x - y;
-    case Binary::multiply: return x * y;
-    case Binary::floor_divide: return floor_quotient(a, b);
-    case Binary::remainder: return b == 0 ? 0 : x - y * floor_quotient(a, b);
-    case Binary::bitwise_and: return x & y;
-    case Binary::bitwise_or: return x | y;
-    case Binary::bitwise_xor: return x ^ y;
-    case Binary::left_shift: return oversized ? 0 : x << y;
-    default: return oversized ? fill : ((x ^ fill) >> y) ^ fill;
-  }
+Tensor spread(const Tensor& x, DType dtype, const Extents& shape) {
+  return x.dtype == dtype ? broadcast_to(x, shape) : broadcast_to(astype(x, dtype), shape);
 }
 
 }  // namespace
 
-Real apply(Binary op, DType dtype, Real a, Real b) {
-  switch (op) {
-    case Binary::minimum: return std::isnan(a) || a < b ? a : b;
-    case Binary::maximum: return std::isnan(a) || a > b ? a : b;
-    case Binary::less: return a < b ? 1 : 0;
-    case Binary::less_equal: return a <= b ? 1 : 0;
-    case Binary::equal: return a == b ? 1 : 0;
-    case Binary::not_equal: return a != b ? 1 : 0;
-    default: break;
-  }
-  if (!is_float(dtype)) return wrapped(apply_to_integers(op, dtype, a, b), dtype);
-  return rounded(apply_to_floats(op, static_cast<double>(a), static_cast<double>(b)), dtype);
+std::optional<DType> loop_of(Unary op, DType x) {
+  using enum Unary;
+  if (x == bool_ && op <= sign) return {};
+  if (op == square || op == reciprocal) return first_loop(Loops::numbers, x, x);
+  if (op == invert) return first_loop(Loops::bits, x, x);
+  const bool needs_floats = op == sqrt || op >= rsqrt || (op == round && x == bool_);
+  return needs_floats ? first_loop(Loops::floats, x, x) : x;
+}
+
+std::optional<DType> loop_of(Binary op, DType a, DType b) {
+  const std::optional<DType> dtype = first_loop(loops_of(op), a, b);
+  if (op == Binary::subtract && dtype == bool_) return {};
+  return op == Binary::divide && !is_float(*dtype) ? float64 : dtype;
 }
 
 Tensor apply(Unary op, const Tensor& x) {
-  Tensor result{op == Unary::logical_not || op == Unary::isnan ? bool_ : x.dtype, x.shape,
-                x.values};
-  for (Real& value : result.values) value = apply(op, x.dtype, value);
-  if (op < Unary::exp) return result;
-  const Format format = format_of(x.dtype);
-  for (Real& value : result.values) {
-    const Real size = std::clamp(std::abs(value), format.least_normal, format.greatest);
-    const Real error = most_ulps * format.epsilon() * size;
-    result.leeway.push_back({rounded(value - error, x.dtype), rounded(value + error, x.dtype)});
-    value = rounded(value, x.dtype);
+  Tensor result = astype(x, *loop_of(op, x.dtype));
+  for (int64_t k = 0; k < result.size(); ++k) {
+    result.values[k] = apply(op, result.dtype, result.values[k]);
+    if (op >= Unary::rsqrt) settle(result, k, result.values[k]);
   }
+  if (op >= Unary::logical_not && op < Unary::rsqrt) result.dtype = bool_;
   return result;
 }
 
 Tensor apply(Binary op, const Tensor& a, const Tensor& b) {
-  Tensor result = broadcast_to(a, *broadcast(a.shape, b.shape));
-  const Tensor other = broadcast_to(b, result.shape);
-  const bool chooses = op == Binary::minimum || op == Binary::maximum;
+  using enum Binary;
+  const DType dtype = *loop_of(op, a.dtype, b.dtype);
+  // Integers are compared exactly, even where no dtype holds both.
+  const bool as_they_are = op >= less && !is_float(a.dtype) && !is_float(b.dtype);
+  Tensor result = spread(a, as_they_are ? a.dtype : dtype, *broadcast(a.shape, b.shape));
+  const Tensor other = spread(b, as_they_are ? b.dtype : dtype, result.shape);
+  const bool chooses = op == minimum || op == maximum || op == nextafter;
+  const bool is_math = op >= pow && op <= logaddexp && is_float(dtype);
   bool zeros_tie = false;
   for (int64_t k = 0; k < result.size(); ++k) {
-    const Real x = result.values[k], y = other.values[k];
+    const Real x = result.values[k], y = other.values[k], z = apply(op, dtype, x, y);
     zeros_tie = zeros_tie || (chooses && x == y && std::signbit(x) != std::signbit(y));
-    result.values[k] = apply(op, a.dtype, x, y);
+    result.values[k] = z;
+    if (!is_math) continue;
+    const bool may_cancel = op == logaddexp && dtype == float64;
+    settle(result, k, may_cancel ? std::max(std::abs(z), std::abs(std::max(x, y))) : z);
   }
-  if (op >= Binary::less) result.dtype = bool_;
+  if (op >= less) result.dtype = bool_;
   if (zeros_tie) {
     for (const Real value : result.values) result.leeway.push_back({value, value});
   }
@@ -110,8 +84,9 @@ Tensor apply(Binary op, const Tensor& a, const Tensor& b) {
 }
 
 Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
-  Tensor result = broadcast_to(a, *broadcast(condition.shape, *broadcast(a.shape, b.shape)));
-  const Tensor keep = broadcast_to(condition, result.shape), other = broadcast_to(b, result.shape);
+  const Extents shape = *broadcast(condition.shape, *broadcast(a.shape, b.shape));
+  Tensor result = spread(a, promote(a.dtype, b.dtype), shape);
+  const Tensor keep = broadcast_to(condition, shape), other = spread(b, result.dtype, shape);
   for (int64_t k = 0; k < result.size(); ++k) {
     if (keep.values[k] == 0) result.values[k] = other.values[k];
   }
@@ -120,6 +95,7 @@ Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
 
 Tensor astype(const Tensor& x, DType dtype) {
   Tensor result{dtype, x.shape, x.values};
+  if (dtype == x.dtype) return result;
   for (Real& value : result.values) value = converted(value, x.dtype, dtype);
   return result;
 }

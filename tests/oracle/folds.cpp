@@ -126,6 +126,20 @@ Tensor find(Binary op, const Tensor& x, int axis, bool keep) {
   return result;
 }
 
+Tensor matmul(const Tensor& a, const Tensor& b) {
+  const DType dtype = promote(a.dtype, b.dtype), working = detail::is_half(dtype) ? float32 : dtype;
+  Tensor rows = astype(a, working), columns = astype(b, working);
+  rows.shape.push_back(1);
+  columns.shape.insert(columns.shape.end() - 2, 1);
+  const Tensor terms = apply(Binary::multiply, rows, columns);
+  Tensor result = reduce(Binary::add, terms, {terms.rank() - 2}, false);
+  if (working == dtype) return result;
+  result.dtype = dtype;
+  for (Real& value : result.values) value = rounded(value, dtype);
+  for (auto& [low, high] : result.leeway) low = rounded(low, dtype), high = rounded(high, dtype);
+  return result;
+}
+
 Tensor scatter(std::optional<Binary> op, const Tensor& x, const Elements& elements,
                const Tensor& values) {
   const Tensor updates = broadcast_to(values, elements.shape);

@@ -12,6 +12,9 @@ Tensor reduce(Binary op, const Tensor& x, const Extents& axes, bool keep);
 Tensor scan(Binary op, const Tensor& x, int axis);
 Tensor find(Binary op, const Tensor& x, int axis, bool keep);  ///< argmin or argmax
 
+/// Both have two axes or more, and promote.
+Tensor matmul(const Tensor& a, const Tensor& b);
+
 /// With no `op`, the values replace the elements.
 Tensor scatter(std::optional<Binary> op, const Tensor& x, const Elements& elements,
                const Tensor& values);

@@ -37,6 +37,10 @@ Lines::Lines(const Extents& shape, int axis) : length(shape[axis]) {
   for (int k = axis + 1; k < std::ssize(shape); ++k) inner *= shape[k];
 }
 
+Real Format::spacing(Real size) const {
+  return std::scalbn(epsilon(), std::ilogb(std::max(size, least_normal)));
+}
+
 Format format_of(DType dtype) {
   switch (dtype) {
     case float16: return {11, 0x1p-14L, 65504};
@@ -51,8 +55,7 @@ Real rounded(Real x, DType dtype) {
   if (dtype == float32) return static_cast<float>(x);
   if (!std::isfinite(x)) return x;
   const Format format = format_of(dtype);
-  const int unit = std::ilogb(std::max(std::abs(x), format.least_normal)) + 1 - format.digits;
-  const Real nearest = std::scalbn(std::rint(std::scalbn(x, -unit)), unit);
+  const Real unit = format.spacing(std::abs(x)), nearest = std::rint(x / unit) * unit;
   return std::abs(nearest) > format.greatest ? std::copysign(HUGE_VALL, x) : nearest;
 }
 

@@ -54,6 +54,8 @@ struct Format {
   Real least_normal, greatest;
 
   Real epsilon() const { return 2 / static_cast<Real>(uint64_t{1} << digits); }
+  /// From a finite magnitude to the next greater one.
+  Real spacing(Real size) const;
 };
 Format format_of(DType dtype);
 

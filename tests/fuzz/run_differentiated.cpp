@@ -1,0 +1,158 @@
+// Differentiates the float64 part of a program. Indices, masks and all else are frozen at their
+// values, so the floats can be nudged off their ties with no change of shape. Then `jvp` is held to
+// finite differences, and `vjp` to be its adjoint.
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include <weft/creation.hpp>
+#include <weft/engine.hpp>
+#include <weft/gradients.hpp>
+
+#include "tests/fuzz/dice.hpp"
+#include "tests/fuzz/program.hpp"
+#include "tests/fuzz/text.hpp"
+
+namespace weft::fuzz {
+namespace {
+
+using Tensors = std::vector<Tensor>;
+
+/// Differences of larger values would be lost in their rounding.
+bool is_tame(Real x) { return std::abs(x) < 1000; }
+
+/// Of the same shapes, in [-1, 1].
+Tensors random_like(Tensors all, std::uint64_t seed) {
+  Dice dice(seed);
+  for (Tensor& x : all) {
+    for (Real& value : x.values) value = oracle::rounded(dice.bits() * 0x1p-63L - 1, float64);
+  }
+  return all;
+}
+
+Tensors moved(Tensors from, const Tensors& direction, Real distance) {
+  for (std::size_t k = 0; k < from.size(); ++k) {
+    for (std::int64_t i = 0; i < from[k].size(); ++i) {
+      Real& value = from[k].values[i];
+      value = oracle::rounded(value + distance * direction[k].values[i], float64);
+    }
+  }
+  return from;
+}
+
+Arrays owned(const Tensors& all) {
+  Arrays result;
+  for (const Tensor& x : all) result.push_back(fuzz::owned(x));
+  return result;
+}
+
+Tensors read(const Arrays& all) {
+  eval(all);
+  Tensors result;
+  for (const Array& x : all) result.push_back(fuzz::read(x));
+  return result;
+}
+
+/// The program as a function of its variables.
+class Smooth {
+ public:
+  explicit Smooth(const Program& program) : steps_(program.steps), results(results_of(program)) {
+    for (const Step& step : steps_) roles_.push_back(role_of(step));
+    for (int id = 0; id < std::ssize(steps_); ++id) {
+      const Tensor& value = *steps_[id].value;
+      if (roles_[id] == Role::variable) origin.push_back(oracle::reshape(value, value.shape));
+      if (roles_[id] == Role::computed) continue;
+      results.insert(results.end(), steps_[id].operands.begin(), steps_[id].operands.end());
+    }
+    std::erase_if(results, [&](int id) { return roles_[id] != Role::computed; });
+    for (Tensor& x : origin) std::ranges::replace_if(x.values, std::not_fn(is_tame), 1);
+    origin = moved(origin, random_like(origin, 1), 0.05);
+  }
+
+  Arrays operator()(const Arrays& variables) const {
+    Arrays all, chosen;
+    auto next = variables.begin();
+    for (std::size_t id = 0; id < steps_.size(); ++id) {
+      Arrays operands;
+      for (const int operand : steps_[id].operands) operands.push_back(all[operand]);
+      all.push_back(roles_[id] == Role::variable   ? *next++
+                    : roles_[id] == Role::computed ? steps_[id].call(operands)
+                                                   : fuzz::owned(*steps_[id].value));
+    }
+    for (const int id : results) chosen.push_back(all[id]);
+    return chosen;
+  }
+
+ private:
+  enum class Role : std::uint8_t { constant, variable, computed };
+
+  Role role_of(const Step& step) const {
+    if (step.value->dtype != float64) return Role::constant;
+    const auto varies = [&](int id) { return roles_[id] != Role::constant; };
+    const bool follows = std::ranges::any_of(step.operands, varies) &&
+                         std::ranges::all_of(step.value->values, is_tame);
+    return follows ? Role::computed : Role::variable;
+  }
+
+  const std::vector<Step>& steps_;
+  std::vector<Role> roles_;
+
+ public:
+  std::vector<int> results;
+  Tensors origin;
+};
+
+void check_against_differences(const Smooth& f, const Tensors& direction, const Tensors& slopes) {
+  constexpr std::array<Real, 4> distances{1e-5L, -1e-5L, 1e-7L, -1e-7L};
+  const Tensors here = read(f(owned(f.origin)));
+  std::vector<Tensors> there;
+  for (const Real h : distances) there.push_back(read(f(owned(moved(f.origin, direction, h)))));
+  for (std::size_t k = 0; k < here.size(); ++k) {
+    for (std::int64_t i = 0; i < here[k].size(); ++i) {
+      const Real slope = slopes[k].values[i];
+      const auto quotient = [&](int j) {
+        return (there[j][k].values[i] - here[k].values[i]) / distances[j];
+      };
+      const Real estimate = quotient(0), scale = 1 + std::abs(estimate);
+      // Near a kink or a pole the quotients disagree, and there is no telling.
+      const auto agrees = [&](int j) { return std::abs(quotient(j) - estimate) < 1e-3L * scale; };
+      if (!agrees(1) || !agrees(2) || !agrees(3) || !is_tame(here[k].values[i])) continue;
+      if (std::isfinite(slope) && std::abs(slope - estimate) > 1e-2L * scale) {
+        throw std::runtime_error(text("v", f.results[k], ": jvp gives ", slope, " for element ", i,
+                                      ", and differences give ", estimate));
+      }
+    }
+  }
+}
+
+struct InnerProduct {
+  InnerProduct(const Tensors& a, const Tensors& b) {
+    for (std::size_t k = 0; k < a.size(); ++k) {
+      for (std::int64_t i = 0; i < a[k].size(); ++i) {
+        value += a[k].values[i] * b[k].values[i];
+        magnitude += std::abs(a[k].values[i] * b[k].values[i]);
+      }
+    }
+  }
+
+  Real value = 0, magnitude = 1;
+};
+
+}  // namespace
+
+void run_differentiated(const Program& program) {
+  const Smooth f(program);
+  if (f.results.empty()) return;
+  const Tensors direction = random_like(f.origin, 2);
+  const Tensors slopes = read(jvp(std::cref(f), owned(f.origin), owned(direction)).second);
+  check_against_differences(f, direction, slopes);
+
+  const Tensors weights = random_like(slopes, 3);
+  const Tensors gradients = read(vjp(std::cref(f), owned(f.origin), owned(weights)).second);
+  const InnerProduct forward(weights, slopes), reverse(gradients, direction);
+  if (std::abs(forward.value - reverse.value) > 1e-8L * (forward.magnitude + reverse.magnitude)) {
+    throw std::runtime_error(text("jvp gives ", forward.value, " and vjp ", reverse.value));
+  }
+}
+
+}  // namespace weft::fuzz
