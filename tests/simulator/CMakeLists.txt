@@ -1,4 +1,5 @@
-# Stand-ins for the CUDA driver and NVRTC. cuda-simulate puts their folder on the library path.
+# Stand-ins for the CUDA driver, NVRTC and cuBLAS. cuda-simulate puts their folder on the library
+# path.
 
 function(weft_stand_in target name version)
   add_library(${target} MODULE ${ARGN})
@@ -11,8 +12,13 @@ function(weft_stand_in target name version)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${version})
 endfunction()
 
-weft_stand_in(weft_simulator cuda 1 driver.cpp fiber.cpp grid.cpp memory.cpp module.cpp
+weft_stand_in(weft_simulator cuda 1 driver.cpp driver_graphs.cpp driver_kernels.cpp
+  driver_memory.cpp fiber.cpp grid.cpp machine.cpp memory.cpp module.cpp
   ${PROJECT_SOURCE_DIR}/runtime/digest.cpp)
+if(EXISTS ${WEFT_CUDA_INCLUDE_DIR}/cublas_v2.h)
+  target_sources(weft_simulator PRIVATE cublas.cpp)
+endif()
+file(CREATE_LINK libcuda.so.1 ${CMAKE_CURRENT_BINARY_DIR}/libcublas.so.13 SYMBOLIC)
 weft_stand_in(weft_simulator_nvrtc nvrtc 13 nvrtc.cpp)
 add_dependencies(weft_simulator weft_simulator_nvrtc)
 

@@ -1,4 +1,5 @@
-// The stand-in for libnvrtc.so.13. Its images hold the source, for the stand-in driver to compile.
+// The stand-in for libnvrtc.so.13. Its images hold the target and the source, for the stand-in
+// driver to compile.
 #include <nvrtc.h>
 
 #include <algorithm>
@@ -68,6 +69,9 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* con
                                [&](std::string_view option) { return option.starts_with(start); });
   };
   program->has_cubin = given("-arch=sm_");
+  for (const std::string_view option : std::span(options, count)) {
+    if (option.starts_with("-arch=")) program->image.insert(0, std::string(option) + ' ');
+  }
   if (given("--fmad=false")) return NVRTC_SUCCESS;
   program->log = "the simulator never contracts, so it would hide what a GPU does";
   return NVRTC_ERROR_INVALID_OPTION;
