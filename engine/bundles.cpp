@@ -1,9 +1,11 @@
 #include "engine/bundles.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstdio>
 #include <memory>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -19,6 +21,8 @@
 
 namespace weft::engine {
 namespace {
+
+constexpr int oldest_cuda = 12;
 
 /// A list that only grows and is never freed, so that it needs no lock.
 struct Loaded {
@@ -36,15 +40,43 @@ std::string list_targets(const runtime::Bundle& bundle) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
+/// A cubin runs on the later GPUs of its own generation, under a driver that is no older than it.
+std::vector<GpuTarget> targets_for(GpuTarget gpu, const runtime::Bundle& bundle) {
+  std::vector<GpuTarget> targets;
+  for (int architecture = gpu.architecture / 10 * 10; architecture <= gpu.architecture;
+       ++architecture) {
+    for (int cuda = oldest_cuda; cuda <= gpu.cuda; ++cuda) {
+      const GpuTarget target{architecture, cuda};
+      if (bundle.targets.contains(name_of(target))) targets.push_back(target);
+    }
+  }
+  return targets;
+}
+
+/// A bundle that is of use only to a GPU leaves the CPU all of its levels.
 unsigned usable_levels(const runtime::Bundle& bundle) {
-  unsigned levels = 0;
+  unsigned levels = 0, all_levels = 0;
   for (int level = 2; level <= native_target().level; ++level) {
-    if (bundle.targets.contains(name_of({level}))) levels |= 1U << level;
+    all_levels |= 1U << level;
+    if (bundle.targets.contains(name_of(codegen::Target{level}))) levels |= 1U << level;
   }
   if (levels != 0) return levels;
+
+  // CUDA is started only if it has to be, since it does not survive a fork.
+  const auto is_gpu = [](const auto& target) { return target.first.starts_with("sm_"); };
+  const bool has_gpu_targets = std::ranges::any_of(bundle.targets, is_gpu);
+  std::vector<std::string> gpus;
+  for (int k = 0; has_gpu_targets && k < runtime::cuda::gpu_count(); ++k) {
+    const GpuTarget gpu = target_of(runtime::cuda::properties_of(k));
+    if (!targets_for(gpu, bundle).empty()) return all_levels;
+    gpus.push_back(name_of(gpu));
+  }
+  if (gpus.empty()) gpus.emplace_back("no GPU");
   const bool is_capped = runtime::settings().target_level.has_value();
-  throw IOError(fmt::format("it is for {}, but {} is {}", list_targets(bundle),
-                            is_capped ? "WEFT_TARGET" : "this machine", name_of(native_target())));
+  throw IOError(
+      fmt::format("it is for {}, but {} is {}{}", list_targets(bundle),
+                  is_capped ? "WEFT_TARGET" : "this machine", name_of(native_target()),
+                  has_gpu_targets ? fmt::format(", with {}", fmt::join(gpus, ", ")) : ""));
 }
 
 void add(runtime::Bundle bundle, runtime::Digest identity) {
@@ -120,6 +152,23 @@ codegen::Target cpu_target() {
   const Loaded* loaded = newest;
   if (loaded == nullptr) return native_target();
   return {static_cast<int>(std::bit_width(loaded->levels)) - 1};
+}
+
+std::string name_of(GpuTarget target) {
+  return fmt::format("sm_{} (CUDA {})", target.architecture, target.cuda);
+}
+
+GpuTarget target_of(const runtime::cuda::Properties& gpu) {
+  return {gpu.architecture, gpu.driver_version / 1000};
+}
+
+std::vector<GpuTarget> bundled_targets_for(GpuTarget gpu) {
+  load_from_settings();
+  std::set<GpuTarget> targets;
+  for (const Loaded* loaded = newest; loaded != nullptr; loaded = loaded->earlier) {
+    for (const GpuTarget target : targets_for(gpu, loaded->bundle)) targets.insert(target);
+  }
+  return {targets.rbegin(), targets.rend()};
 }
 
 bool has_bundles() { return newest != nullptr; }

@@ -1,11 +1,13 @@
-// The bundles that this process has loaded, and the CPU target that follows from them.
+// The bundles that this process has loaded, and the targets that follow from them.
 #pragma once
 
 #include <cstddef>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "codegen/cpu/target.hpp"
+#include "runtime/cuda/gpu.hpp"
 #include "runtime/digest.hpp"
 
 namespace weft::engine {
@@ -19,6 +21,22 @@ codegen::Target native_target();
 /// The target for new plans: the highest, up to the native one, that every loaded bundle holds. The
 /// process keeps to one, since math functions round differently on each. Loads WEFT_BUNDLE first.
 codegen::Target cpu_target();
+
+/// What a cubin needs, or what a GPU and its driver offer.
+struct GpuTarget {
+  int architecture;  ///< 90 for sm_90
+  int cuda;          ///< the major version
+
+  auto operator<=>(const GpuTarget&) const = default;
+};
+
+/// "sm_90 (CUDA 13)"
+std::string name_of(GpuTarget target);
+
+GpuTarget target_of(const runtime::cuda::Properties& gpu);
+
+/// The targets of the loaded bundles that this GPU can run, best first. Loads WEFT_BUNDLE first.
+std::vector<GpuTarget> bundled_targets_for(GpuTarget gpu);
 
 bool has_bundles();
 

@@ -1,6 +1,6 @@
 #include "engine/command_services.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <weft/error.hpp>
 
 #include "codegen/build_hash.hpp"
@@ -10,6 +10,7 @@
 #include "engine/save_bundle.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/cuda/gpu.hpp"
+#include "runtime/cuda/nvrtc.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace weft {
@@ -22,12 +23,20 @@ std::string describe_compiler() try {
 }
 
 std::string describe_gpus() try {
-  // Where there is none, opening the first says why.
-  std::string names = runtime::cuda::gpu(0).properties().name;
-  for (int k = 1; k < runtime::cuda::gpu_count(); ++k) {
-    names += ", " + runtime::cuda::gpu(k).properties().name;
+  std::vector<std::string> names;
+  // Where there is none, asking about the first says why.
+  for (int k = 0; k == 0 || k < runtime::cuda::gpu_count(); ++k) {
+    const runtime::cuda::Properties gpu = runtime::cuda::properties_of(k);
+    names.push_back(fmt::format("{}, {}", gpu.name, engine::name_of(engine::target_of(gpu))));
   }
-  return names;
+  return fmt::format("{}", fmt::join(names, "; "));
+} catch (const DeviceError& error) {
+  return fmt::format("none: {}", error.what());
+}
+
+std::string describe_nvrtc() try {
+  const auto [major, minor, architectures] = runtime::cuda::newest_nvrtc();
+  return fmt::format("{}.{}, for sm_{}", major, minor, fmt::join(architectures, ", sm_"));
 } catch (const DeviceError& error) {
   return fmt::format("none: {}", error.what());
 }
@@ -36,24 +45,25 @@ std::string describe_gpus() try {
 
 std::vector<std::pair<std::string, std::string>> detail::describe_devices() {
   return {{"build", std::string(codegen::build_hash.substr(0, 16))},
-          {"cpu", engine::name_of({runtime::cpu_level()})},
+          {"cpu", engine::name_of(codegen::Target{runtime::cpu_level()})},
           {"target", engine::name_of(engine::cpu_target())},
           {"threads", std::to_string(runtime::thread_count())},
           {"compiler", describe_compiler()},
-          {"gpus", describe_gpus()}};
+          {"gpus", describe_gpus()},
+          {"nvrtc", describe_nvrtc()}};
 }
 
 void detail::require_targets(const std::vector<std::string>& targets) {
-  engine::parse_targets(targets);
-  engine::open_compiler();
+  if (!engine::parse_targets(targets).cpus.empty()) engine::open_compiler();
 }
 
 std::size_t detail::bundle_recording(const std::filesystem::path& recording,
                                      const std::filesystem::path& bundle,
                                      const std::vector<std::string>& targets) {
-  const std::vector<ir::Graph> graphs = engine::read_recording(recording);
-  if (graphs.empty()) throw ValueError("the program ran no kernel, so there is nothing to bundle");
-  return engine::write_bundle(bundle, graphs, engine::parse_targets(targets));
+  const engine::Recorded recorded = engine::read_recording(recording);
+  if (recorded.graphs.empty())
+    throw ValueError("the program ran no kernel, so there is nothing to bundle");
+  return engine::write_bundle(bundle, recorded, engine::parse_targets(targets));
 }
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <array>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -10,6 +11,8 @@
 #include <fmt/core.h>
 #include <weft/error.hpp>
 
+#include "engine/bundles.hpp"
+#include "runtime/counters.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/settings.hpp"
 
@@ -17,8 +20,28 @@ namespace weft::engine {
 namespace {
 
 constexpr std::size_t compiler_stack_bytes = std::size_t{64} << 20;
+constexpr std::size_t max_description_bytes = 4000;
 
 }  // namespace
+
+std::string describe_miss(std::string_view target, std::string_view reason, std::string_view text) {
+  return fmt::format("a kernel for {} is not in the cache{}, and {}:\n{:.{}}{}", target,
+                     has_bundles() ? " or in a bundle" : "", reason, text, max_description_bytes,
+                     text.size() > max_description_bytes ? "..." : "");
+}
+
+void announce(std::string_view kind, const runtime::Digest& key, Origin origin,
+              runtime::TraceClock::time_point start) {
+  const bool compiled = origin == Origin::compiler;
+  ++(compiled ? runtime::counters.kernels_compiled : runtime::counters.kernels_loaded);
+  if (!runtime::is_tracing()) return;
+  constexpr std::array origins{"bundle", "disk", "compiler"};
+  const char* category = compiled ? "compile" : "load";
+  runtime::trace({category, fmt::format("{} {}", category, kind),
+                  fmt::format(R"("key":"{}","from":"{}")", key.hex(),
+                              origins[static_cast<std::size_t>(origin)])},
+                 start);
+}
 
 void run_on_big_stacks(std::size_t count, std::function<void()> work) {
   const auto start = [](void* function) -> void* {

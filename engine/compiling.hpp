@@ -2,12 +2,31 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 
+#include <weft/error.hpp>
+
 #include "runtime/digest.hpp"
+#include "runtime/trace.hpp"
 
 namespace weft::engine {
+
+/// A kernel was found nowhere, and no compiler is at hand.
+struct CompilerMissing : CompileError {
+  using CompileError::CompileError;
+};
+
+/// The message for a kernel, whose IR is `text`, that can be neither found nor made.
+std::string describe_miss(std::string_view target, std::string_view reason, std::string_view text);
+
+enum class Origin : std::uint8_t { bundle, disk, compiler };
+
+/// Tells the counters and the timeline of a kernel that has been looked for since `start`.
+void announce(std::string_view kind, const runtime::Digest& key, Origin origin,
+              runtime::TraceClock::time_point start);
 
 /// Calls `work`, which does not throw, on up to `count` new threads, and waits for them. Compilers
 /// recurse deeply, and the caller's own stack may be small.

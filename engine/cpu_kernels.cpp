@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <exception>
 #include <list>
@@ -20,7 +19,6 @@
 #include "engine/compiler_module.hpp"
 #include "engine/compiling.hpp"
 #include "ir/print.hpp"
-#include "runtime/counters.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/digest.hpp"
 #include "runtime/disk_cache.hpp"
@@ -37,7 +35,6 @@ using SharedCode = std::shared_ptr<const runtime::Code>;
 
 /// Each kernel is a mapping, and Linux allows a process about 65,000.
 constexpr std::size_t max_kernels_in_memory = 4096;
-constexpr std::size_t max_description_bytes = 4000;
 
 /// The kernels used most recently.
 class MemoryCache {
@@ -98,40 +95,21 @@ Request request_for(const ir::Kernel& kernel, codegen::Target target) {
 
 template <class Failure = CompileError>
 [[noreturn]] void fail(const Request& request, std::string_view reason) {
-  throw Failure(fmt::format("a kernel is not in the cache{}, and {}:\n{:.{}}{}",
-                            has_bundles() ? " or in a bundle" : "", reason, request.text,
-                            max_description_bytes,
-                            request.text.size() > max_description_bytes ? "..." : ""));
+  throw Failure(describe_miss(name_of(request.target), reason, request.text));
 }
 
-enum class Source : std::uint8_t { bundle, disk, compiler };
-
-/// Tells the counters and the profilers of a kernel that has been looked for since `start`.
-void announce(const Request& request, Source source, TraceClock::time_point start) {
-  const bool compiled = source == Source::compiler;
-  ++(compiled ? runtime::counters.kernels_compiled : runtime::counters.kernels_loaded);
-  const std::string_view kind = kind_of(*request.kernel);
-  if (request.code && runtime::settings().perf) {
-    runtime::name_for_perf(*request.code, fmt::format("weft {} {}", kind, request.key.hex()));
-  }
-  if (!runtime::is_tracing()) return;
-  constexpr std::array sources{"bundle", "disk", "compiler"};
-  const char* category = compiled ? "compile" : "load";
-  runtime::trace({category, fmt::format("{} {}", category, kind),
-                  fmt::format(R"("key":"{}","from":"{}")", request.key.hex(),
-                              sources[static_cast<std::size_t>(source)])},
-                 start);
-}
-
-void adopt(Request& request, std::span<const std::byte> image, Source source,
+void adopt(Request& request, std::span<const std::byte> image, Origin origin,
            TraceClock::time_point start) {
+  const std::string_view kind = kind_of(*request.kernel);
   if (request.to_run) {
     request.code = std::make_shared<const runtime::Code>(image);
     memory_cache().add(request.key, request.code);
+    if (runtime::settings().perf)
+      runtime::name_for_perf(*request.code, fmt::format("weft {} {}", kind, request.key.hex()));
   } else {
     request.image.assign(image.begin(), image.end());
   }
-  announce(request, source, start);
+  announce(kind, request.key, origin, start);
 }
 
 bool find_in_memory(Request& request) {
@@ -142,14 +120,14 @@ bool find_in_memory(Request& request) {
 bool find_in_bundle(Request& request) {
   const auto start = TraceClock::now();
   const std::span<const std::byte> image = find_in_bundles(request.key);
-  if (!image.empty()) adopt(request, image, Source::bundle, start);
+  if (!image.empty()) adopt(request, image, Origin::bundle, start);
   return !image.empty();
 }
 
 bool find_on_disk(Request& request) {
   const auto start = TraceClock::now();
   const auto image = runtime::disk_cache().load(request.key);
-  if (image) adopt(request, *image, Source::disk, start);
+  if (image) adopt(request, *image, Origin::disk, start);
   return image.has_value();
 }
 
@@ -172,7 +150,7 @@ void fill(Request& request, const codegen::Compiler& compiler) {
   const auto start = TraceClock::now();
   const std::vector<std::byte> image = compile(request, compiler);
   runtime::disk_cache().store(request.key, image);
-  adopt(request, image, Source::compiler, start);
+  adopt(request, image, Origin::compiler, start);
 }
 
 /// Takes what the caches hold, and gives the requests that need the compiler.

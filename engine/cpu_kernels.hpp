@@ -7,8 +7,6 @@
 #include <span>
 #include <vector>
 
-#include <weft/error.hpp>
-
 #include "codegen/cpu/target.hpp"
 #include "runtime/bundle.hpp"
 #include "runtime/code.hpp"
@@ -18,11 +16,6 @@ struct Kernel;
 }
 
 namespace weft::engine {
-
-/// A kernel was found nowhere, and no compiler is at hand.
-struct CompilerMissing : CompileError {
-  using CompileError::CompileError;
-};
 
 struct LoadedKernels {
   std::vector<std::shared_ptr<const runtime::Code>> codes;  ///< for each kernel, in order

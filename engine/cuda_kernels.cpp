@@ -5,13 +5,16 @@
 #include <exception>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <tuple>
+#include <unordered_map>
+#include <utility>
 
 #include <fmt/format.h>
-#include <weft/error.hpp>
 
 #include "engine/compiling.hpp"
-#include "runtime/counters.hpp"
+#include "engine/cpu_kernels.hpp"
+#include "ir/print.hpp"
 #include "runtime/cuda/nvrtc.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/settings.hpp"
@@ -21,10 +24,10 @@ namespace weft::engine {
 namespace {
 
 using runtime::Digest;
-using runtime::cuda::Gpu;
+using runtime::TraceClock;
 
 /// The modules that programs hold, so that programs with a kernel in common load it once.
-class LoadedModules {
+class HeldModules {
  public:
   SharedModule find(int device, const Digest& key) {
     const std::scoped_lock lock(mutex_);
@@ -43,100 +46,168 @@ class LoadedModules {
   std::map<std::tuple<int, std::uint64_t, std::uint64_t>, SharedModule::weak_type> modules_;
 };
 
-LoadedModules& loaded_modules() {
+HeldModules& held_modules() {
   // Never destroyed: a host may still evaluate arrays while it exits.
-  static LoadedModules& modules = *new LoadedModules;
+  static HeldModules& modules = *new HeldModules;
   return modules;
 }
 
-/// NVRTC's version is left out, so that a hit needs no NVRTC.
-Digest key_of(const std::string& source, const runtime::cuda::Properties& gpu) {
-  return Digest::of(fmt::format("{} sm_{} driver {} {}\n{}", gpu.name, gpu.architecture,
-                                gpu.driver_version, fmt::join(runtime::cuda::language_options, " "),
-                                source));
+/// What kernels are wanted for: a GPU of this machine, or a bundle.
+struct Destination {
+  std::optional<int> device;
+  runtime::cuda::Properties gpu;
+  std::string name;  ///< in keys. It lacks NVRTC's version, which a hit never asks
+  std::vector<GpuTarget> bundled = {};  ///< the targets of loaded bundles that will do, best first
+};
+
+Digest key_of(std::string_view destination, std::string_view source) {
+  return Digest::of(fmt::format("{}: {}\n{}", destination,
+                                fmt::join(runtime::cuda::language_options, " "), source));
+}
+
+std::string source_of(const ir::Step& step, codegen::cuda::Options options) {
+  if (const auto* sort = std::get_if<ir::Sort>(&step.work)) return codegen::cuda::generate(*sort);
+  return codegen::cuda::generate(std::get<ir::Kernel>(step.work), options);
+}
+
+std::string text_of(const ir::Step& step) {
+  if (const auto* sort = std::get_if<ir::Sort>(&step.work))
+    return fmt::format("{} of {}", sort->positions ? "argsort" : "sort",
+                       detail::name_of(sort->dtype));
+  return ir::print(std::get<ir::Kernel>(step.work));
 }
 
 /// One distinct source of a call.
 class Request {
  public:
-  Request(int device, const std::string& source, const Digest& key)
-      : device_(device), gpu_(runtime::cuda::gpu(device)), source_(source), key_(key) {}
-
-  const Digest& key() const { return key_; }
+  Request(const Destination& destination, const ir::Step& step, std::string source, Digest key)
+      : destination_(destination), step_(step), source_(std::move(source)), key_(key) {}
 
   bool find() {
-    if ((module_ = loaded_modules().find(device_, key_))) return true;
+    if (destination_.device && (module = held_modules().find(*destination_.device, key_)))
+      return true;
     dump(key_, ".cu", source_);
+    const auto start = TraceClock::now();
+    for (const GpuTarget target : destination_.bundled) {
+      const std::span image = find_in_bundles(key_of(name_of(target), source_));
+      if (image.empty()) continue;
+      adopt(image, Origin::bundle, start);
+      return true;
+    }
     const auto image = runtime::disk_cache().load(key_);
-    if (image) adopt(*image, runtime::counters.kernels_loaded);
+    if (image) adopt(*image, Origin::disk, start);
     return image.has_value();
   }
 
-  void compile() noexcept {
-    try {
-      const auto lock = runtime::disk_cache().lock(key_);
-      if (find()) return;  // whoever held the lock has done the work
-      if (!runtime::settings().compile) fail("WEFT_COMPILE=0 forbids compiling");
-      const auto [image, log] = runtime::cuda::compile(source_, gpu_.properties());
-      if (image.empty()) fail("it does not compile: " + log);
-      adopt(image, runtime::counters.kernels_compiled);
-      runtime::disk_cache().store(key_, image);
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
+  void make() noexcept try {
+    if (!runtime::settings().compile) fail<CompilerMissing>("WEFT_COMPILE=0 forbids compiling");
+    const auto lock = runtime::disk_cache().lock(key_);
+    if (find()) return;  // whoever held the lock has done the work
+    const auto start = TraceClock::now();
+    const runtime::cuda::Compilation done = compile();
+    if (done.image.empty()) fail<CompileError>(fmt::format("it does not compile ({})", done.log));
+    adopt(done.image, Origin::compiler, start);
+    runtime::disk_cache().store(key_, done.image);
+  } catch (...) {
+    failure = std::current_exception();
   }
 
-  SharedModule module() const {
-    if (failure_) std::rethrow_exception(failure_);
-    return module_;
+  SharedModule module;           ///< for a GPU
+  std::vector<std::byte> cubin;  ///< for a bundle
+  std::exception_ptr failure;
+
+ private:
+  runtime::cuda::Compilation compile() const try {
+    return runtime::cuda::compile(source_, destination_.gpu);
+  } catch (const DeviceError& error) {
+    fail<CompilerMissing>(error.what());
+  }
+
+  void adopt(std::span<const std::byte> image, Origin origin, TraceClock::time_point start) {
+    if (destination_.device) {
+      module = runtime::cuda::gpu(*destination_.device).load(image);
+      held_modules().add(*destination_.device, key_, module);
+    } else {
+      cubin.assign(image.begin(), image.end());
+    }
+    announce(kind_of(step_), key_, origin, start);
+  }
+
+  template <class Failure>
+  [[noreturn]] void fail(std::string_view reason) const {
+    throw Failure(describe_miss(name_of(target_of(destination_.gpu)), reason, text_of(step_)));
+  }
+
+  const Destination& destination_;
+  const ir::Step& step_;
+  std::string source_;
+  Digest key_;
+};
+
+class Requests {
+ public:
+  explicit Requests(Destination destination) : destination_(std::move(destination)) {}
+
+  /// Gives the key under which `meet` will have the step's request.
+  Digest add(const ir::Step& step, codegen::cuda::Options options) {
+    std::string source = source_of(step, options);
+    const Digest key = key_of(destination_.name, source);
+    const auto [entry, is_new] =
+        by_key_.try_emplace(key, destination_, step, std::move(source), key);
+    if (is_new) in_order_.push_back(&entry->second);
+    return key;
+  }
+
+  std::unordered_map<Digest, Request>& meet() {
+    const auto no_fork = delay_fork();
+    std::vector<Request*> missing = in_order_;
+    std::erase_if(missing, [](Request* request) { return request->find(); });
+    if (missing.empty()) return by_key_;
+    std::atomic<std::size_t> next = 0;
+    run_on_big_stacks(std::min<std::size_t>(missing.size(), runtime::thread_count()), [&] {
+      for (std::size_t i = next++; i < missing.size(); i = next++) missing[i]->make();
+    });
+    for (const Request* request : missing) {
+      if (request->failure) std::rethrow_exception(request->failure);
+    }
+    return by_key_;
   }
 
  private:
-  void adopt(std::span<const std::byte> image, std::atomic<std::int64_t>& counter) {
-    module_ = gpu_.load(image);
-    loaded_modules().add(device_, key_, module_);
-    ++counter;
-  }
-
-  [[noreturn]] void fail(const std::string& reason) const {
-    throw CompileError(
-        fmt::format("the CUDA kernel {}, whose source WEFT_DUMP shows, is not in the cache, and {}",
-                    key_.hex(), reason));
-  }
-
-  int device_;
-  Gpu& gpu_;
-  const std::string& source_;
-  Digest key_;
-  SharedModule module_;
-  std::exception_ptr failure_;
+  Destination destination_;
+  std::unordered_map<Digest, Request> by_key_;
+  std::vector<Request*> in_order_;
 };
 
 }  // namespace
 
-std::vector<SharedModule> load_cuda_kernels(int device, std::span<const std::string> sources) {
-  std::vector<Request> requests;
-  std::vector<std::size_t> request_of_source, missing;
-  for (const std::string& source : sources) {
-    const Digest key = key_of(source, runtime::cuda::gpu(device).properties());
-    const std::size_t position = std::ranges::find(requests, key, &Request::key) - requests.begin();
-    request_of_source.push_back(position);
-    if (position == requests.size() && !requests.emplace_back(device, source, key).find())
-      missing.push_back(position);
+LoadedModules load_cuda_kernels(std::span<const ir::Step> steps, int device,
+                                codegen::cuda::Options options) {
+  const runtime::cuda::Properties& gpu = runtime::cuda::gpu(device).properties();
+  Requests requests(
+      {device, gpu,
+       fmt::format("{} sm_{} driver {}", gpu.name, gpu.architecture, gpu.driver_version),
+       bundled_targets_for(target_of(gpu))});
+  std::vector<Digest> keys;
+  for (const ir::Step& step : steps) {
+    const bool is_product = std::holds_alternative<ir::Matmul>(step.work);
+    keys.push_back(is_product ? Digest::of("cuBLAS") : requests.add(step, options));
   }
+  const auto& met = requests.meet();
+  LoadedModules loaded{{}, Digest::of(std::as_bytes(std::span(keys)))};
+  for (const Digest& key : keys)
+    loaded.modules.push_back(met.contains(key) ? met.at(key).module : nullptr);
+  return loaded;
+}
 
-  if (!missing.empty()) {
-    std::atomic<std::size_t> next = 0;
-    run_on_big_stacks(std::min<std::size_t>(missing.size(), runtime::thread_count()), [&] {
-      for (std::size_t i = next++; i < missing.size(); i = next++) requests[missing[i]].compile();
-    });
+runtime::Bundle::Images cuda_images(std::span<const ir::Step> steps, GpuTarget target) {
+  Requests requests({{}, {"a GPU", target.architecture, 1000 * target.cuda}, name_of(target)});
+  for (const ir::Step& step : steps) {
+    for (const bool deterministic : {false, true}) requests.add(step, {deterministic});
   }
-
-  std::vector<SharedModule> modules;
-  modules.reserve(sources.size());
-  for (const std::size_t position : request_of_source)
-    modules.push_back(requests[position].module());
-  return modules;
+  runtime::Bundle::Images images;
+  for (auto& [key, request] : requests.meet()) images.emplace(key, std::move(request.cubin));
+  return images;
 }
 
 }  // namespace weft::engine

@@ -1,18 +1,31 @@
-// Finds the modules for CUDA sources: on the GPU already, else on disk, else from NVRTC.
+// Finds the modules for a plan's steps: on the GPU already, else in a bundle, else on disk, else
+// from NVRTC.
 #pragma once
 
 #include <memory>
 #include <span>
-#include <string>
 #include <vector>
 
+#include "codegen/cuda/generate.hpp"
+#include "engine/bundles.hpp"
+#include "ir/plan.hpp"
+#include "runtime/bundle.hpp"
 #include "runtime/cuda/gpu.hpp"
 
 namespace weft::engine {
 
 using SharedModule = std::shared_ptr<const runtime::cuda::Module>;
 
-/// The module for each source, in order. Sources may repeat. Throws CompileError or DeviceError.
-std::vector<SharedModule> load_cuda_kernels(int device, std::span<const std::string> sources);
+struct LoadedModules {
+  std::vector<SharedModule> modules;  ///< for each step; null for a matrix product
+  runtime::Digest identity;           ///< of them all together
+};
+
+/// Throws a CompileError or a DeviceError.
+LoadedModules load_cuda_kernels(std::span<const ir::Step> steps, int device,
+                                codegen::cuda::Options options);
+
+/// The cubins for a bundle, with and without `set_deterministic`. They need no GPU.
+runtime::Bundle::Images cuda_images(std::span<const ir::Step> steps, GpuTarget target);
 
 }  // namespace weft::engine

@@ -1,22 +1,21 @@
 #include "engine/cuda_steps.hpp"
 
 #include <algorithm>
-#include <string>
 #include <utility>
 
+#include <fmt/core.h>
+
+#include "engine/blas.hpp"
+#include "engine/load_plan.hpp"
 #include "runtime/counters.hpp"
 
 namespace weft::engine {
 namespace {
 
 namespace cuda = codegen::cuda;
+using runtime::cuda::Clear;
 
 constexpr std::int64_t scratch_alignment = 256;
-
-std::string source_of(const ir::Step& step, cuda::Options options) {
-  if (const auto* sort = std::get_if<ir::Sort>(&step.work)) return cuda::generate(*sort);
-  return cuda::generate(std::get<ir::Kernel>(step.work), options);
-}
 
 cuda::Schedule schedule_of(const ir::Step& step, cuda::Options options) {
   if (const auto* sort = std::get_if<ir::Sort>(&step.work)) return cuda::schedule(*sort);
@@ -34,58 +33,90 @@ std::uint64_t word_for(const std::byte* address) {
 
 }  // namespace
 
-CudaSteps::CudaSteps(const ir::Plan& plan, CudaTarget target)
-    : plan_(plan),
-      gpu_(runtime::cuda::gpu(target.device)),
-      check_bytes_(ir::divide_up(8 * std::int64_t{plan.checks}, scratch_alignment) *
-                   scratch_alignment) {
+CudaSteps::CudaSteps(ir::Plan& plan, CudaTarget target)
+    : plan_(plan), gpu_(runtime::cuda::gpu(target.device)) {
   const cuda::Options options{.deterministic = target.deterministic};
-  std::vector<std::string> sources;
-  for (const ir::Step& step : plan.steps) sources.push_back(source_of(step, options));
-  std::vector<SharedModule> modules = load_cuda_kernels(target.device, sources);
-
-  for (std::size_t k = 0; k < plan.steps.size(); ++k) {
-    Ready ready{std::move(modules[k]), schedule_of(plan.steps[k], options)};
+  for (SharedModule& module : load_plan(plan, target.device, options)) {
+    const ir::Step& step = plan.steps[steps_.size()];
+    Ready& ready = steps_.emplace_back(Ready{std::move(module)});
+    if (!ready.module) continue;
+    ready.schedule = schedule_of(step, options);
     for (const cuda::Launch& launch : ready.schedule.launches) {
       ready.functions.push_back(
           ready.module->function(launch.entry, static_cast<int>(launch.threads)));
     }
     step_bytes_ = std::max<std::size_t>(step_bytes_, ready.schedule.scratch_bytes);
-    most_arguments_ = std::max(most_arguments_, argument_count(plan.steps[k]));
-    steps_.push_back(std::move(ready));
+    launches_ += ready.functions.size();
+    words_ += ready.functions.size() * argument_count(step);
   }
+  check_bytes_ =
+      ir::divide_up(8 * std::int64_t{plan.checks}, scratch_alignment) * scratch_alignment;
+  events_ = trace_events(plan, fmt::format("cuda:{}", target.device));
+  if (target.as_graphs) routine_ = gpu_.routine();
 }
 
 void CudaSteps::run(const Bindings& bindings) const {
-  // Allocated before the first launch, which may overwrite an input.
-  std::vector<std::uint64_t> arguments;
-  arguments.reserve(most_arguments_);
-
-  gpu_.clear(bindings.scratch, bindings.checks.size_bytes());
-  for (std::size_t k = 0; k < steps_.size(); ++k)
-    launch(plan_.steps[k], steps_[k], bindings, arguments);
+  // Listed whole before the first launch, which may overwrite an input.
+  const Agenda agenda = list(bindings);
+  if (!events_.empty()) {
+    run_traced(agenda);
+  } else if (routine_) {
+    routine_->queue(agenda.commands);
+  } else {
+    gpu_.queue(agenda.commands);
+  }
   runtime::counters.kernels_run.fetch_add(std::ssize(steps_), std::memory_order_relaxed);
-  gpu_.download(bindings.checks.data(), bindings.scratch, bindings.checks.size_bytes());
+  if (plan_.checks > 0) bindings.mailbox->fill(bindings.scratch);
 }
 
-void CudaSteps::launch(const ir::Step& step, const Ready& ready, const Bindings& bindings,
-                       std::vector<std::uint64_t>& arguments) const {
-  std::byte* const scratch = bindings.scratch + check_bytes_;
-  arguments.clear();
-  for (const int buffer : step.buffers) arguments.push_back(word_for(bindings.buffers[buffer]));
-  for (const ir::NodeId number : step.numbers) arguments.push_back(bindings.numbers[number]);
-  for (const std::int64_t check : step.checks)
-    arguments.push_back(word_for(bindings.scratch + 8 * check));
-  arguments.insert(arguments.end(), step.sizes.begin(), step.sizes.end());
-  arguments.push_back(word_for(scratch));
-  const std::size_t common = arguments.size();
+CudaSteps::Agenda CudaSteps::list(const Bindings& bindings) const {
+  Agenda agenda;
+  agenda.commands.reserve(1 + steps_.size() + launches_);
+  agenda.words.reserve(words_);
+  agenda.ends.reserve(steps_.size());
+  if (plan_.checks > 0) agenda.commands.emplace_back(Clear{bindings.scratch, check_bytes_});
+  for (std::size_t k = 0; k < steps_.size(); ++k) {
+    const ir::Step& step = plan_.steps[k];
+    if (const auto* matmul = std::get_if<ir::Matmul>(&step.work)) {
+      list_products(*matmul, bindings.buffers[step.buffers[0]], bindings.buffers[step.buffers[1]],
+                    bindings.buffers[step.buffers[2]], agenda.commands);
+    } else {
+      list_launches(step, steps_[k], bindings, agenda);
+    }
+    agenda.ends.push_back(agenda.commands.size());
+  }
+  return agenda;
+}
 
-  gpu_.clear(scratch, ready.schedule.zeroed_bytes);
+void CudaSteps::list_launches(const ir::Step& step, const Ready& ready, const Bindings& bindings,
+                              Agenda& agenda) const {
+  std::byte* const scratch = bindings.scratch + check_bytes_;
+  if (const std::size_t bytes = ready.schedule.zeroed_bytes; bytes > 0)
+    agenda.commands.emplace_back(Clear{scratch, bytes});
+  std::vector<std::uint64_t>& words = agenda.words;
   for (std::size_t k = 0; k < ready.functions.size(); ++k) {
     const cuda::Launch& launch = ready.schedule.launches[k];
-    arguments.resize(common);
-    arguments.insert(arguments.end(), launch.extras.begin(), launch.extras.end());
-    gpu_.launch(ready.functions[k], launch.blocks, static_cast<int>(launch.threads), arguments);
+    const std::size_t first = words.size();
+    for (const int buffer : step.buffers) words.push_back(word_for(bindings.buffers[buffer]));
+    for (const ir::NodeId number : step.numbers) words.push_back(bindings.numbers[number]);
+    for (const std::int64_t check : step.checks)
+      words.push_back(word_for(bindings.scratch + 8 * check));
+    words.insert(words.end(), step.sizes.begin(), step.sizes.end());
+    words.push_back(word_for(scratch));
+    words.insert(words.end(), launch.extras.begin(), launch.extras.end());
+    agenda.commands.emplace_back(runtime::cuda::Launch{
+        ready.functions[k], launch.blocks, launch.threads, std::span(words).subspan(first)});
+  }
+}
+
+// Each step is waited for, so that its event covers the time that the GPU took.
+void CudaSteps::run_traced(const Agenda& agenda) const {
+  gpu_.wait();
+  for (std::size_t k = 0, first = 0; k < steps_.size(); first = agenda.ends[k++]) {
+    const auto start = runtime::TraceClock::now();
+    gpu_.queue(std::span(agenda.commands).subspan(first, agenda.ends[k] - first));
+    gpu_.wait();
+    runtime::trace(events_[k], start);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <weft/engine.hpp>
 
 #include "engine/evaluation.hpp"
+#include "engine/index_error.hpp"
 #include "runtime/cuda/gpu.hpp"
 
 namespace weft {
@@ -17,8 +18,7 @@ using detail::Handle;
 using detail::Node;
 
 void raise_failure(const Node& node) try {
-  if (node.evaluated.load(std::memory_order_acquire) && node.failure)
-    throw IndexError(*node.failure);
+  if (node.evaluated.load(std::memory_order_acquire) && node.failure) engine::raise(node.failure);
 } catch (const std::bad_alloc&) {
   engine::raise_out_of_memory();
 }
@@ -32,6 +32,17 @@ void evaluate_one(Node& node) {
 void wait_for(const Node& node) {
   if (node.evaluated.load(std::memory_order_acquire) && node.buffer->device() != runtime::on_host)
     runtime::cuda::gpu(node.buffer->device()).wait();
+}
+
+/// Copies a buffer into memory that may overlap it, and waits.
+void deliver(std::shared_ptr<runtime::Buffer> source, void* destination, int device) {
+  if (device == runtime::on_host) return read(*source, destination);
+  runtime::cuda::Gpu& gpu = runtime::cuda::gpu(device);
+  if (source->data() != destination) {
+    if (source->borrowed() || source->device() != device) source = duplicate(*source, device);
+    gpu.copy(static_cast<std::byte*>(destination), source->data(), source->bytes());
+  }
+  gpu.wait();
 }
 
 std::vector<Node*> roots_of(std::span<const Array> arrays) try {
@@ -72,16 +83,19 @@ std::int64_t engine::word_at(const Array& x, std::int64_t offset) {
   return word;
 }
 
-void engine::evaluate_into(const Array& x, void* destination) try {
+void engine::evaluate_into(const Array& x, void* destination, int device) try {
   Node& node = Handle::node(x);
-  if (!node.evaluated.load(std::memory_order_acquire) && resolved(node.place) == runtime::on_host) {
+  // A GPU updates a narrow element by way of the word around it, which may not be the caller's.
+  const bool is_safe = device == runtime::on_host || itemsize(x.dtype()) >= 4;
+  if (!node.evaluated.load(std::memory_order_acquire) && resolved(node.place) == device &&
+      is_safe) {
     // The copy is what ends up in the caller's memory, so that no array that lives on does.
     const Array copy = primitive::copy(x);
     if (compute_into(Handle::node(copy), static_cast<std::byte*>(destination)))
-      return read(*stored(copy), destination);
+      return deliver(stored(copy), destination, device);
   }
   // Overwriting what `x` borrows must not change `x`, so here it is stored first.
-  read(*stored(x), destination);
+  deliver(stored(x), destination, device);
 } catch (const std::bad_alloc&) {
   raise_out_of_memory();
 }

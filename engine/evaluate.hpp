@@ -24,7 +24,8 @@ std::shared_ptr<const runtime::Buffer> elements(const Array& x);
 /// Evaluates `x` and gives the 8 bytes at `offset` in its elements.
 std::int64_t word_at(const Array& x, std::int64_t offset);
 
-/// Computes `x` straight into `destination`, in row-major order. The expression may borrow it.
-void evaluate_into(const Array& x, void* destination);
+/// Computes `x` straight into `destination`, which is on `device`, in row-major order. The
+/// expression may borrow it.
+void evaluate_into(const Array& x, void* destination, int device);
 
 }  // namespace weft::engine

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/cuda_steps.hpp"
+#include "engine/findings.hpp"
 #include "engine/index_error.hpp"
 #include "engine/load_plan.hpp"
 #include "engine/plan_cache.hpp"
@@ -18,18 +19,9 @@ namespace weft::engine {
 namespace {
 
 using detail::Handle;
-using Failure = std::shared_ptr<const std::string>;
 
 // Made while there is memory, and never freed, since the host may evaluate as it exits.
 const OutOfMemory& out_of_memory = *new OutOfMemory("eval: out of memory");
-const Failure& terse_failure = *new Failure(std::make_shared<std::string>(
-    "an index is out of range, and there was no memory to say which"));
-
-Failure failure_of(std::uint64_t index, bool is_signed, const primitive::CheckSite& site) try {
-  return std::make_shared<std::string>(describe_bad_index(index, is_signed, site));
-} catch (const std::bad_alloc&) {
-  return terse_failure;
-}
 
 /// Counts the claims that have ended, for threads that wait on one.
 constinit std::atomic<std::uint32_t> claims_ended = 0;
@@ -73,7 +65,8 @@ class Evaluation {
     if (!claim(roots)) return true;
     if (reads(destination)) return false;
     allocate(destination);
-    program_->run({addresses_, numbers_, checks_, scratch_ ? scratch_->data() : nullptr});
+    program_->run({addresses_, numbers_, checks_, scratch_ ? scratch_->data() : nullptr,
+                   findings_ ? findings_->mailbox() : nullptr});
     record();
     return true;
   }
@@ -156,7 +149,8 @@ class Evaluation {
       // The root is the last node. Its buffer may be a reused input's, which has to stay.
       auto& buffer = buffers_[plan.results.front().buffer];
       if (!buffer)
-        buffer = std::make_shared<runtime::Buffer>(destination.data(), destination.size(), nullptr);
+        buffer = std::make_shared<runtime::Buffer>(destination.data(), destination.size(), nullptr,
+                                                   device_);
     }
     addresses_.reserve(buffers_.size());
     for (std::size_t k = 0; k < buffers_.size(); ++k) {
@@ -167,39 +161,31 @@ class Evaluation {
       }
       addresses_.push_back(buffers_[k]->data());
     }
-    checks_.resize(plan.checks);
-    if (plan.checks > 0 || !inherited_.empty()) failures_.reserve(plan.given.size());
     if (program_->scratch_bytes() > 0) scratch_.emplace(program_->scratch_bytes(), device_);
+    if (plan.checks == 0 && inherited_.empty()) return;
+    if (device_ == runtime::on_host) {
+      await(inherited_);
+      checks_.resize(plan.checks);
+      failures_.reserve(plan.given.size());
+    } else {
+      findings_ = Findings::open({program_, &program_->plan()}, device_, sites_, inherited_);
+    }
   }
 
-  /// Gives each node the IndexError of the first check under it that failed, if any did.
-  void trace_failures() noexcept {
-    const ir::Plan& plan = program_->plan();
-    const auto failed = [](std::uint64_t index) { return index != 0; };
-    if (inherited_.empty() && std::ranges::none_of(checks_, failed)) return;
-    failures_.resize(plan.given.size());
-    for (const auto& [id, failure] : inherited_) failures_[id] = failure;
-    for (const auto& [id, site] : sites_) {
-      const std::uint64_t index = checks_[plan.check_of[id]];
-      const bool is_signed = ir::is_signed(plan.given[plan.given[id].operands[0]].dtype);
-      if (failed(index)) failures_[id] = failure_of(index, is_signed, site);
-    }
-    for (ir::NodeId id = 0; id < plan.given.size(); ++id) {
-      const std::vector<ir::NodeId>& operands = plan.given[id].operands;
-      const auto cause =
-          std::ranges::find_if(operands, [&](ir::NodeId x) { return failures_[x] != nullptr; });
-      if (cause != operands.end()) failures_[id] = failures_[*cause];
-    }
+  Failure failure_of(std::size_t result) const noexcept {
+    if (findings_) return findings_->failure_of(result);
+    return failures_.empty() ? nullptr : failures_[program_->plan().results[result].node];
   }
 
   /// Inputs may have been overwritten by now, so the results must not stay pending.
   void record() noexcept {
-    trace_failures();
+    if (device_ == runtime::on_host)
+      trace_failures(program_->plan(), checks_, sites_, inherited_, failures_);
     auto lock = lock_graphs();
     for (std::size_t k = 0; k < results_.size(); ++k) {
       const ir::Result result = program_->plan().results[k];
-      dropped_.push_back(detail::settle(Handle::node(results_[k]), buffers_[result.buffer],
-                                        failures_.empty() ? nullptr : failures_[result.node]));
+      dropped_.push_back(
+          detail::settle(Handle::node(results_[k]), buffers_[result.buffer], failure_of(k)));
     }
     end_claims(std::move(lock));
   }
@@ -227,9 +213,10 @@ class Evaluation {
   std::pmr::vector<std::byte*> addresses_{&memory_};
   std::pmr::vector<std::uint64_t> numbers_{&memory_}, checks_{&memory_};
   std::optional<runtime::Buffer> scratch_;
-  std::pmr::vector<std::pair<ir::NodeId, primitive::CheckSite>> sites_{&memory_};
-  std::pmr::vector<std::pair<ir::NodeId, Failure>> inherited_{&memory_};
+  Sites sites_{&memory_};
+  Inherited inherited_{&memory_};
   std::pmr::vector<Failure> failures_{&memory_};  ///< for each node; empty if there is none
+  std::shared_ptr<Findings> findings_;            ///< in their place, on a GPU
   /// Released with the graphs unlocked, since that may run the deleter of borrowed memory.
   std::pmr::vector<detail::Operands> dropped_{&memory_};
 };
@@ -255,7 +242,7 @@ void compute(std::span<Node* const> roots) try {
 }
 
 bool compute_into(Node& root, std::byte* destination) try {
-  return Evaluation(runtime::on_host)
+  return Evaluation(resolved(root.place))
       .run(std::array{&root}, {destination, static_cast<std::size_t>(root.bytes())});
 } catch (const std::bad_alloc&) {
   raise_out_of_memory();

@@ -12,8 +12,8 @@ namespace weft::engine {
 /// Evaluates the nodes that are still pending. An IndexError is left in the nodes it belongs to.
 void compute(std::span<detail::Node* const> roots);
 
-/// Computes a pending node of the CPU's that nothing else refers to straight into `destination`,
-/// unless its graph reads that memory. Says whether it did.
+/// Computes a pending node that nothing else refers to straight into `destination`, on its own
+/// device, unless its graph reads that memory. Says whether it did.
 bool compute_into(detail::Node& root, std::byte* destination);
 
 /// Stands in for a std::bad_alloc, and needs no memory itself.

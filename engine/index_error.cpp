@@ -1,6 +1,60 @@
 #include "engine/index_error.hpp"
 
+#include <algorithm>
+#include <new>
+
 #include <fmt/format.h>
+
+#include "engine/findings.hpp"
+
+namespace weft::engine {
+namespace {
+
+// Made while there is memory, and never freed, since the host may evaluate as it exits.
+const Failure& terse_failure = *new Failure(std::make_shared<Verdict>(
+    Verdict{"an index is out of range, and there was no memory to say which"}));
+
+Failure failure_of(std::uint64_t index, bool is_signed, const primitive::CheckSite& site) try {
+  return std::make_shared<Verdict>(Verdict{describe_bad_index(index, is_signed, site)});
+} catch (const std::bad_alloc&) {
+  return terse_failure;
+}
+
+}  // namespace
+
+Failure await(const Failure& failure) {
+  return failure && failure->findings ? failure->findings->await(failure->result) : failure;
+}
+
+void raise(const Failure& failure) {
+  if (const Failure known = await(failure)) throw IndexError(known->message);
+}
+
+void await(Inherited& inherited) {
+  for (auto& [id, failure] : inherited) failure = await(failure);
+  std::erase_if(inherited, [](const auto& entry) { return entry.second == nullptr; });
+}
+
+void trace_failures(const ir::Plan& plan, std::span<const std::uint64_t> checks, const Sites& sites,
+                    const Inherited& inherited, std::pmr::vector<Failure>& by_node) noexcept {
+  const auto failed = [](std::uint64_t index) { return index != 0; };
+  if (inherited.empty() && std::ranges::none_of(checks, failed)) return;
+  by_node.resize(plan.given.size());
+  for (const auto& [id, failure] : inherited) by_node[id] = failure;
+  for (const auto& [id, site] : sites) {
+    const std::uint64_t index = checks[plan.check_of[id]];
+    const bool is_signed = ir::is_signed(plan.given[plan.given[id].operands[0]].dtype);
+    if (failed(index)) by_node[id] = failure_of(index, is_signed, site);
+  }
+  for (ir::NodeId id = 0; id < plan.given.size(); ++id) {
+    const std::vector<ir::NodeId>& operands = plan.given[id].operands;
+    const auto cause =
+        std::ranges::find_if(operands, [&](ir::NodeId x) { return by_node[x] != nullptr; });
+    if (cause != operands.end()) by_node[id] = by_node[*cause];
+  }
+}
+
+}  // namespace weft::engine
 
 namespace weft {
 

@@ -1,12 +1,45 @@
-// The message of an IndexError.
+// From the checks that failed in a run to the IndexErrors of its results.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <memory_resource>
+#include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
-#include "engine/primitives.hpp"
+#include "engine/node.hpp"
+#include "ir/plan.hpp"
 
 namespace weft::engine {
+
+class Findings;
+
+/// The message of an IndexError, or else the run on a GPU that will tell whether there is one.
+struct Verdict {
+  std::string message;
+  Findings* findings = nullptr;
+  std::size_t result = 0;  ///< of that run
+};
+
+/// A failure that has its message, or null if there turns out to be none. May wait for a GPU.
+Failure await(const Failure& failure);
+
+/// Throws the IndexError, if there turns out to be one.
+void raise(const Failure& failure);
+
+/// The checks of a plan's graph, and the failures of its inputs.
+using Sites = std::pmr::vector<std::pair<ir::NodeId, primitive::CheckSite>>;
+using Inherited = std::pmr::vector<std::pair<ir::NodeId, Failure>>;
+
+/// Leaves only failures that have their messages.
+void await(Inherited& inherited);
+
+/// Gives each node the first failure under it, or leaves `by_node` empty if there is none at all.
+/// `inherited` has been awaited, and `by_node` has room for every node.
+void trace_failures(const ir::Plan& plan, std::span<const std::uint64_t> checks, const Sites& sites,
+                    const Inherited& inherited, std::pmr::vector<Failure>& by_node) noexcept;
 
 std::string describe_bad_index(std::uint64_t bits, bool is_signed,
                                const primitive::CheckSite& site);

@@ -6,6 +6,7 @@
 #include <weft/error.hpp>
 
 #include "engine/bundles.hpp"
+#include "engine/compiling.hpp"
 #include "engine/cpu_kernels.hpp"
 #include "engine/recording.hpp"
 #include "runtime/settings.hpp"
@@ -21,17 +22,18 @@ LoadedKernels load_kernels(const ir::Plan& plan, codegen::Target target) {
   return load_cpu_kernels(kernels, target);
 }
 
-LoadedKernels load_or_replan(ir::Plan& plan, codegen::Target target) {
+template <class Load>
+auto load_or_replan(ir::Plan& plan, Load load) {
   using enum ir::Specialisation;
   for (const ir::Specialisation next : {any_size, unfused}) {
     try {
-      return load_kernels(plan, target);
+      return load();
     } catch (const CompilerMissing&) {
       if (!has_bundles()) throw;
     }
     plan = ir::make_plan(std::move(plan.given), next);
   }
-  return load_kernels(plan, target);
+  return load();
 }
 
 /// The size of the arrays that the step reads and writes. A gather may touch less.
@@ -51,18 +53,25 @@ ir::Specialisation chosen_specialisation() {
 
 std::vector<std::shared_ptr<const runtime::Code>> load_plan(ir::Plan& plan,
                                                             codegen::Target target) {
-  LoadedKernels loaded = load_or_replan(plan, target);
+  LoadedKernels loaded = load_or_replan(plan, [&] { return load_kernels(plan, target); });
   record(plan.given, loaded.identity);
   return std::move(loaded.codes);
 }
 
-std::vector<runtime::TraceEvent> trace_events(const ir::Plan& plan) {
+std::vector<SharedModule> load_plan(ir::Plan& plan, int device, codegen::cuda::Options options) {
+  LoadedModules loaded =
+      load_or_replan(plan, [&] { return load_cuda_kernels(plan.steps, device, options); });
+  record(plan.given, loaded.identity, runtime::cuda::gpu(device).properties().architecture);
+  return std::move(loaded.modules);
+}
+
+std::vector<runtime::TraceEvent> trace_events(const ir::Plan& plan, std::string_view device) {
   std::vector<runtime::TraceEvent> events;
   if (!runtime::is_tracing()) return events;
   for (const ir::Step& step : plan.steps) {
     events.push_back({"kernel", std::string(kind_of(step)),
-                      fmt::format(R"("fuses":"{}","bytes":{})", list_operations(plan, step),
-                                  bytes_of(plan, step))});
+                      fmt::format(R"("device":"{}","fuses":"{}","bytes":{})", device,
+                                  list_operations(plan, step), bytes_of(plan, step))});
   }
   return events;
 }

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "codegen/cpu/target.hpp"
+#include "engine/cuda_kernels.hpp"
 #include "ir/plan.hpp"
 #include "runtime/code.hpp"
 #include "runtime/trace.hpp"
@@ -19,7 +21,11 @@ ir::Specialisation chosen_specialisation();
 /// Throws a CompileError that describes a kernel.
 std::vector<std::shared_ptr<const runtime::Code>> load_plan(ir::Plan& plan, codegen::Target target);
 
+/// The same for a GPU, with a module for each step.
+std::vector<SharedModule> load_plan(ir::Plan& plan, int device, codegen::cuda::Options options);
+
 /// What the timeline says of each step. Empty unless WEFT_TRACE is set.
-std::vector<runtime::TraceEvent> trace_events(const ir::Plan& plan);
+std::vector<runtime::TraceEvent> trace_events(const ir::Plan& plan,
+                                              std::string_view device = "cpu");
 
 }  // namespace weft::engine

@@ -83,7 +83,7 @@ Node& Handle::empty_node() {
 }
 
 Operands settle(Node& node, std::shared_ptr<runtime::Buffer> buffer,
-                std::shared_ptr<const std::string> failure) noexcept {
+                engine::Failure failure) noexcept {
   node.kind = ir::Primitive::input;
   node.attributes.clear();
   node.buffer = std::move(buffer);

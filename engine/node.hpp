@@ -16,6 +16,14 @@
 #include "ir/primitive.hpp"
 #include "runtime/buffer.hpp"
 
+namespace weft::engine {
+
+struct Verdict;
+/// The IndexError that belongs to an array, if there is one. See engine/index_error.hpp.
+using Failure = std::shared_ptr<const Verdict>;
+
+}  // namespace weft::engine
+
 namespace weft::detail {
 
 class Watcher;
@@ -81,7 +89,7 @@ struct Node {
   std::shared_ptr<const Watchers> watchers;    ///< set as it is made; null outside transforms
 
   std::shared_ptr<runtime::Buffer> buffer;
-  std::shared_ptr<const std::string> failure;  ///< the IndexError that belongs to it
+  engine::Failure failure;
 };
 
 /// The way between an Array and its node.
@@ -104,6 +112,6 @@ struct Handle {
 
 /// Turns the node into an input. The caller releases the operands that it gives back.
 Operands settle(Node& node, std::shared_ptr<runtime::Buffer> buffer,
-                std::shared_ptr<const std::string> failure) noexcept;
+                engine::Failure failure) noexcept;
 
 }  // namespace weft::detail

@@ -5,7 +5,9 @@
 // user a new array tie it to the default device.
 #pragma once
 
+#include <cstddef>
 #include <memory>
+#include <span>
 
 #include <weft/array.hpp>
 
@@ -16,6 +18,9 @@ namespace weft::engine {
 inline constexpr int anywhere = -2;
 
 int place_of(const Array& x);
+
+/// Throws if the device is not there.
+int checked_place(Device device);
 
 /// The default device's. Throws if that device is not there.
 int default_place();
@@ -30,6 +35,10 @@ inline int shared(int a, int b) {
   if (a != b && a != anywhere && b != anywhere) raise_mixed_places(a, b);
   return a == anywhere ? b : a;
 }
+
+/// Lets a GPU use memory of the host application's: throws a DeviceError unless it can reach it,
+/// and puts Weft's work after the host's.
+void admit(const char* operation, std::span<const std::byte> memory, int gpu);
 
 /// The buffer itself if it is on `device`, else a copy there.
 inline std::shared_ptr<runtime::Buffer> moved_to(std::shared_ptr<runtime::Buffer> buffer,

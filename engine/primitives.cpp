@@ -38,7 +38,7 @@ std::int64_t checked_size(const Shape& shape) {
 }
 
 Array settled(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType dtype,
-              std::shared_ptr<const std::string> failure, int place) {
+              engine::Failure failure, int place) {
   Array x = Handle::adopt(new Node(Primitive::input, dtype, shape, checked_size(shape)));
   Handle::node(x).place = static_cast<std::int8_t>(place);
   detail::settle(Handle::node(x), std::move(buffer), std::move(failure));
@@ -176,6 +176,18 @@ Array reshape(const Array& x, const Shape& shape) {
 }
 
 Array copy(const Array& x) { return make({Primitive::copy, x.dtype(), shape_of(x)}, {&x}); }
+
+Array transfer(const Array& x, int place) {
+  std::shared_ptr<runtime::Buffer> buffer;
+  if (!transforms::is_traced(Handle::node(x))) buffer = duplicate(*engine::stored(x), place);
+  Array moved = make({Primitive::copy, x.dtype(), shape_of(x), {engine::place_of(x)}}, {&x});
+  Handle::node(moved).place = static_cast<std::int8_t>(place);
+  if (buffer) {
+    detail::Operands operands = detail::settle(Handle::node(moved), std::move(buffer), nullptr);
+    std::ranges::for_each(operands.all(), detail::release);
+  }
+  return moved;
+}
 
 Array concatenate(std::span<const Array> pieces, int axis) {
   std::vector<const Array*> operands;

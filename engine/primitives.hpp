@@ -65,6 +65,10 @@ Array reshape(const Array& x, const Shape& shape);
 /// The same values, which will have memory of their own.
 Array copy(const Array& x);
 
+/// `x`, which has a place, at another. Unless it is traced, it is evaluated and copied now. To the
+/// transforms this is a copy whose attribute is the place that it came from.
+Array transfer(const Array& x, int place);
+
 /// Any number of pieces, at least one, of one dtype and with equal extents on the other axes.
 Array concatenate(std::span<const Array> pieces, int axis);
 

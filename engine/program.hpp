@@ -10,6 +10,7 @@
 #include "codegen/cpu/partition.hpp"
 #include "ir/plan.hpp"
 #include "runtime/code.hpp"
+#include "runtime/cuda/gpu.hpp"
 #include "runtime/trace.hpp"
 
 namespace weft::engine {
@@ -20,11 +21,13 @@ struct Bindings {
   std::span<const std::uint64_t> numbers;  ///< by node
   std::span<std::uint64_t> checks;         ///< all 0; one that fails takes a bad index
   std::byte* scratch;
+  runtime::cuda::Mailbox* mailbox = nullptr;  ///< takes the checks' place on a GPU
 };
 
 struct CudaTarget {
   int device;
   bool deterministic;
+  bool as_graphs = false;  ///< worth it for a program that is run again and again
 };
 class CudaSteps;
 

@@ -1,4 +1,5 @@
-// A graph is kept as one line of numbers, which is compact and is also its form in a file.
+// A graph is kept as one line of numbers, after the architecture that it ran on. That is compact,
+// and is also its form in a file.
 #include "engine/recording.hpp"
 
 #include <fcntl.h>
@@ -56,8 +57,9 @@ std::int64_t traits_of(const ir::Node& node) {
       Traits{node.kind, node.dtype, node.op, node.combine, node.standing});
 }
 
-Digest signature_of(const ir::Graph& graph, const Digest& kernels) {
+Digest signature_of(const ir::Graph& graph, const Digest& kernels, int architecture) {
   std::vector<std::uint64_t> words{kernels.high, kernels.low};
+  words.push_back(architecture);
   for (const ir::Node& node : graph.nodes) {
     words.push_back(traits_of(node));
     words.push_back(node.shape.size());
@@ -65,8 +67,8 @@ Digest signature_of(const ir::Graph& graph, const Digest& kernels) {
   return Digest::of(std::as_bytes(std::span(words)));
 }
 
-std::string to_line(const ir::Graph& graph) {
-  std::string line;
+std::string to_line(const ir::Graph& graph, int architecture) {
+  std::string line = fmt::format(" {}", architecture);
   const auto list = [&](const auto& numbers) {
     fmt::format_to(std::back_inserter(line), " {} {}", numbers.size(), fmt::join(numbers, " "));
   };
@@ -77,14 +79,16 @@ std::string to_line(const ir::Graph& graph) {
   return line + '\n';
 }
 
-ir::Graph from_line(const std::string& line) {
+void add_line(Recorded& recorded, const std::string& line) {
   std::istringstream in(line);
   in.imbue(std::locale::classic());
   const auto list = [&](auto& numbers) {
     std::size_t count = 0;
     for (in >> count; in && count > 0; --count) in >> numbers.emplace_back();
   };
-  ir::Graph graph;
+  if (int architecture = 0; in >> architecture && architecture != 0)
+    recorded.architectures.insert(architecture);
+  ir::Graph& graph = recorded.graphs.emplace_back();
   for (std::int64_t word = 0; in >> word;) {
     const auto traits = std::bit_cast<Traits>(word);
     ir::Node node{traits.kind,    traits.dtype,   {}, {}, {}, traits.op,
@@ -92,7 +96,6 @@ ir::Graph from_line(const std::string& line) {
     list(node.shape), list(node.operands), list(node.attributes);
     graph.add(std::move(node));
   }
-  return graph;
 }
 
 // One write to a file that is open for appending, so that any number of processes may share it.
@@ -109,13 +112,13 @@ void append_to_file(const std::filesystem::path& path, const std::string& line) 
 
 }  // namespace
 
-void record(const ir::Graph& graph, const Digest& kernels) {
-  const Digest signature = signature_of(graph, kernels);
+void record(const ir::Graph& graph, const Digest& kernels, int architecture) {
+  const Digest signature = signature_of(graph, kernels, architecture);
   const auto no_fork = delay_fork();
   Recording& all = recording();
   const std::scoped_lock lock(all.mutex);
   if (all.seen.contains(signature)) return;
-  const std::string line = to_line(graph);
+  const std::string line = to_line(graph, architecture);
   if (const auto& path = runtime::settings().record; !path.empty()) append_to_file(path, line);
   all.overflowed = all.overflowed || all.lines.size() + line.size() > most_recorded_bytes;
   if (all.overflowed) return;
@@ -123,29 +126,29 @@ void record(const ir::Graph& graph, const Digest& kernels) {
   all.seen.insert(signature);
 }
 
-std::vector<ir::Graph> recorded_graphs() {
+Recorded recorded_graphs() {
   const auto no_fork = delay_fork();
   Recording& all = recording();
   const std::scoped_lock lock(all.mutex);
   if (all.overflowed) {
     throw ValueError("save_bundle: this process has run too many different graphs to keep them");
   }
-  std::vector<ir::Graph> graphs;
+  Recorded recorded;
   std::istringstream lines(all.lines);
-  for (std::string line; std::getline(lines, line);) graphs.push_back(from_line(line));
-  return graphs;
+  for (std::string line; std::getline(lines, line);) add_line(recorded, line);
+  return recorded;
 }
 
-std::vector<ir::Graph> read_recording(const std::filesystem::path& path) {
+Recorded read_recording(const std::filesystem::path& path) {
   std::ifstream file(path);
-  std::vector<ir::Graph> graphs;
+  Recorded recorded;
   std::unordered_set<std::string> seen;
   for (std::string build, checksum, line; file >> build >> checksum && std::getline(file, line);) {
     if (checksum != Digest::of(line + '\n').hex()) throw IOError("the recording is damaged");
     if (build != codegen::build_hash) throw IOError("the program uses another build of Weft");
-    if (seen.insert(checksum).second) graphs.push_back(from_line(line));
+    if (seen.insert(checksum).second) add_line(recorded, line);
   }
-  return graphs;
+  return recorded;
 }
 
 }  // namespace weft::engine

@@ -3,20 +3,27 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <span>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "codegen/cpu/target.hpp"
-#include "ir/graph.hpp"
+#include "engine/bundles.hpp"
+#include "engine/recording.hpp"
 
 namespace weft::engine {
 
-/// The distinct targets that the names stand for. Throws a ValueError.
-std::vector<codegen::Target> parse_targets(const std::vector<std::string>& names);
+struct Targets {
+  std::vector<codegen::Target> cpus;
+  std::set<GpuTarget> gpus;
+  bool native = false;  ///< so also the GPUs that the graphs ran on
+};
 
-/// Gives the number of kernels for each target.
-std::size_t write_bundle(const std::filesystem::path& path, std::span<const ir::Graph> graphs,
-                         std::span<const codegen::Target> targets);
+/// The distinct targets that the names stand for. Throws a ValueError, or a CompileError for a GPU
+/// where there is no NVRTC.
+Targets parse_targets(const std::vector<std::string>& names);
+
+/// Gives the number of kernels written.
+std::size_t write_bundle(const std::filesystem::path& path, const Recorded& recorded,
+                         Targets targets);
 
 }  // namespace weft::engine

@@ -222,13 +222,15 @@ Buffer::Buffer(std::size_t bytes, int device)
   count_allocation(static_cast<std::int64_t>(bytes));
 }
 
-Buffer::Buffer(const void* data, std::size_t bytes, std::shared_ptr<const void> owner)
+Buffer::Buffer(const void* data, std::size_t bytes, std::shared_ptr<const void> owner, int device)
     : data_(static_cast<std::byte*>(const_cast<void*>(data))),
       bytes_(bytes),
+      device_(device),
       borrowed_(true),
       owner_(std::move(owner)) {}
 
 Buffer::~Buffer() {
+  if (owner_ && device_ != on_host) cuda::wait_quietly(device_);
   if (borrowed_) return;
   counters.bytes_live.fetch_sub(static_cast<std::int64_t>(bytes_), std::memory_order_relaxed);
   if (device_ != on_host) {

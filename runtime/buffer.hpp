@@ -14,8 +14,9 @@ class Buffer {
  public:
   /// Uninitialised, and aligned to 64 bytes unless WEFT_GUARD is set. Throws OutOfMemory.
   explicit Buffer(std::size_t bytes, int device = on_host);
-  /// Borrows. `owner` is released with the buffer.
-  Buffer(const void* data, std::size_t bytes, std::shared_ptr<const void> owner);
+  /// Borrows. `owner` is released with the buffer, once a GPU has done the work that is queued.
+  Buffer(const void* data, std::size_t bytes, std::shared_ptr<const void> owner,
+         int device = on_host);
   ~Buffer();
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;

@@ -70,7 +70,7 @@ int bundle(const std::string& output, const std::vector<std::string>& targets,
   setenv("WEFT_RECORD", recording.path().c_str(), 1);
   if (const int status = run(program); status != 0) return status;
   const std::size_t kernels = detail::bundle_recording(recording.path(), output, targets);
-  fmt::print(stderr, "weft: wrote {}: {} kernels for each target, {} KiB\n", output, kernels,
+  fmt::print(stderr, "weft: wrote {}: {} kernels, {} KiB\n", output, kernels,
              fs::file_size(output) >> 10);
   return 0;
 }

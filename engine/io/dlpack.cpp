@@ -10,6 +10,8 @@
 
 #include "engine/evaluate.hpp"
 #include "engine/ops/fail.hpp"
+#include "engine/place.hpp"
+#include "runtime/cuda/gpu.hpp"
 
 namespace weft {
 namespace {
@@ -37,6 +39,20 @@ DType dtype_of(DLDataType type) {
                    type.bits, type.lanes);
 }
 
+Device device_of(DLDevice device) {
+  switch (device.device_type) {
+    case kDLCPU:
+    case kDLCUDAHost: return Device::cpu();
+    case kDLCUDA:
+    case kDLCUDAManaged: return Device::cuda(device.device_id);
+    default:
+      fail<DeviceError>("from_dlpack",
+                        "the tensor is on a device of DLPack's type {}, which is neither the CPU "
+                        "nor CUDA",
+                        static_cast<int>(device.device_type));
+  }
+}
+
 /// Gives a tensor back to its producer, once it has been taken over.
 struct Imported {
   Imported() = default;
@@ -61,12 +77,7 @@ struct Exported {
 Array from_dlpack(DLManagedTensor* managed) {
   if (managed == nullptr) fail<ValueError>("from_dlpack", "the tensor is null");
   const DLTensor& tensor = managed->dl_tensor;
-  if (tensor.device.device_type != kDLCPU) {
-    fail<DeviceError>("from_dlpack",
-                      "the tensor is on a device of DLPack's type {}, and only the CPU's memory "
-                      "can be shared",
-                      static_cast<int>(tensor.device.device_type));
-  }
+  const Device device = device_of(tensor.device);
   if (tensor.ndim < 0 || (tensor.ndim > 0 && tensor.shape == nullptr)) {
     fail<ShapeError>("from_dlpack", "the tensor has rank {} and no shape", tensor.ndim);
   }
@@ -75,7 +86,7 @@ Array from_dlpack(DLManagedTensor* managed) {
   };
   const auto* data = static_cast<const std::byte*>(tensor.data);
   const auto owner = std::make_shared<Imported>();
-  Array x = detail::borrow_pointer(data != nullptr ? data + tensor.byte_offset : nullptr,
+  Array x = detail::borrow_pointer(device, data != nullptr ? data + tensor.byte_offset : nullptr,
                                    dtype_of(tensor.dtype), list(tensor.shape), list(tensor.strides),
                                    owner);
   owner->tensor = managed;
@@ -84,11 +95,9 @@ Array from_dlpack(DLManagedTensor* managed) {
 
 DLManagedTensor* to_dlpack(const Array& x) {
   const runtime::Buffer& buffer = *engine::stored(x);
-  if (buffer.device() != runtime::on_host) {
-    fail<DeviceError>("to_dlpack",
-                      "the array is on cuda:{}, and only the CPU's memory can be shared",
-                      buffer.device());
-  }
+  // An empty array's buffer may be anywhere.
+  const int place = x.size() > 0 ? buffer.device() : engine::checked_place(x.device());
+  x.eval();
   const Shape shape = x.shape();
   auto exported = std::make_unique<Exported>(
       Exported{x, {shape.begin(), shape.end()}, std::vector<std::int64_t>(shape.size(), 1)});
@@ -96,8 +105,8 @@ DLManagedTensor* to_dlpack(const Array& x) {
     exported->strides[axis - 1] = exported->strides[axis] * std::max<std::int64_t>(shape[axis], 1);
   }
   DLTensor& tensor = exported->tensor.dl_tensor;
-  tensor.data = buffer.data();
-  tensor.device = {kDLCPU, 0};
+  tensor.data = buffer.device() == place ? buffer.data() : nullptr;
+  tensor.device = place == runtime::on_host ? DLDevice{kDLCPU, 0} : DLDevice{kDLCUDA, place};
   tensor.ndim = x.ndim();
   tensor.dtype = {code_of(x.dtype()), static_cast<std::uint8_t>(8 * itemsize(x.dtype())), 1};
   tensor.shape = exported->shape.data();
@@ -105,6 +114,9 @@ DLManagedTensor* to_dlpack(const Array& x) {
   exported->tensor.manager_ctx = exported.get();
   exported->tensor.deleter = [](DLManagedTensor* self) {
     const std::unique_ptr<Exported> owned(static_cast<Exported*>(self->manager_ctx));
+    // The receiver's kernels may still be queued, and the memory is now free to be overwritten.
+    if (const DLDevice device = self->dl_tensor.device; device.device_type == kDLCUDA)
+      runtime::cuda::follow_host_quietly(device.device_id);
   };
   return &exported.release()->tensor;
 }

@@ -85,11 +85,12 @@ void detail::raise_ragged(std::size_t length, std::int64_t expected) {
   fail<ShapeError>("array", "a list of {} stands beside one of {}", length, expected);
 }
 
-Array detail::borrow_pointer(const void* data, DType dtype, const Shape& shape,
+Array detail::borrow_pointer(Device device, const void* data, DType dtype, const Shape& shape,
                              const Shape& strides, std::shared_ptr<const void> owner) {
   const std::int64_t size = checked_size("borrow", shape);
   require_one_stride_each(shape, strides);
-  if (size == 0) return primitive::placed(constant(0, dtype, shape), runtime::on_host);
+  const int place = engine::checked_place(device);
+  if (size == 0) return primitive::placed(constant(0, dtype, shape), place);
   if (data == nullptr) fail<ValueError>("borrow", "the pointer is null, for shape {}", shape);
   if (reinterpret_cast<std::uintptr_t>(data) % itemsize(dtype) != 0) {
     fail<ValueError>("borrow", "the address {} is not aligned for {}", data, dtype);
@@ -98,8 +99,9 @@ Array detail::borrow_pointer(const void* data, DType dtype, const Shape& shape,
   const auto [lowest, highest, row_major] = footprint(shape, size, strides);
   const std::int64_t spanned = highest - lowest + 1;
   const auto* start = static_cast<const std::byte*>(data) + lowest * itemsize(dtype);
-  auto buffer =
-      std::make_shared<runtime::Buffer>(start, spanned * itemsize(dtype), std::move(owner));
+  const std::size_t bytes = spanned * itemsize(dtype);
+  if (place != runtime::on_host) engine::admit("borrow", {start, bytes}, place);
+  auto buffer = std::make_shared<runtime::Buffer>(start, bytes, std::move(owner), place);
   if (row_major) return primitive::input(std::move(buffer), shape, dtype);
 
   // The stride of an axis of extent 1 is never used, so it has not been held to the limit.
@@ -124,7 +126,8 @@ Array detail::borrow_elements(HostElements elements, const Shape& shape, const S
                        shape, strides, elements.count);
     }
   }
-  return borrow_pointer(elements.data, elements.dtype, shape, strides, std::move(owner));
+  return borrow_pointer(Device::cpu(), elements.data, elements.dtype, shape, strides,
+                        std::move(owner));
 }
 
 Array zeros(const Shape& shape, DType dtype) {

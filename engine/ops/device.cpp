@@ -4,11 +4,11 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "engine/evaluate.hpp"
+#include <weft/engine.hpp>
+
 #include "engine/node.hpp"
 #include "engine/ops/access.hpp"
 #include "engine/ops/fail.hpp"
-#include "engine/transforms/watcher.hpp"
 #include "runtime/cuda/gpu.hpp"
 
 namespace weft {
@@ -29,13 +29,6 @@ Device device_from_environment() {
     if (error == std::errc{} && end == name.end() && ordinal >= 0) return Device::cuda(ordinal);
   }
   ops::fail<ValueError>("WEFT_DEVICE", "'{}' is not a device: write cpu, cuda or cuda:N", name);
-}
-
-/// Throws if the device is not there.
-int checked_place(Device device) {
-  const int place = Access::ordinal(device);
-  if (place != runtime::on_host) runtime::cuda::gpu(place);
-  return place;
 }
 
 }  // namespace
@@ -65,11 +58,30 @@ std::string detail::to_string(Device device) {
 
 int engine::place_of(const Array& x) { return detail::Handle::node(x).place; }
 
+int engine::checked_place(Device device) {
+  const int place = Access::ordinal(device);
+  if (place != runtime::on_host) runtime::cuda::gpu(place);
+  return place;
+}
+
 int engine::default_place() { return checked_place(default_device()); }
 
 void engine::raise_mixed_places(int a, int b) {
   throw DeviceError(fmt::format("operands are on {} and on {}: move one to the other with .to()",
                                 Access::device(a), Access::device(b)));
+}
+
+void engine::admit(const char* operation, std::span<const std::byte> memory, int gpu) {
+  if (!runtime::cuda::gpu(gpu).reaches(memory)) {
+    ops::fail<DeviceError>(operation, "cuda:{} cannot reach the {} bytes at {}", gpu, memory.size(),
+                           fmt::ptr(memory.data()));
+  }
+  runtime::cuda::gpu(gpu).follow_host();
+}
+
+void set_cuda_stream(Device device, void* stream) {
+  if (device == Device::cpu()) ops::fail<DeviceError>("set_cuda_stream", "the CPU has no streams");
+  runtime::cuda::gpu(Access::ordinal(device)).set_stream(stream);
 }
 
 Device Array::device() const {
@@ -78,16 +90,10 @@ Device Array::device() const {
 }
 
 Array Array::to(Device device) const {
-  const int place = checked_place(device);
+  const int place = engine::checked_place(device);
   const int own = engine::place_of(*this);
   if (own == place || own == engine::anywhere) return primitive::placed(*this, place);
-  if (transforms::is_watched(detail::Handle::node(*this))) {
-    ops::fail<DeviceError>(
-        "to",
-        "an array cannot leave {} while it is differentiated or traced; move it before the call",
-        this->device());
-  }
-  return primitive::input(duplicate(*engine::stored(*this), place), shape(), dtype());
+  return primitive::transfer(*this, place);
 }
 
 }  // namespace weft

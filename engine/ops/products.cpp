@@ -24,12 +24,13 @@ namespace {
 
 /// A product with a short side is bound by memory, where a kernel that fuses does better.
 bool suits_blas(const Array& a, const Array& b) {
-  if (engine::shared(engine::place_of(a), engine::place_of(b)) != runtime::on_host) return false;
+  const int place = engine::shared(engine::place_of(a), engine::place_of(b));
+  if (place == engine::anywhere) return false;
   const auto [shortest, longest] = std::minmax({a.shape(-2), a.shape(-1), b.shape(-1)});
   const double work =
       static_cast<double>(a.shape(-2) * a.shape(-1)) * static_cast<double>(b.shape(-1));
   return is_float(a.dtype()) && shortest > 4 && work >= 1 << 14 &&
-         longest <= std::numeric_limits<int>::max() && engine::has_blas();
+         longest <= std::numeric_limits<int>::max() && engine::has_blas(place);
 }
 
 Shape batch_of(const Array& x) { return std::span(shape_of(x)).first(x.ndim() - 2); }

@@ -38,7 +38,7 @@ const void* Array::elements(DType expected) const {
   return buffer.data();
 }
 
-void Array::write(void* destination, std::size_t count, DType as) const {
+void Array::write(Device device, void* destination, std::size_t count, DType as) const {
   if (std::cmp_not_equal(count, size())) {
     fail<ShapeError>("copy_to", "the destination has {} elements, but shape {} has {}", count,
                      shape(), size());
@@ -46,7 +46,11 @@ void Array::write(void* destination, std::size_t count, DType as) const {
   if (!casts_in_kind(dtype(), as)) {
     fail<DTypeError>("copy_to", "{} does not go into a destination of {}; use astype", dtype(), as);
   }
-  if (count > 0) engine::evaluate_into(astype(as), destination);
+  const int place = engine::checked_place(device);
+  if (count == 0) return;
+  if (place != runtime::on_host)
+    engine::admit("copy_to", {static_cast<std::byte*>(destination), count * itemsize(as)}, place);
+  engine::evaluate_into(astype(as), destination, place);
 }
 
 Array Array::copy() const {
@@ -56,7 +60,7 @@ Array Array::copy() const {
         .eval();
   }
   auto buffer = std::make_shared<runtime::Buffer>(size() * itemsize(dtype()));
-  write(buffer->data(), size(), dtype());
+  write(Device::cpu(), buffer->data(), size(), dtype());
   return primitive::input(std::move(buffer), shape_of(*this), dtype());
 }
 

@@ -215,6 +215,11 @@ void product(const Array& a, const Array& b, const Array& g, Cotangents& sums) {
   if (sums.wants(b)) sums.add(b, matmul(moveaxis(a, -1, -2), g));
 }
 
+Array copied_back(const ir::Node& form, const Array& g) {
+  if (form.attributes.empty()) return g;
+  return g.to(detail::Access::device(static_cast<int>(form.attributes[0])));
+}
+
 /// Whether the result is linear in all its float operands together.
 bool is_linear(const ir::Node& form) {
   using enum ir::Op;
@@ -248,7 +253,7 @@ void differentiate(const Operation& operation, const Array& g, Cotangents& sums)
   const Array& x = operands.front();
   switch (form.kind) {
     case Primitive::elementwise: return elementwise(operation, g, sums);
-    case Primitive::copy:
+    case Primitive::copy: return sums.add(x, copied_back(form, g));
     case Primitive::reshape: return sums.add(x, reshape(g, shape_of(x)));
     case Primitive::view: return view(form, x, g, sums);
     case Primitive::cycle: return cycle(form, x, g, sums);

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "engine/cuda_steps.hpp"
-#include "engine/evaluate.hpp"
+#include "engine/evaluation.hpp"
 #include "engine/index_error.hpp"
 #include "engine/load_plan.hpp"
 #include "engine/ops/promote.hpp"
@@ -30,23 +30,26 @@ ir::Plan plan_of(const Trace& trace, const std::vector<bool>& donated) {
   return ir::make_plan(std::move(graph), engine::chosen_specialisation());
 }
 
-engine::Program program_of(const Trace& trace, const Circumstances& now) {
-  if (trace.device == runtime::on_host) return {plan_of(trace, now.donated), now.threads};
-  return {plan_of(trace, now.donated), now.threads, {*trace.device, now.deterministic}};
+std::shared_ptr<const engine::Program> program_of(const Trace& trace, const Circumstances& now) {
+  ir::Plan plan = plan_of(trace, now.donated);
+  if (trace.device == runtime::on_host)
+    return std::make_shared<engine::Program>(std::move(plan), now.threads);
+  const engine::CudaTarget target{*trace.device, now.deterministic, true};
+  return std::make_shared<engine::Program>(std::move(plan), now.threads, target);
 }
 
 }  // namespace
 
 Circumstances prepare(std::span<Operand> arguments) {
-  Arrays unready;
+  std::vector<Node*> pending;
   for (Operand& argument : arguments) {
     if (ops::is_weak(argument)) continue;
     const Array& x = Access::array(argument);
     if (Handle::node(x).stays_a_view) argument = primitive::copy(x);
-    const Node& node = Handle::node(x);
-    if (!node.evaluated.load(std::memory_order_acquire) || node.failure) unready.push_back(x);
+    Node& node = Handle::node(x);
+    if (!node.evaluated.load(std::memory_order_acquire)) pending.push_back(&node);
   }
-  if (!unready.empty()) engine::evaluate(std::exchange(unready, {}));
+  engine::compute(pending);
 
   Circumstances result{runtime::thread_count(), engine::wants_determinism, {}};
   result.donated.reserve(arguments.size());
@@ -63,19 +66,21 @@ Replay::Replay(const Trace& trace, Circumstances circumstances)
     : trace_(trace),
       circumstances_(std::move(circumstances)),
       program_(program_of(trace, circumstances_)),
-      arena_bytes_(aligned(program_.scratch_bytes())) {
-  const ir::Plan& plan = program_.plan();
+      arena_bytes_(aligned(program_->scratch_bytes())) {
+  const ir::Plan& plan = program_->plan();
   for (ir::NodeId id = 0; id < trace.graph.size(); ++id) {
     if (trace.graph[id].kind == ir::Primitive::number && trace.sources[id].argument != ir::none)
       number_arguments_.push_back(id);
+    if (plan.check_of[id] != ir::none) sites_.emplace_back(id, trace.sources[id].site);
   }
+  std::vector<bool> is_output(plan.buffers.size());
   for (const Trace::Output& output : trace.outputs) {
     const auto result = std::ranges::find(plan.results, output.node, &ir::Result::node);
-    output_buffers_.push_back(result == plan.results.end() ? ir::none : result->buffer);
+    output_results_.push_back(result - plan.results.begin());
+    if (result != plan.results.end()) is_output[result->buffer] = true;
   }
   for (int k = 0; k < std::ssize(plan.buffers); ++k) {
-    const bool temporary =
-        plan.buffers[k].input == ir::none && std::ranges::count(output_buffers_, k) == 0;
+    const bool temporary = plan.buffers[k].input == ir::none && !is_output[k];
     offsets_.push_back(temporary ? arena_bytes_ : elsewhere);
     if (temporary) arena_bytes_ += aligned(plan.buffers[k].bytes);
   }
@@ -88,8 +93,9 @@ Arrays Replay::run(std::span<const Operand> arguments) const {
   for (const ir::NodeId id : number_arguments_)
     numbers[id] = ops::known_number(arguments[trace_.sources[id].argument])->bits;
 
-  const ir::Plan& plan = program_.plan();
+  const ir::Plan& plan = program_->plan();
   const int device = *trace_.device;
+  const std::shared_ptr<engine::Findings> findings = open_findings(arguments);
   std::optional<runtime::Buffer> arena;
   if (arena_bytes_ > 0) arena.emplace(arena_bytes_, device);
   std::vector<std::shared_ptr<runtime::Buffer>> buffers(plan.buffers.size());
@@ -105,28 +111,47 @@ Arrays Replay::run(std::span<const Operand> arguments) const {
     }
     addresses[k] = buffers[k] ? buffers[k]->data() : arena->data() + offsets_[k];
   }
-  std::vector<std::uint64_t> checks(plan.checks);
-  program_.run({addresses, numbers, checks, arena ? arena->data() : nullptr});
+  std::vector<std::uint64_t> checks(device == runtime::on_host ? plan.checks : 0);
+  program_->run({addresses, numbers, checks, arena ? arena->data() : nullptr,
+                 findings ? findings->mailbox() : nullptr});
   if (std::ranges::count(checks, 0) < std::ssize(checks)) raise_failure(checks);
 
-  Arrays results;
-  results.reserve(trace_.outputs.size());
+  Arrays outputs;
+  outputs.reserve(trace_.outputs.size());
   for (const auto& [id, empty] : trace_.outputs) {
-    const int buffer = output_buffers_[results.size()];
-    results.push_back(id == ir::none ? empty
-                                     : primitive::input(buffers[buffer], trace_.graph[id].shape,
-                                                        trace_.graph[id].dtype));
+    const std::size_t result = output_results_[outputs.size()];
+    if (id == ir::none) {
+      outputs.push_back(empty);
+      continue;
+    }
+    outputs.push_back(primitive::input(buffers[plan.results[result].buffer], trace_.graph[id].shape,
+                                       trace_.graph[id].dtype));
+    if (findings) Handle::node(outputs.back()).failure = findings->failure_of(result);
   }
-  return results;
+  return outputs;
+}
+
+/// Null on the CPU, where an argument's IndexError is raised here.
+std::shared_ptr<engine::Findings> Replay::open_findings(std::span<const Operand> arguments) const {
+  engine::Inherited inherited;
+  for (int k = 0; k < std::ssize(arguments); ++k) {
+    const engine::Failure& failure = Handle::node(Access::array(arguments[k])).failure;
+    if (!failure) continue;
+    if (trace_.device == runtime::on_host) engine::raise(failure);
+    const auto source = std::ranges::find(trace_.sources, k, &Trace::Source::argument);
+    if (source != trace_.sources.end())
+      inherited.emplace_back(source - trace_.sources.begin(), failure);
+  }
+  if (trace_.device == runtime::on_host) return nullptr;
+  return engine::Findings::open({program_, &program_->plan()}, *trace_.device, sites_, inherited);
 }
 
 void Replay::raise_failure(std::span<const std::uint64_t> checks) const {
   const ir::Graph& graph = trace_.graph;
-  for (ir::NodeId id = 0; id < graph.size(); ++id) {
-    const int check = program_.plan().check_of[id];
-    if (check == ir::none || checks[check] == 0) continue;
+  for (const auto& [id, site] : sites_) {
+    const std::uint64_t index = checks[program_->plan().check_of[id]];
     const bool is_signed = ir::is_signed(graph[graph[id].operands[0]].dtype);
-    throw IndexError(engine::describe_bad_index(checks[check], is_signed, trace_.sources[id].site));
+    if (index != 0) throw IndexError(engine::describe_bad_index(index, is_signed, site));
   }
 }
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "engine/findings.hpp"
 #include "engine/program.hpp"
 #include "engine/transforms/trace.hpp"
 
@@ -29,19 +31,22 @@ class Replay {
 
   const Circumstances& circumstances() const { return circumstances_; }
 
-  /// The evaluated outputs, for prepared arguments. Raises the first IndexError.
+  /// The evaluated outputs, for prepared arguments. On the CPU it raises the first IndexError; on a
+  /// GPU it does not wait, and leaves each in the outputs that it belongs to.
   Arrays run(std::span<const Operand> arguments) const;
 
  private:
   static constexpr std::size_t elsewhere = -1;
 
+  std::shared_ptr<engine::Findings> open_findings(std::span<const Operand> arguments) const;
   void raise_failure(std::span<const std::uint64_t> checks) const;
 
   const Trace& trace_;
   Circumstances circumstances_;
-  engine::Program program_;
+  std::shared_ptr<const engine::Program> program_;
+  engine::Sites sites_;
   std::vector<ir::NodeId> number_arguments_;
-  std::vector<int> output_buffers_;
+  std::vector<std::size_t> output_results_;  ///< among the plan's results
   /// The temporaries and the scratch share one allocation. Inputs and results are `elsewhere`.
   std::vector<std::size_t> offsets_;
   std::size_t arena_bytes_ = 0;

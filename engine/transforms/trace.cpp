@@ -134,6 +134,8 @@ Arrays rebuild(const Trace& trace, std::span<const Operand> arguments) {
     } else if (node.kind == Primitive::check) {
       made.push_back(
           primitive::check(operands[0], node.attributes[0], node.attributes[1], source.site));
+    } else if (node.kind == Primitive::copy && !node.attributes.empty()) {
+      made.push_back(primitive::transfer(operands[0], source.place));
     } else {
       made.push_back(primitive::like(node, operands));
     }

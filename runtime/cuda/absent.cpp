@@ -16,11 +16,19 @@ namespace {
 
 int gpu_count() noexcept { return 0; }
 
+Properties properties_of(int /*ordinal*/) { refuse(); }
+
 Gpu& gpu(int /*ordinal*/) { refuse(); }
 
 void free(int /*ordinal*/, std::byte* /*memory*/) noexcept {}
 
+void wait_quietly(int /*ordinal*/) noexcept {}
+
+void follow_host_quietly(int /*ordinal*/) noexcept {}
+
 void release_pools() {}
+
+NvrtcVersion newest_nvrtc() { refuse(); }
 
 Compilation compile(const std::string& /*source*/, const Properties& /*gpu*/,
                     std::span<const char* const> /*more_options*/) {

@@ -27,8 +27,14 @@ struct Driver : Library {
   WEFT_IMPORT(cuDevicePrimaryCtxRetain);
   WEFT_IMPORT(cuCtxPushCurrent);
   WEFT_IMPORT(cuCtxPopCurrent);
+  WEFT_IMPORT(cuCtxSynchronize);
+
   WEFT_IMPORT(cuStreamCreate);
+  WEFT_IMPORT(cuStreamGetCtx);
   WEFT_IMPORT(cuStreamSynchronize);
+  WEFT_IMPORT(cuStreamWaitEvent);
+  WEFT_IMPORT(cuEventCreate);
+  WEFT_IMPORT(cuEventRecord);
 
   WEFT_IMPORT(cuMemPoolCreate);
   WEFT_IMPORT(cuMemPoolSetAttribute);
@@ -37,6 +43,8 @@ struct Driver : Library {
   WEFT_IMPORT(cuMemFreeAsync);
   WEFT_IMPORT(cuMemAlloc);
   WEFT_IMPORT(cuMemFree);
+  WEFT_IMPORT(cuMemHostAlloc);
+  WEFT_IMPORT(cuPointerGetAttribute);
   WEFT_IMPORT(cuMemcpyHtoDAsync);
   WEFT_IMPORT(cuMemcpyDtoHAsync);
   WEFT_IMPORT(cuMemcpyDtoDAsync);
@@ -47,6 +55,16 @@ struct Driver : Library {
   WEFT_IMPORT(cuModuleGetFunction);
   WEFT_IMPORT(cuFuncGetAttribute);
   WEFT_IMPORT(cuLaunchKernel);
+
+  WEFT_IMPORT(cuGraphCreate);
+  WEFT_IMPORT(cuGraphDestroy);
+  WEFT_IMPORT(cuGraphAddKernelNode);
+  WEFT_IMPORT(cuGraphAddMemsetNode);
+  WEFT_IMPORT(cuGraphInstantiateWithFlags);
+  WEFT_IMPORT(cuGraphExecDestroy);
+  WEFT_IMPORT(cuGraphExecKernelNodeSetParams);
+  WEFT_IMPORT(cuGraphExecMemsetNodeSetParams);
+  WEFT_IMPORT(cuGraphLaunch);
 
   int version = 0;
   int device_count = 0;

@@ -9,81 +9,42 @@
 
 #include <fmt/core.h>
 
-#include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/context.hpp"
+#include "runtime/cuda/cublas.hpp"
+#include "runtime/cuda/mailbox.hpp"
+#include "runtime/cuda/routine.hpp"
 
 namespace weft::runtime::cuda {
 namespace {
 
 constexpr int most_gpus = 64;
 
-CUdeviceptr address(const std::byte* memory) { return reinterpret_cast<CUdeviceptr>(memory); }
-
-/// The primary context, which libraries that use the runtime API share, and Weft's stream in it.
-class Context {
- public:
-  explicit Context(int ordinal) : ordinal_(ordinal) {
-    check("cuDeviceGet", cuda.cuDeviceGet(&device, ordinal));
-    check("cuDevicePrimaryCtxRetain", cuda.cuDevicePrimaryCtxRetain(&handle_, device));
-    call("cuStreamCreate", cuda.cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+void require_gpu(int ordinal) {
+  const int count = std::min(driver().device_count, most_gpus);
+  if (ordinal < 0 || ordinal >= count) {
+    throw DeviceError(
+        fmt::format("there is no cuda:{}: the driver finds {} GPU{}, numbered from 0; see "
+                    "nvidia-smi, and CUDA_VISIBLE_DEVICES",
+                    ordinal, count, count == 1 ? "" : "s"));
   }
+}
 
-  /// Calls a driver function with this context current, unless the GPU has failed.
-  template <class... Parameters, class... Arguments>
-  CUresult attempt(CUresult (*function)(Parameters...), Arguments... arguments) const noexcept {
-    if (const CUresult failure = failure_.load(); failure != CUDA_SUCCESS) return failure;
-    if (inherited_driver()) return CUDA_ERROR_NOT_INITIALIZED;
-    if (const CUresult pushed = cuda.cuCtxPushCurrent(handle_); pushed != CUDA_SUCCESS)
-      return pushed;
-    const CUresult result = function(arguments...);
-    CUcontext ours = nullptr;
-    const CUresult popped = cuda.cuCtxPopCurrent(&ours);
-    return result != CUDA_SUCCESS ? result : popped;
-  }
-
-  template <class Pointer, class... Arguments>
-  void call(const char* name, Pointer function, Arguments... arguments) const {
-    check(name, attempt(function, arguments...));
-  }
-
-  /// The same for work on the stream. If that fails, an update in place may be half done.
-  template <class Pointer, class... Arguments>
-  void work(const char* name, Pointer function, Arguments... arguments) {
-    check(name, remember(attempt(function, arguments...)));
-  }
-
-  /// Makes a failure the result of every later call. So one that cannot be thrown is not lost.
-  CUresult remember(CUresult result) noexcept {
-    if (result != CUDA_SUCCESS) failure_.store(result);
-    return result;
-  }
-
-  void check(const char* name, CUresult result) const {
-    if (result == CUDA_SUCCESS) return;
-    const std::string what =
-        fmt::format("cuda:{}: {} gives {}", ordinal_, name, cuda.describe(result));
-    if (failure_.load() != CUDA_SUCCESS)
-      throw DeviceError(what + "; this process can no longer use the device");
-    if (result == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(what);
-    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
-      throw DeviceError(what + "; install an NVRTC that knows this GPU, or a newer driver");
-    throw DeviceError(what);
-  }
-
-  int attribute(CUdevice_attribute which) const {
-    int value = 0;
-    check("cuDeviceGetAttribute", cuda.cuDeviceGetAttribute(&value, which, device));
-    return value;
-  }
-
-  const Driver& cuda = driver();
+/// Calls a driver function whose last argument is a device, and which needs no context.
+template <class Pointer, class... Arguments>
+void ask(int ordinal, Pointer function, Arguments... arguments) {
   CUdevice device = 0;
-  CUstream stream = nullptr;
+  CUresult result = driver().cuDeviceGet(&device, ordinal);
+  if (result == CUDA_SUCCESS) result = function(arguments..., device);
+  if (result == CUDA_SUCCESS) return;
+  throw DeviceError(
+      fmt::format("cuda:{}: asking about it gives {}", ordinal, driver().describe(result)));
+}
 
- private:
-  int ordinal_;
-  CUcontext handle_ = nullptr;
-  std::atomic<CUresult> failure_ = CUDA_SUCCESS;
-};
+int attribute(int ordinal, CUdevice_attribute which) {
+  int value = 0;
+  ask(ordinal, driver().cuDeviceGetAttribute, &value, which);
+  return value;
+}
 
 class LoadedModule final : public Module {
  public:
@@ -94,8 +55,7 @@ class LoadedModule final : public Module {
   LoadedModule& operator=(const LoadedModule&) = delete;
 
   ~LoadedModule() override {
-    // Its kernels may still be queued.
-    context_.remember(context_.attempt(cuda_.cuStreamSynchronize, context_.stream));
+    context_.wait_quietly();  // its kernels may still be queued
     context_.remember(context_.attempt(cuda_.cuModuleUnload, handle_));
   }
 
@@ -120,15 +80,8 @@ class LoadedModule final : public Module {
 
 class OpenGpu final : public Gpu {
  public:
-  explicit OpenGpu(int ordinal) : context_(ordinal) {
-    std::array<char, 256> name{};
-    context_.check("cuDeviceGetName",
-                   cuda_.cuDeviceGetName(name.data(), name.size() - 1, context_.device));
-    properties_ = {name.data(),
-                   10 * context_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                       context_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-                   cuda_.version};
-    if (context_.attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) make_pool(ordinal);
+  explicit OpenGpu(int ordinal) : context_(ordinal), properties_(properties_of(ordinal)) {
+    if (attribute(ordinal, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) make_pool(ordinal);
   }
 
   const Properties& properties() const override { return properties_; }
@@ -139,7 +92,8 @@ class OpenGpu final : public Gpu {
     CUdeviceptr memory = 0;
     const auto take = [&] {
       if (pool_ == nullptr) return context_.attempt(cuda_.cuMemAlloc, &memory, padded);
-      return context_.attempt(cuda_.cuMemAllocFromPoolAsync, &memory, padded, pool_, stream_);
+      return context_.attempt(cuda_.cuMemAllocFromPoolAsync, &memory, padded, pool_,
+                              context_.stream().handle);
     };
     CUresult result = take();
     if (result == CUDA_ERROR_OUT_OF_MEMORY) {
@@ -153,9 +107,10 @@ class OpenGpu final : public Gpu {
 
   void free(std::byte* memory) noexcept override {
     if (pool_ != nullptr) {
-      context_.remember(context_.attempt(cuda_.cuMemFreeAsync, address(memory), stream_));
+      context_.remember(
+          context_.attempt(cuda_.cuMemFreeAsync, address(memory), context_.stream().handle));
     } else {
-      context_.remember(context_.attempt(cuda_.cuStreamSynchronize, stream_));
+      wait_quietly();
       context_.remember(context_.attempt(cuda_.cuMemFree, address(memory)));
     }
   }
@@ -168,43 +123,78 @@ class OpenGpu final : public Gpu {
   void upload(std::byte* destination, const void* source, std::size_t bytes) override {
     if (bytes == 0) return;
     context_.work("cuMemcpyHtoDAsync", cuda_.cuMemcpyHtoDAsync, address(destination), source, bytes,
-                  stream_);
+                  context_.stream().handle);
     wait();  // if the host has pinned the source, it has not been read yet
   }
 
   void download(void* destination, const std::byte* source, std::size_t bytes) override {
     if (bytes == 0) return;
     context_.work("cuMemcpyDtoHAsync", cuda_.cuMemcpyDtoHAsync, destination, address(source), bytes,
-                  stream_);
+                  context_.stream().handle);
     wait();
   }
 
   void copy(std::byte* destination, const std::byte* source, std::size_t bytes) override {
     if (bytes == 0) return;
     context_.work("cuMemcpyDtoDAsync", cuda_.cuMemcpyDtoDAsync, address(destination),
-                  address(source), bytes, stream_);
+                  address(source), bytes, context_.stream().handle);
   }
 
-  void clear(std::byte* memory, std::size_t bytes) override {
-    if (bytes == 0) return;
-    context_.work("cuMemsetD8Async", cuda_.cuMemsetD8Async, address(memory), 0, bytes, stream_);
-  }
+  std::unique_ptr<Mailbox> mailbox(std::size_t words) override { return mailboxes_.take(words); }
 
   std::shared_ptr<const Module> load(std::span<const std::byte> image) override {
     return std::make_shared<LoadedModule>(context_, image);
   }
 
-  void launch(Function function, std::int64_t blocks, int threads,
-              std::span<const std::uint64_t> arguments) override {
-    void* parameter = const_cast<std::uint64_t*>(arguments.data());
-    context_.work("cuLaunchKernel", cuda_.cuLaunchKernel, reinterpret_cast<CUfunction>(function),
-                  static_cast<unsigned>(blocks), 1, 1, threads, 1, 1, 0, stream_, &parameter,
-                  nullptr);
+  bool has_blas() override { return blas_.works(); }
+
+  void queue(Commands commands) override {
+    for (const Command& command : commands)
+      std::visit([this](const auto& work) { this->start(work); }, command);
   }
 
-  void wait() override { context_.work("waiting for work", cuda_.cuStreamSynchronize, stream_); }
+  std::unique_ptr<Routine> routine() override { return make_routine(*this, context_); }
+
+  void wait() override { context_.wait(); }
+
+  void set_stream(void* stream) override { context_.set_stream(static_cast<CUstream>(stream)); }
+
+  void follow_host() override { context_.check("waiting for the host's work", catch_up()); }
+
+  bool reaches(std::span<const std::byte> memory) const override {
+    return reaches(address(&memory.front())) && reaches(address(&memory.back()));
+  }
+
+  void wait_quietly() noexcept { context_.wait_quietly(); }
+
+  CUresult catch_up() noexcept {
+    if (context_.has_hosts_stream()) return CUDA_SUCCESS;
+    return context_.remember(context_.attempt(cuda_.cuCtxSynchronize));
+  }
 
  private:
+  void start(const Launch& launch) {
+    void* parameter = const_cast<std::uint64_t*>(launch.arguments.data());
+    context_.work("cuLaunchKernel", cuda_.cuLaunchKernel,
+                  reinterpret_cast<CUfunction>(launch.function), launch.blocks, 1, 1,
+                  launch.threads, 1, 1, 0, context_.stream().handle, &parameter, nullptr);
+  }
+
+  void start(const Clear& clear) {
+    context_.work("cuMemsetD8Async", cuda_.cuMemsetD8Async, address(clear.memory), 0, clear.bytes,
+                  context_.stream().handle);
+  }
+
+  void start(const Product& product) { blas_.queue(product); }
+
+  bool reaches(CUdeviceptr byte) const {
+    CUdeviceptr for_kernels = 0;
+    const CUresult result = context_.attempt(cuda_.cuPointerGetAttribute, &for_kernels,
+                                             CU_POINTER_ATTRIBUTE_DEVICE_POINTER, byte);
+    if (result != CUDA_ERROR_INVALID_VALUE) context_.check("cuPointerGetAttribute", result);
+    return result == CUDA_SUCCESS && for_kernels == byte;
+  }
+
   /// A pool of Weft's own, so that the settings of the host's stay as they are.
   void make_pool(int ordinal) {
     CUmemPoolProps kind{};
@@ -220,9 +210,10 @@ class OpenGpu final : public Gpu {
 
   Context context_;
   const Driver& cuda_ = context_.cuda;
-  const CUstream stream_ = context_.stream;
   CUmemoryPool pool_ = nullptr;  ///< null where the GPU has no pools
   Properties properties_;
+  Mailboxes mailboxes_{context_};
+  Blas blas_{context_};
 };
 
 // Never freed, since a global array may be after main.
@@ -238,14 +229,18 @@ int gpu_count() noexcept {
   }
 }
 
+Properties properties_of(int ordinal) {
+  require_gpu(ordinal);
+  std::array<char, 256> name{};
+  ask(ordinal, driver().cuDeviceGetName, name.data(), static_cast<int>(name.size()) - 1);
+  return {name.data(),
+          10 * attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+              attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+          driver().version};
+}
+
 Gpu& gpu(int ordinal) {
-  const int count = std::min(driver().device_count, most_gpus);
-  if (ordinal < 0 || ordinal >= count) {
-    throw DeviceError(
-        fmt::format("there is no cuda:{}: the driver finds {} GPU{}, numbered from 0; see "
-                    "nvidia-smi, and CUDA_VISIBLE_DEVICES",
-                    ordinal, count, count == 1 ? "" : "s"));
-  }
+  require_gpu(ordinal);
   std::atomic<OpenGpu*>& slot = open_gpus[ordinal];
   if (slot.load() == nullptr) {
     static constinit std::mutex opening;
@@ -256,6 +251,10 @@ Gpu& gpu(int ordinal) {
 }
 
 void free(int ordinal, std::byte* memory) noexcept { open_gpus[ordinal].load()->free(memory); }
+
+void wait_quietly(int ordinal) noexcept { open_gpus[ordinal].load()->wait_quietly(); }
+
+void follow_host_quietly(int ordinal) noexcept { open_gpus[ordinal].load()->catch_up(); }
 
 void release_pools() {
   if (inherited_driver()) return;

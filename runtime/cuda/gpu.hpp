@@ -7,6 +7,8 @@
 #include <span>
 #include <string>
 
+#include "runtime/cuda/command.hpp"
+
 namespace weft::runtime::cuda {
 
 struct Properties {
@@ -15,9 +17,6 @@ struct Properties {
   int driver_version = 0;  ///< 13000 for CUDA 13.0
 };
 
-/// A kernel's entry point. It is valid while its module lives.
-enum class Function : std::uintptr_t {};
-
 /// Compiled kernels, loaded on one GPU.
 class Module {
  public:
@@ -25,6 +24,26 @@ class Module {
 
   /// Throws if the kernel could not be launched with this many threads in a block.
   virtual Function function(const std::string& name, int threads) const = 0;
+};
+
+/// Words of the host's memory that a GPU fills while the host goes on.
+class Mailbox {
+ public:
+  virtual ~Mailbox() = default;
+
+  /// Queues a copy from the GPU's memory.
+  virtual void fill(const std::byte* source) = 0;
+  /// Waits for it.
+  virtual std::span<const std::uint64_t> read() const = 0;
+};
+
+/// Queues a list of commands that comes again and again, with long runs of kernels as CUDA graphs.
+class Routine {
+ public:
+  virtual ~Routine() = default;
+
+  /// From call to call only the arguments and the addresses may differ. Any thread may call.
+  virtual void queue(Commands commands) = 0;
 };
 
 /// Work is queued on one stream, and runs in the order of the calls. Any thread may call, and the
@@ -45,16 +64,24 @@ class Gpu {
   virtual void download(void* destination, const std::byte* source, std::size_t bytes) = 0;
 
   virtual void copy(std::byte* destination, const std::byte* source, std::size_t bytes) = 0;
-  virtual void clear(std::byte* memory, std::size_t bytes) = 0;
+  virtual std::unique_ptr<Mailbox> mailbox(std::size_t words) = 0;
 
   /// Takes a cubin, or PTX with its terminating 0.
   virtual std::shared_ptr<const Module> load(std::span<const std::byte> image) = 0;
-  /// The kernel has one parameter, whose bytes are `arguments`.
-  virtual void launch(Function function, std::int64_t blocks, int threads,
-                      std::span<const std::uint64_t> arguments) = 0;
+  /// Opens cuBLAS, and says whether it works. A Product may be queued only if it does.
+  virtual bool has_blas() = 0;
+  virtual void queue(Commands commands) = 0;
+  virtual std::unique_ptr<Routine> routine() = 0;
 
   /// Waits for all the work that is queued.
   virtual void wait() = 0;
+
+  /// Goes on in a stream of the host's. Throws if that cannot serve.
+  virtual void set_stream(void* stream) = 0;
+  /// Puts later work after all that the host has queued. That takes no wait on a shared stream.
+  virtual void follow_host() = 0;
+  /// Whether kernels can use the first and the last of these bytes, of which there are some.
+  virtual bool reaches(std::span<const std::byte> memory) const = 0;
 
  protected:
   ~Gpu() = default;
@@ -63,11 +90,16 @@ class Gpu {
 /// 0 where there is no driver.
 int gpu_count() noexcept;
 
+/// Makes no context on the GPU. Throws as `gpu` does.
+Properties properties_of(int ordinal);
+
 /// The GPU lives as long as the process. Throws a DeviceError that names the cause and the cure.
 Gpu& gpu(int ordinal);
 
-/// Frees without the checks of `gpu`, which the memory's allocation has passed.
+/// For destructors, on a GPU that is open. A failure is left for the next call to report.
 void free(int ordinal, std::byte* memory) noexcept;
+void wait_quietly(int ordinal) noexcept;
+void follow_host_quietly(int ordinal) noexcept;
 
 /// Gives the idle memory of each GPU in use back to the driver.
 void release_pools();

@@ -15,6 +15,10 @@
 
 namespace weft::runtime::cuda {
 
+/// Opens a library from the loader's path, else from under CUDA_HOME, CUDA_PATH or /usr/local/cuda.
+/// Null if it is nowhere.
+void* open_from_toolkit(const char* file);
+
 class Library {
  public:
   /// `handle` is from `dlopen`, and is never closed. `cure` is for a library that lacks a function.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <filesystem>
 #include <memory>
 #include <utility>
@@ -18,7 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Nvrtc : Library {
+constexpr int newest_major = 13;
+
+struct Nvrtc : Library, NvrtcVersion {
   using Library::Library;
 
   void check(const char* name, nvrtcResult result) const {
@@ -45,31 +46,14 @@ struct Nvrtc : Library {
   WEFT_IMPORT(nvrtcGetCUBIN);
   WEFT_IMPORT(nvrtcGetPTXSize);
   WEFT_IMPORT(nvrtcGetPTX);
-
-  int major = 0, minor = 0;
-  std::vector<int> architectures;
 };
-
-/// The first is empty, and stands for the loader's own search.
-std::vector<fs::path> library_folders() {
-  std::vector<fs::path> folders(1);
-  const auto add_toolkit = [&](const char* root) {
-    if (root == nullptr || *root != '/') return;
-    for (const char* folder : {"lib64", "lib"}) folders.push_back(fs::path(root) / folder);
-  };
-  add_toolkit(secure_getenv("CUDA_HOME"));
-  add_toolkit(secure_getenv("CUDA_PATH"));
-  add_toolkit("/usr/local/cuda");
-  return folders;
-}
 
 /// A driver loads no code from a later major version than its own, so that one is the last resort.
 void* find_library(int driver_major) {
-  for (const int major : driver_major >= 13 ? std::array{13, 12} : std::array{12, 13}) {
-    for (const fs::path& folder : library_folders()) {
-      const fs::path file = folder / fmt::format("libnvrtc.so.{}", major);
-      if (void* const handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
-    }
+  std::array files{"libnvrtc.so.13", "libnvrtc.so.12"};
+  if (driver_major < newest_major) std::ranges::reverse(files);
+  for (const char* file : files) {
+    if (void* const handle = open_from_toolkit(file)) return handle;
   }
   throw DeviceError(
       "there is no NVRTC to compile CUDA kernels with: install the CUDA toolkit, 12 or 13, and set "
@@ -102,6 +86,16 @@ Nvrtc open_nvrtc(int driver_major) {
   return nvrtc;
 }
 
+// Never destroyed: a host may still evaluate arrays while it exits.
+const Nvrtc& nvrtc_for(int driver_major) {
+  if (driver_major >= newest_major) {
+    static const Nvrtc& newest = *new Nvrtc(open_nvrtc(newest_major));
+    return newest;
+  }
+  static const Nvrtc& older = *new Nvrtc(open_nvrtc(driver_major));
+  return older;
+}
+
 /// The latest that NVRTC knows and that is no later than the GPU's.
 int architecture_for(const Properties& gpu, const Nvrtc& nvrtc) {
   int best = 0;
@@ -130,10 +124,11 @@ Bytes output(const Nvrtc& nvrtc, nvrtcProgram program, decltype(&nvrtcGetPTXSize
 
 }  // namespace
 
+NvrtcVersion newest_nvrtc() { return nvrtc_for(newest_major); }
+
 Compilation compile(const std::string& source, const Properties& gpu,
                     std::span<const char* const> more_options) {
-  // Never destroyed: a host may still evaluate arrays while it exits.
-  static const Nvrtc& nvrtc = *new Nvrtc(open_nvrtc(gpu.driver_version / 1000));
+  const Nvrtc& nvrtc = nvrtc_for(gpu.driver_version / 1000);
 
   // A cubin runs on the later GPUs of its own generation. PTX runs on any later one.
   const int architecture = architecture_for(gpu, nvrtc);

@@ -19,6 +19,14 @@ struct Compilation {
   std::string log;
 };
 
+struct NvrtcVersion {
+  int major = 0, minor = 0;
+  std::vector<int> architectures;
+};
+
+/// Of the newest that is installed. Throws a DeviceError if there is none.
+NvrtcVersion newest_nvrtc();
+
 /// Gives a cubin, or PTX for a GPU that is newer than NVRTC. It needs no GPU, but a large stack.
 /// Throws a DeviceError if there is no NVRTC that suits the GPU and its driver.
 Compilation compile(const std::string& source, const Properties& gpu,

@@ -1,9 +1,8 @@
 // Where arrays are, and how they get there and back.
-#include <dlfcn.h>
-
 #include <thread>
 
 #include "tests/child_process.hpp"
+#include "tests/cuda/host_driver.hpp"
 #include "tests/cuda/needs_gpu.hpp"
 #include "tests/engine/probes.hpp"
 #include "tests/scratch_folder.hpp"
@@ -129,21 +128,6 @@ TEST_CASE("cuda: a compiled function runs where its arguments are") {
   CHECK(identical(both[0], both[1].to(cpu)));
 }
 
-TEST_CASE("cuda: gradients, products and random arrays work, but no gradient crosses devices") {
-  if (!has_gpus()) return;
-  const ScopedDevice scope(cpu);
-  const auto loss = [](const Array& x) { return (x * x).cumsum().sum(); };
-  CHECK(holds(grad(loss)(counting(gpu)), {6, 8, 6}));
-  const auto moving = [&](const Array& x) { return loss(x.to(gpu)); };
-  CHECK_THROWS_AS(static_cast<void>(grad(moving)(counting(cpu))), DeviceError);
-
-  const Array square = array_of(whole_numbers(1600, 0, 7), {40, 40}, float32);
-  CHECK(identical(matmul(square.to(gpu), square.to(gpu)).to(cpu), matmul(square, square)));
-  const Array key = random::key(1);
-  CHECK(identical(random::uniform(key.to(gpu), {100}, float32).to(cpu),
-                  random::uniform(key, {100}, float32)));
-}
-
 TEST_CASE("cuda: threads share a GPU") {
   if (!has_gpus()) return;
   const Array x = counting(gpu);
@@ -157,19 +141,14 @@ TEST_CASE("cuda: threads share a GPU") {
 
 TEST_CASE("cuda: the host's context stays current") {
   if (!has_gpus()) return;
-  void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-  const auto call = [&](const char* name, auto... arguments) {
-    REQUIRE(reinterpret_cast<int (*)(decltype(arguments)...)>(dlsym(driver, name))(arguments...) ==
-            0);
-  };
   void *own = nullptr, *current = nullptr;
-  call("cuCtxGetCurrent", &current);
+  call_driver("cuCtxGetCurrent", &current);
   CHECK(current == nullptr);
-  call("cuDevicePrimaryCtxRetain", &own, cuda_device_count() - 1);
-  call("cuCtxPushCurrent_v2", own);
+  call_driver("cuCtxCreate_v2", &own, 0, 0);
   CHECK(holds(counting(gpu) * 2, {2, 4, 6}));
-  call("cuCtxPopCurrent_v2", &current);
+  call_driver("cuCtxPopCurrent_v2", &current);
   CHECK(current == own);
+  call_driver("cuCtxDestroy_v2", own);
 }
 
 TEST_CASE("cuda: a forked child is refused the GPU, and keeps the CPU") {

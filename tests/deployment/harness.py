@@ -32,6 +32,11 @@ class Outcome:
         return int(self.lines[name])
 
 
+def results(outcome: Outcome) -> dict[str, str]:
+    """What a sweep printed."""
+    return {name: value for name, value in outcome.lines.items() if ":" in name}
+
+
 def build_hash() -> bytes:
     return (BUILD / "generated/codegen/build_hash.hpp").read_bytes().split(b'"')[1]
 

@@ -2,6 +2,7 @@
 // lines: the steps' results, and then what the process has done.
 //
 //     subject load kernels.weft sum 1000 sweep 3 17 save out.weft native,x86-64-v2
+#include <cmath>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -40,17 +41,20 @@ void print_bits(std::string_view name, const Array& x) {
   fmt::print("{} {} {:x}\n", name, x.shape(), std::hash<std::string_view>()(bits));
 }
 
-/// Every primitive, on floats whose sums depend on their order.
-void sweep(int64_t rows, int64_t columns) {
+/// Every primitive, on floats whose sums depend on their order, or else on whole numbers.
+void sweep(int64_t rows, int64_t columns, bool whole) {
   std::vector<float> values(rows * columns);
   std::vector<int> picks(values.size());
   std::uint32_t state = 1;
   for (std::size_t k = 0; k < values.size(); ++k) {
     state = state * 1664525 + 1013904223;
     values[k] = static_cast<float>(state >> 8) / 9e6F - 0.7F;
+    if (whole) values[k] = std::floor(4 * values[k]);
     picks[k] = static_cast<int>((state >> 12) % 14) - 7;
   }
-  const Array x = borrow(values, {rows, columns}), flat = borrow(values), bins = borrow(picks);
+  const Device device = default_device();
+  const Array x = borrow(values, {rows, columns}).to(device);
+  const Array flat = borrow(values).to(device), bins = borrow(picks).to(device);
   const auto show = [&](const char* name, const Array& result) {
     print_bits(fmt::format("{}:{}x{}", name, rows, columns), result);
   };
@@ -84,10 +88,14 @@ void run_step(const std::string& step, const std::function<std::string()>& next)
   const auto number = [&] { return std::stoll(next()); };
   if (step == "sum") {
     const std::vector<int64_t> ones(number(), 1);
-    fmt::print("sum {}\n", (borrow(ones) * 3).sum().item<int64_t>());
-  } else if (step == "sweep") {
+    fmt::print("sum {}\n", (borrow(ones).to(default_device()) * 3).sum().item<int64_t>());
+  } else if (step == "sweep" || step == "whole_sweep") {
     const int64_t rows = number();
-    sweep(rows, number());
+    sweep(rows, number(), step != "sweep");
+  } else if (step == "product") {
+    const int64_t side = number();
+    const Array x = array(std::vector<float>(side * side, 2), {side, side});
+    fmt::print("product {}\n", matmul(x, x).eval().to_vector<int>().back());
   } else if (step == "global") {
     at_exit.array = arange(1'000'000).eval().cumsum();
   } else if (step == "load") {
@@ -118,6 +126,7 @@ void print_process(int handlers_before) {
   fmt::print("compiled {}\nloaded {}\nrun {}\n", stats().kernels_compiled, stats().kernels_loaded,
              stats().kernels_run);
   fmt::print("llvm {:d}\nwritable_code {:d}\n", maps_hold("libweft_llvm"), maps_hold(" rwx"));
+  fmt::print("nvrtc {:d}\n", maps_hold("libnvrtc"));
   fmt::print("new_handlers {}\n", handled_signals() - handlers_before);
   int workers = 0;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {

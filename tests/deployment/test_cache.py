@@ -5,7 +5,7 @@ import resource
 import shutil
 import signal
 
-from harness import SUBJECT, Case, Outcome
+from harness import SUBJECT, Case, Outcome, results
 
 NOBODY = 65534
 
@@ -45,9 +45,8 @@ class CacheTest(Case):
         processes = [self.start([SUBJECT, "sweep", 5, 40]) for _ in range(8)]
         outcomes = [self.finish(process) for process in processes]
         alone = self.subject("sweep", 5, 40, WEFT_COMPILE=0)
-        results = {name: value for name, value in alone.lines.items() if ":" in name}
         for outcome in outcomes:
-            self.assertLessEqual(results.items(), outcome.lines.items())
+            self.assertEqual(results(outcome), results(alone))
         self.assertEqual(sum(outcome["compiled"] for outcome in outcomes), alone["loaded"])
         self.assertEqual(len(self.entries()), alone["loaded"])
 

@@ -26,6 +26,7 @@ class CommandTest(Case):
         for row in (r"threads +7", r"target +x86-64-v2", r"compiler +LLVM \d+", r"cache .*1 entry"):
             self.assertRegex(output, f"(?m)^{row}")
         self.assertRegex(output, r"(?m)^gpus +(none: .*CUDA|NVIDIA|Tesla|Quadro)")
+        self.assertRegex(output, r"(?m)^nvrtc +(none: .*CUDA|\d+\.\d+, for sm_)")
 
     def test_info_says_why_there_is_not(self) -> None:
         self.cache.mkdir()
@@ -79,7 +80,7 @@ class CommandTest(Case):
             (["--", "./missing"], 127, "No such file"),
             (["--", "true"], 1, "ran no kernel"),
             (["--", "env", other, SUBJECT, "sum", 1], 1, "another build"),
-            (["--target", "sm_90", "--", "touch", "x.weft"], 1, "a GPU"),
+            (["--target", "z80", "--", "touch", "x.weft"], 1, "not a target"),
         ):
             self.assertIn(cause, self.weft("bundle", "-o", "x.weft", *words, status=status).errors)
         self.weft("bundle", "-o", "no/x.weft", "--", "touch", "x.weft", status=1)

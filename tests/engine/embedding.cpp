@@ -90,8 +90,8 @@ TEST_CASE_FIXTURE(HostTensor, "a tensor is deleted once, after its last use") {
 TEST_CASE_FIXTURE(HostTensor, "a tensor that is refused stays the caller's") {
   const auto import = [&] { return from_dlpack(&managed); };
   DLTensor& tensor = managed.dl_tensor;
-  SUBCASE("on a GPU") {
-    tensor.device.device_type = kDLCUDA;
+  SUBCASE("on a GPU that is not there") {
+    tensor.device = {kDLCUDA, cuda_device_count()};
     CHECK_THROWS_AS(import(), DeviceError);
   }
   SUBCASE("of vectors") {

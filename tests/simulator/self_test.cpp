@@ -27,7 +27,7 @@ Numbers counting(int count) {
 }
 
 /// Runs `body` in blocks of 64 threads, where `x` is the numbers, and gives what they become.
-Numbers run(const std::string& body, Numbers numbers, int blocks) {
+Numbers run(const std::string& body, Numbers numbers, unsigned blocks) {
   cuda::Gpu& gpu = cuda::gpu(0);
   const std::string source =
       "struct Arguments { int* x; };\n"
@@ -39,7 +39,9 @@ Numbers run(const std::string& body, Numbers numbers, int blocks) {
   const runtime::Buffer buffer(numbers.size() * sizeof(int), 0);
   gpu.upload(buffer.data(), numbers.data(), buffer.bytes());
   const std::uint64_t address = reinterpret_cast<std::uintptr_t>(buffer.data());
-  gpu.launch(module->function("test", 64), blocks, 64, {&address, 1});
+  const cuda::Command launch =
+      cuda::Launch{module->function("test", 64), blocks, 64, {&address, 1}};
+  gpu.queue({&launch, 1});
   read(buffer, numbers.data());
   return numbers;
 }

@@ -154,7 +154,7 @@ TEST_CASE("many threads call one compiled function") {
   CHECK(traces == 2);
 }
 
-TEST_CASE("a bad index raises at the call, which leaves the function usable") {
+TEST_CASE_FIXTURE(OnCpu, "a bad index raises at the call, which leaves the function usable") {
   const auto f = compile([](const Array& x, const Array& i) { return x[i]; });
   const Array x = array({5, 6});
   CHECK(error_of([&] {

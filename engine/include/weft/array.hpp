@@ -136,7 +136,13 @@ class WEFT_API Array {
   /// The sizes must be equal. As in `np.copyto`, floats do not go into integers.
   template <detail::WritableElements R>
   void copy_to(R&& destination) const {
-    write(std::ranges::data(destination), std::ranges::size(destination),
+    copy_to(Device::cpu(), destination);
+  }
+
+  /// The same for memory that is on `device`: `x.copy_to(gpu, std::span(pointer, count))`.
+  template <detail::WritableElements R>
+  void copy_to(Device device, R&& destination) const {
+    write(device, std::ranges::data(destination), std::ranges::size(destination),
           detail::dtype_of<std::ranges::range_value_t<R>>());
   }
 
@@ -247,7 +253,7 @@ class WEFT_API Array {
 
   void read(void* destination, DType as) const;
   void read_item(void* destination, DType as) const;
-  void write(void* destination, std::size_t count, DType as) const;
+  void write(Device device, void* destination, std::size_t count, DType as) const;
   [[nodiscard]] const void* elements(DType expected) const;
   [[nodiscard]] Array subscript(std::span<const Index> indices, detail::CallSite site) const;
 

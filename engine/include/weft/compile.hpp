@@ -116,8 +116,8 @@ class Compiled {
   detail::Traces traces_;
 };
 
-/// Traces `f` once for each set of argument shapes and dtypes. A later call runs the stored kernels
-/// at once, and builds no graph.
+/// Traces `f` once for each set of argument shapes, dtypes and devices. A later call runs the
+/// stored kernels at once, and builds no graph. On a GPU it does not wait for them.
 ///
 /// An argument is an Array, an Arrays, or a C++ number, which `f` receives as a weak Operand whose
 /// value may change from call to call. `f` returns an Array, an Arrays, or a pair or tuple of them.

@@ -36,7 +36,7 @@ enum class Overflow : bool { wrap, raise };
 
 WEFT_API Array copy_elements(HostElements elements, const Shape& shape, std::optional<DType> dtype,
                              Overflow overflow);
-WEFT_API Array borrow_pointer(const void* data, DType dtype, const Shape& shape,
+WEFT_API Array borrow_pointer(Device device, const void* data, DType dtype, const Shape& shape,
                               const Shape& strides, std::shared_ptr<const void> owner);
 WEFT_API Array borrow_elements(HostElements elements, const Shape& shape, const Shape& strides,
                                std::shared_ptr<const void> owner);
@@ -154,13 +154,28 @@ template <detail::NumberRange R>
 template <detail::Element T>
 [[nodiscard]] Array borrow(const T* data, const Shape& shape, const Shape& strides = {},
                            std::shared_ptr<const void> owner = {}) {
-  return detail::borrow_pointer(data, detail::dtype_of<T>(), shape, strides, std::move(owner));
+  return detail::borrow_pointer(Device::cpu(), data, detail::dtype_of<T>(), shape, strides,
+                                std::move(owner));
 }
 
 /// The same for any dtype, such as the 16-bit floats, which have no C++ type.
 [[nodiscard]] Array borrow(const void* data, const Shape& shape, std::same_as<DType> auto dtype,
                            const Shape& strides = {}, std::shared_ptr<const void> owner = {}) {
-  return detail::borrow_pointer(data, dtype, shape, strides, std::move(owner));
+  return detail::borrow_pointer(Device::cpu(), data, dtype, shape, strides, std::move(owner));
+}
+
+/// The same two for memory that is on `device`, where the array then is. An address that a GPU
+/// cannot reach is a DeviceError.
+template <detail::Element T>
+[[nodiscard]] Array borrow(Device device, const T* data, const Shape& shape,
+                           const Shape& strides = {}, std::shared_ptr<const void> owner = {}) {
+  return detail::borrow_pointer(device, data, detail::dtype_of<T>(), shape, strides,
+                                std::move(owner));
+}
+[[nodiscard]] Array borrow(Device device, const void* data, const Shape& shape,
+                           std::same_as<DType> auto dtype, const Shape& strides = {},
+                           std::shared_ptr<const void> owner = {}) {
+  return detail::borrow_pointer(device, data, dtype, shape, strides, std::move(owner));
 }
 
 /// The elements of a contiguous range. Reaching outside it is a ShapeError.

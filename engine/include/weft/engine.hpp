@@ -61,14 +61,18 @@ WEFT_API void set_threads(detail::Int count);
 /// speed. The CPU's always do.
 WEFT_API void set_deterministic(bool deterministic);
 
+/// Queues a GPU's work on the host's `CUstream` or `cudaStream_t` from now on, after what Weft has
+/// queued so far. Null is the default stream. A stream has to outlive the call that replaces it.
+WEFT_API void set_cuda_stream(Device device, void* stream);
+
 namespace cache {
 
 /// The folder that compiled kernels are kept in: WEFT_CACHE_DIR, else one in the XDG cache folder.
 [[nodiscard]] WEFT_API std::filesystem::path directory();
 
 /// Writes one file with every kernel that this process has run, and the forms of them that take
-/// other sizes. A target is "native", "x86-64-v2", "x86-64-v3" or "x86-64-v4"; this machine need
-/// not have it.
+/// other sizes. A target is "x86-64-v2" to "x86-64-v4", or a GPU's such as "sm_90"; this machine
+/// need not have it. "native" is this CPU, and the GPUs that the kernels ran on.
 WEFT_API void save_bundle(const std::filesystem::path& path,
                           const std::vector<std::string>& targets = {"native"});
 

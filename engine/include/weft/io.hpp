@@ -24,12 +24,12 @@ WEFT_API void save_npy(const std::filesystem::path& path, const Array& x);
 WEFT_API void save_npz(const std::filesystem::path& path,
                        const std::map<std::string, Array>& arrays);
 
-/// Borrows a tensor in the CPU's memory, as `borrow` does, and calls its deleter after the last
+/// Borrows a tensor on the CPU or a GPU, as `borrow` does, and calls its deleter after the last
 /// use. If this throws, the tensor is still the caller's.
 [[nodiscard]] WEFT_API Array from_dlpack(DLManagedTensor* tensor);
 
-/// Evaluates `x`, which is on the CPU, and shares its memory. The receiver calls the tensor's
-/// deleter, and must not write to the elements.
+/// Evaluates `x`, waits for it, and shares its memory. The receiver calls the tensor's deleter, and
+/// must not write to the elements.
 [[nodiscard]] WEFT_API DLManagedTensor* to_dlpack(const Array& x);
 
 }  // namespace weft

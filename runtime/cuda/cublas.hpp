@@ -1,0 +1,28 @@
+// Matrix products through cuBLAS, which is opened when the first large one is made.
+#pragma once
+
+#include <mutex>
+
+#include "runtime/cuda/command.hpp"
+#include "runtime/cuda/context.hpp"
+
+namespace weft::runtime::cuda {
+
+/// cuBLAS on one GPU.
+class Blas {
+ public:
+  explicit Blas(Context& context) : context_(context) {}
+
+  /// False if there is no cuBLAS that the driver can run, or if it does not start.
+  bool works();
+  void queue(const Product& product);
+
+ private:
+  Context& context_;
+  std::mutex mutex_;
+  bool tried_ = false;
+  void* handle_ = nullptr;
+  CUstream stream_ = nullptr;  ///< the handle's
+};
+
+}  // namespace weft::runtime::cuda

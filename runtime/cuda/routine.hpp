@@ -1,0 +1,13 @@
+// CUDA graphs.
+#pragma once
+
+#include <memory>
+
+#include "runtime/cuda/context.hpp"
+#include "runtime/cuda/gpu.hpp"
+
+namespace weft::runtime::cuda {
+
+std::unique_ptr<Routine> make_routine(Gpu& gpu, Context& context);
+
+}  // namespace weft::runtime::cuda
