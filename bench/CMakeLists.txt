@@ -24,8 +24,11 @@ target_link_libraries(weft_sweep PRIVATE weft::weft)
 
 # Building this target times the start of a program.
 add_executable(weft_bench_empty EXCLUDE_FROM_ALL startup/empty.cpp)
-add_executable(weft_bench_one_kernel EXCLUDE_FROM_ALL startup/one_kernel.cpp)
-target_link_libraries(weft_bench_one_kernel PRIVATE weft::weft)
+foreach(name one_kernel many_kernels)
+  add_executable(weft_bench_${name} EXCLUDE_FROM_ALL startup/${name}.cpp)
+  target_link_libraries(weft_bench_${name} PRIVATE weft::weft)
+endforeach()
 add_custom_target(weft_bench_startup USES_TERMINAL
   COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/startup/measure.py
-    $<TARGET_FILE:weft_bench_empty> $<TARGET_FILE:weft_bench_one_kernel> $<TARGET_FILE:weft>)
+    $<TARGET_FILE:weft_bench_empty> $<TARGET_FILE:weft_bench_one_kernel>
+    $<TARGET_FILE:weft_bench_many_kernels> $<TARGET_FILE:weft>)

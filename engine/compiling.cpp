@@ -30,6 +30,10 @@ std::string describe_miss(std::string_view target, std::string_view reason, std:
                      text.size() > max_description_bytes ? "..." : "");
 }
 
+runtime::TraceClock::time_point start_event() {
+  return runtime::is_tracing() ? runtime::TraceClock::now() : runtime::TraceClock::time_point();
+}
+
 void announce(std::string_view kind, const runtime::Digest& key, Origin origin,
               runtime::TraceClock::time_point start) {
   const bool compiled = origin == Origin::compiler;

@@ -22,6 +22,9 @@ struct CompilerMissing : CompileError {
 /// The message for a kernel, whose IR is `text`, that can be neither found nor made.
 std::string describe_miss(std::string_view target, std::string_view reason, std::string_view text);
 
+/// The time now, once the timeline is open, so that opening it is no part of any event.
+runtime::TraceClock::time_point start_event();
+
 enum class Origin : std::uint8_t { bundle, disk, compiler };
 
 /// Tells the counters and the timeline of a kernel that has been looked for since `start`.

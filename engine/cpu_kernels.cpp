@@ -118,14 +118,14 @@ bool find_in_memory(Request& request) {
 }
 
 bool find_in_bundle(Request& request) {
-  const auto start = TraceClock::now();
+  const auto start = start_event();
   const std::span<const std::byte> image = find_in_bundles(request.key);
   if (!image.empty()) adopt(request, image, Origin::bundle, start);
   return !image.empty();
 }
 
 bool find_on_disk(Request& request) {
-  const auto start = TraceClock::now();
+  const auto start = start_event();
   const auto image = runtime::disk_cache().load(request.key);
   if (image) adopt(request, *image, Origin::disk, start);
   return image.has_value();
@@ -147,7 +147,7 @@ void fill(Request& request, const codegen::Compiler& compiler) {
   const auto lock = runtime::disk_cache().lock(request.key);
   // Whoever held the lock may have done the work.
   if (find_in_memory(request) || find_on_disk(request)) return;
-  const auto start = TraceClock::now();
+  const auto start = start_event();
   const std::vector<std::byte> image = compile(request, compiler);
   runtime::disk_cache().store(request.key, image);
   adopt(request, image, Origin::compiler, start);

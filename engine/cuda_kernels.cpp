@@ -87,7 +87,7 @@ class Request {
     if (destination_.device && (module = held_modules().find(*destination_.device, key_)))
       return true;
     dump(key_, ".cu", source_);
-    const auto start = TraceClock::now();
+    const auto start = start_event();
     for (const GpuTarget target : destination_.bundled) {
       const std::span image = find_in_bundles(key_of(name_of(target), source_));
       if (image.empty()) continue;
@@ -103,7 +103,7 @@ class Request {
     if (!runtime::settings().compile) fail<CompilerMissing>("WEFT_COMPILE=0 forbids compiling");
     const auto lock = runtime::disk_cache().lock(key_);
     if (find()) return;  // whoever held the lock has done the work
-    const auto start = TraceClock::now();
+    const auto start = start_event();
     const runtime::cuda::Compilation done = compile();
     if (done.image.empty()) fail<CompileError>(fmt::format("it does not compile ({})", done.log));
     adopt(done.image, Origin::compiler, start);

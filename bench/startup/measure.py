@@ -22,24 +22,35 @@ def milliseconds(program: str, **settings: str) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def measure(empty: str, one_kernel: str, scratch: Path) -> dict[str, list[float]]:
+def measure_starts(empty: str, one_kernel: str, scratch: Path) -> dict[str, list[float]]:
     """The cases take turns, so that a change in the machine's load meets them all."""
     times: dict[str, list[float]] = {"empty program": [], "empty cache": [], "warm cache": []}
-    loads = []
-    trace = scratch / "trace.json"
     for number in range(ROUNDS):
         cache = str(scratch / str(number))
         times["empty program"].append(milliseconds(empty))
         times["empty cache"].append(milliseconds(one_kernel, WEFT_CACHE_DIR=cache))
         times["warm cache"].append(milliseconds(one_kernel, WEFT_CACHE_DIR=cache))
-        milliseconds(one_kernel, WEFT_CACHE_DIR=cache, WEFT_TRACE=str(trace))
-        loads += [e["dur"] / 1000 for e in json.loads(trace.read_text()) if e["cat"] == "load"]
-    return {**times, "loading a kernel": loads}
+    return times
 
 
-def main(empty: str, one_kernel: str, library: str) -> None:
+def measure_loads(many_kernels: str, scratch: Path) -> dict[str, list[float]]:
+    """A process's first load also binds the C library's functions and meets cold pages."""
+    times: dict[str, list[float]] = {"first load": [], "each later load": []}
+    cache, trace = str(scratch / "many"), scratch / "trace.json"
+    milliseconds(many_kernels, WEFT_CACHE_DIR=cache)
+    for _ in range(ROUNDS):
+        milliseconds(many_kernels, WEFT_CACHE_DIR=cache, WEFT_TRACE=str(trace))
+        events = json.loads(trace.read_text())
+        first, *later = [event["dur"] / 1000 for event in events if event["cat"] == "load"]
+        times["first load"].append(first)
+        times["each later load"] += later
+    return times
+
+
+def main(empty: str, one_kernel: str, many_kernels: str, library: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        times = measure(empty, one_kernel, Path(folder))
+        times = measure_starts(empty, one_kernel, Path(folder))
+        times |= measure_loads(many_kernels, Path(folder))
         stripped = Path(folder) / "stripped"
         subprocess.run(["strip", "-o", stripped, library], check=True)
         size = stripped.stat().st_size

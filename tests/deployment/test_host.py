@@ -88,6 +88,21 @@ class SeeingTest(Case):
         events = json.loads((self.folder / f"trace-{process.pid}.json").read_text())
         self.assertEqual(len(events), outcome["compiled"] + outcome["run"])
 
+    def test_the_timeline_follows_the_trace_event_format(self) -> None:
+        self.subject("sweep", 3, 20, WEFT_TRACE="trace.json", WEFT_THREADS=3)
+        events = json.loads((self.folder / "trace.json").read_text())
+        complete_event = {"ph": str, "name": str, "cat": str, "args": dict}
+        complete_event |= {"ts": float, "dur": float, "pid": int, "tid": int}
+        ends: dict[int, float] = {}
+        for event in sorted(events, key=lambda event: event["ts"]):
+            self.assertEqual({field: type(value) for field, value in event.items()}, complete_event)
+            self.assertEqual(event["ph"], "X")
+            self.assertGreaterEqual(event["dur"], 0)
+            # A viewer drops an event that partly overlaps another on its thread.
+            self.assertGreaterEqual(event["ts"], ends.get(event["tid"], 0))
+            ends[event["tid"]] = event["ts"] + event["dur"]
+        self.assertGreater(len(ends), 1)
+
     def test_a_file_that_cannot_be_written_is_an_error_that_names_the_setting(self) -> None:
         (self.folder / "file").touch()
         for name in ("WEFT_DUMP", "WEFT_TRACE", "WEFT_RECORD"):
