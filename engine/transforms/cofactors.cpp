@@ -26,18 +26,48 @@ Array shifted(const Array& x, int axis, std::int64_t distance, int fill) {
 
 Array product_before(const Array& x, int axis) { return cumprod(shifted(x, axis, 1, 1), axis); }
 
-/// The product of the elements on one side that have the same key, where equal keys are together.
-/// Each round doubles the number of elements that a product covers.
-Array product_beside(const Array& x, const Array& keys, int side) {
-  const auto neighbour = [&](const Array& values, std::int64_t distance) {
-    const Array same_key = shifted(keys, 0, side * distance, -1) == keys;
-    return where(same_key, shifted(values, 0, side * distance, 1), 1);
-  };
-  Array product = neighbour(x, 1);
-  for (std::int64_t covered = 1; covered < x.size() - 1; covered *= 2) {
-    product = product * neighbour(product, covered);
+/// Solves `y[i] = extend(values[i], links[i], y[i + 1])` along an axis, where the last link is 0.
+/// Two steps make one, whose link is the product of theirs.
+struct Recurrence {
+  int axis;
+  Array (*extend)(const Array& value, const Array& link, const Array& rest);
+
+  Array solve(const Array& values, const Array& links) const {
+    const bool is_large = values.size() > 1 << 16 && values.shape(axis) > 16;
+    const bool has_room = shape_of(values).size() < detail::max_rank;
+    return is_large && has_room ? by_pairs(values, links) : by_doubling(values, links);
   }
-  return product;
+
+  /// O(n log n), in few and simple kernels: each round doubles the steps that a value covers.
+  Array by_doubling(Array values, Array links) const {
+    for (std::int64_t covered = 1; covered < values.shape(axis); covered *= 2) {
+      values = extend(values, links, shifted(values, axis, -covered, 0));
+      links = links * shifted(links, axis, -covered, 0);
+    }
+    return values;
+  }
+
+  /// O(n): the even places make a recurrence of half the length, and each odd one takes a step.
+  Array by_pairs(const Array& values, const Array& links) const {
+    const std::int64_t length = values.shape(axis), half = (length + 1) / 2;
+    const auto even = [&](const Array& x) { return slice_axis(x, axis, {0, half, 2}); };
+    const auto odd = [&](const Array& x) { return even(shifted(x, axis, -1, 0)); };
+    const Array at_even =
+        solve(extend(even(values), even(links), odd(values)), even(links) * odd(links));
+    const Array at_odd = extend(odd(values), odd(links), shifted(at_even, axis, -1, 0));
+    Shape both = shape_of(values);
+    both.data()[axis] = 2 * half;
+    return slice_axis(reshape(stack({at_even, at_odd}, axis + 1), both), axis, {0, length});
+  }
+};
+
+/// The product of the later elements that have the same key, where equal keys are together.
+Array product_after(const Array& x, const Array& keys) {
+  const auto times = [](const Array& value, const Array& link, const Array& rest) {
+    return value * where(link, rest, 1);
+  };
+  const Array goes_on = shifted(keys, 0, -1, -1) == keys;
+  return Recurrence{0, times}.solve(where(goes_on, shifted(x, 0, -1, 1), 1), goes_on);
 }
 
 }  // namespace
@@ -57,18 +87,16 @@ Array product_of_others_by_key(const Array& x, const Array& keys) {
   const Arrays order{argsort(keys)};
   const Array sorted = gather_along(x, 0, order[0]), sorted_keys = gather_along(keys, 0, order[0]);
   const Array others =
-      product_beside(sorted, sorted_keys, 1) * product_beside(sorted, sorted_keys, -1);
+      product_after(sorted, sorted_keys) * flip(product_after(flip(sorted), flip(sorted_keys)));
   return primitive::scatter(ir::Combine::add, zeros_like(x), order, others, shape_of(x));
 }
 
-// Solves sum[i] = g[i] + x[i + 1] * sum[i + 1], doubling the number of terms in each round.
+// Each element's share is sum[i] = g[i] + x[i + 1] * sum[i + 1], times the product before it.
 Array pull_back_cumprod(const Array& x, const Array& y, int axis, const Array& g) {
-  Array sum = g, factor = shifted(x, axis, -1, 0);
-  for (std::int64_t terms = 1; terms < x.shape(axis); terms *= 2) {
-    sum = sum + factor * shifted(sum, axis, -terms, 0);
-    factor = factor * shifted(factor, axis, -terms, 0);
-  }
-  return shifted(y, axis, 1, 1) * sum;
+  const auto plus = [](const Array& value, const Array& link, const Array& rest) {
+    return value + link * rest;
+  };
+  return shifted(y, axis, 1, 1) * Recurrence{axis, plus}.solve(g, shifted(x, axis, -1, 0));
 }
 
 }  // namespace weft::transforms

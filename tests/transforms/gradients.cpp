@@ -44,6 +44,55 @@ TEST_CASE("cumprod and prod are differentiable at zeros") {
   CHECK(holds(grad([](const Array& x) { return x.prod(); })(array({2., 0., 3.})), {0, 6, 0}));
 }
 
+/// 1 and -1, with a 0 now and then, so that every product and sum is exact.
+Values signs(int64_t count) {
+  Values values = whole_numbers(count, 0, 300);
+  for (double& value : values) value = value == 0 ? 0 : value < 150 ? 1 : -1;
+  return values;
+}
+
+TEST_CASE("a long cumprod has the derivatives of a plain loop, in both modes") {
+  constexpr int64_t length = 70'001, width = 3;
+  const Values x = signs(length * width), g = whole_numbers(length * width, -3, 4, 1);
+  Values backward(x.size()), forward(x.size());
+  for (int64_t column = 0; column < width; ++column) {
+    double sum = 0, product = 1, rate = 0;
+    for (int64_t k = (length - 1) * width + column; k >= 0; k -= width) {
+      backward[k] = g[k] + sum;
+      sum = x[k] * backward[k];
+    }
+    for (int64_t k = column; k < length * width; k += width) {
+      backward[k] *= product;
+      forward[k] = rate = rate * x[k] + product * g[k];
+      product *= x[k];
+    }
+  }
+  const auto f = [](const Array& y) { return y.cumprod(0); };
+  const Array at = array(x, {length, width}), direction = array(g, {length, width});
+  CHECK(holds(vjp(f, at, direction).second, backward));
+  CHECK(holds(jvp(f, at, direction).second, forward));
+}
+
+TEST_CASE("each of many factors under at.multiply gets the product of the others") {
+  constexpr int64_t count = 140'001, bins = 500;
+  const Values factors = signs(count), places = whole_numbers(count, 0, bins, 1);
+  Values zero_count(bins), product(bins, 1), expected;
+  for (int64_t k = 0; k < count; ++k) {
+    const auto bin = static_cast<int64_t>(places[k]);
+    zero_count[bin] += factors[k] == 0 ? 1 : 0;
+    product[bin] *= factors[k] == 0 ? 1 : factors[k];
+  }
+  for (int64_t k = 0; k < count; ++k) {
+    const auto bin = static_cast<int64_t>(places[k]);
+    const bool is_zero = factors[k] == 0, others_have_one = zero_count[bin] > (is_zero ? 1 : 0);
+    expected.push_back(others_have_one ? 0 : product[bin] * (is_zero ? 1 : factors[k]));
+  }
+  const auto f = [&](const Array& v) {
+    return ones(bins, float64).at(array(places, int32)).multiply(v).sum();
+  };
+  CHECK(holds(grad(f)(array(factors)), expected));
+}
+
 TEST_CASE("a mask protects what follows it, and not what comes before") {
   const Array at = array({0., 2.});
   CHECK(holds(grad([](const Array& x) { return log(x[x > 0]).sum(); })(at), {0, 0.5}));
