@@ -21,6 +21,7 @@ constexpr std::int64_t least_prefetched_bytes = std::int64_t{4} << 20;
 constexpr std::int64_t least_streamed_bytes = std::int64_t{12} << 20;
 /// A multiple of every vector's width, and of a cache line.
 constexpr std::int64_t granule = 64;
+constexpr std::int64_t tile_points = 16384;
 
 std::int64_t round_up(std::int64_t x, std::int64_t unit) { return divide_up(x, unit) * unit; }
 
@@ -73,6 +74,19 @@ class Partitioner {
     return points;
   }
 
+  /// A transposed read holds a cache line for each column of its tile. Lines that lie a round
+  /// number of bytes apart compete for a few places in the cache.
+  std::int64_t tile_width() const {
+    return std::max(schedule_.width, extent(schedule_.transposed) % 256 == 0 ? 32 : 256);
+  }
+
+  /// Threads that write to one page of each row take it from each other, by prefetching.
+  std::int64_t most_shares(int columns) const {
+    if (columns == kernel_.grid - 1) return extent(columns);
+    const DType dtype = kernel_.buffers[kernel_.effects[0].buffer];
+    return std::max<std::int64_t>(extent(columns) * itemsize(dtype) / 4096, 1);
+  }
+
   /// Steps that cut the grid into about this many boxes, along its outer axes where it can.
   std::vector<std::int64_t> boxes(std::int64_t pieces) const {
     std::vector<std::int64_t> steps = result_.extents;
@@ -82,7 +96,7 @@ class Partitioner {
       const bool vectors = axis == schedule_.vector_axis;
       // Columns are read in runs as long as a box is wide, so they are divided no more than needed.
       if (vectors && schedule_.columns) {
-        pieces = std::min(pieces, divide_up(threads_ * pieces, pieces_));
+        pieces = std::min({pieces, divide_up(threads_ * pieces, pieces_), most_shares(axis)});
       }
       std::int64_t step = divide_up(extent(axis), pieces);
       if (vectors) step = round_up(step, selects ? ir::PackedMask::block : granule);
@@ -92,8 +106,11 @@ class Partitioner {
                            granule));
       }
       if (schedule_.transposed != ir::none) {
-        if (vectors) step = std::max(schedule_.width, 32);
-        if (axis == schedule_.transposed) step = std::clamp<std::int64_t>(step, 64, 256);
+        if (vectors) step = tile_width();
+        if (axis == schedule_.transposed) {
+          step = std::min(std::max<std::int64_t>(step, 64),
+                          tile_points / std::min(tile_width(), extent(schedule_.vector_axis)));
+        }
       }
       steps[axis] = step;
       pieces = divide_up(pieces, divide_up(extent(axis), step));
@@ -184,7 +201,7 @@ class Partitioner {
     }
     const std::int64_t row = extent(schedule_.vector_axis);
     return ir::product(result_.extents) * point_bytes >= least_streamed_bytes &&
-           (row >= 1024 || row * itemsize(kernel_.buffers[kernel_.effects[0].buffer]) % 64 == 0);
+           (row >= 512 || row * itemsize(kernel_.buffers[kernel_.effects[0].buffer]) % 64 == 0);
   }
 
   const ir::Kernel& kernel_;

@@ -209,7 +209,10 @@ Schedule schedule(const ir::Kernel& kernel, Target target) {
   result.vector_axis = vectors.axis;
   if (vectors.axis != none) result.width = width_along(kernel, vectors.axis, target);
   if (kernel.action() == Action::pack) result.width = std::max(result.width, 8);
-  if (kernel.action() == Action::compact) result.width = 8;
+  if (kernel.action() == Action::compact) {
+    const int size = itemsize(kernel.buffers[kernel.effects[0].buffer]);
+    result.width = std::clamp(result.width, 8, target.level >= 3 && size < 4 ? 32 / size : 8);
+  }
   result.columns = sweeps_columns(kernel, vectors.axis, result.width);
   result.reductions = group_reductions(kernel, vectors, target);
   for (const ir::Value& value : kernel.values) {

@@ -76,8 +76,9 @@ void emit_compact(Frame& frame) {
   const Value end = (packed.totals + (packed.span.end + (block - 1)) / block).load();
 
   const auto append = [&](Scope scope, Value position) {
-    const Value bits = convert((packed.bits + (position >> 3)).load(), int64);
-    const Value x = splat(scope.get(effect.value), frame.schedule.width);
+    const int width = frame.schedule.width;
+    const Value bits = convert((packed.bits + (position >> 3)).as(word_of(width)).load(), int64);
+    const Value x = splat(scope.get(effect.value), width);
     const auto one_by_one = [&] {
       const Pointer lanes = spill(x);
       const Variable left(bits), place(next.get());
@@ -90,10 +91,16 @@ void emit_compact(Frame& frame) {
                            });
     };
 
+    const auto selected = [&] { store_selected(out + next.get(), x, bits); };
+    const auto together = [&] {
+      // Eight lanes are too often all set by chance, for the branch to be foreseen.
+      if (width == 8) return selected();
+      builder.branch(
+          bits == (std::int64_t{1} << width) - 1, [&] { (out + next.get()).store(x); }, selected);
+    };
+
     // A whole vector may be stored only while its spare lanes fall in this task's own output.
-    builder.branch(
-        next.get() + x.type.lanes <= end, [&] { store_selected(out + next.get(), x, bits); },
-        one_by_one, Likely::yes);
+    builder.branch(next.get() + width <= end, together, one_by_one, Likely::yes);
     next.set(next.get() + count_bits(bits));
   };
   sweep(frame, packed.span, [&](Scope& scope, Value position) {
