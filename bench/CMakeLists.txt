@@ -7,12 +7,21 @@ target_link_libraries(weft_bench PRIVATE weft::weft)
 
 # The limit that Weft is measured against gets every liberty that Weft denies itself.
 add_executable(weft_bench_by_hand EXCLUDE_FROM_ALL
-  by_hand/main.cpp by_hand/dense.cpp by_hand/indexed.cpp)
+  by_hand/main.cpp by_hand/harness.cpp by_hand/dense.cpp by_hand/indexed.cpp)
 weft_may_include(weft_bench_by_hand bench)
 target_compile_options(weft_bench_by_hand PRIVATE
   -Wall -Wextra $<$<BOOL:${WEFT_WERROR}>:-Werror> -O3 -march=native -ffast-math -fopenmp)
 target_link_options(weft_bench_by_hand PRIVATE -ffast-math -fopenmp)
 target_link_libraries(weft_bench_by_hand PRIVATE mvec m)
+
+find_package(Eigen3 3.4 QUIET NO_MODULE)
+if(Eigen3_FOUND)
+  add_executable(weft_bench_eigen EXCLUDE_FROM_ALL eigen.cpp by_hand/harness.cpp)
+  weft_may_include(weft_bench_eigen bench)
+  target_compile_options(weft_bench_eigen PRIVATE -O3 -march=native -DNDEBUG -fopenmp)
+  target_link_options(weft_bench_eigen PRIVATE -fopenmp)
+  target_link_libraries(weft_bench_eigen PRIVATE Eigen3::Eigen)
+endif()
 
 # Its plain loops are compiled as a user's would be.
 add_executable(weft_sweep EXCLUDE_FROM_ALL

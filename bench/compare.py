@@ -13,26 +13,19 @@ from statistics import median
 import numpy as np
 from formulas import INPUTS
 from peers import PEERS, numpy_peer
+from programs import THREADS, run_weft
 from report import Row, Timing, draw_chart, table
+from scaling import report_scaling
 
 # With glibc's default allocator the peers lose up to ten times to page faults. Weft needs no help.
 PEER_TUNABLES = (
     "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184"
     ":glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1"
 )
-# The hand-fused loops are written for two threads.
-THREADS = os.environ.get("WEFT_THREADS", "2")
 # NumPy's float32 drifts over these long sums of positive terms, so the reference is in float64.
 LONG_SUMS = ("column_norms", "cumsum_flat", "cumsum_rows", "cumsum_columns", "histogram")
 
 Side = Callable[[str], str]  # times a workload, and gives the line that it printed, or a blank one
-
-
-def run_weft(programs: Path, *arguments: str) -> str:
-    with tempfile.TemporaryDirectory() as empty_cache:
-        settings = {"WEFT_CACHE_DIR": empty_cache, "WEFT_THREADS": THREADS}
-        command = [str(programs / "weft_bench"), *arguments]
-        return subprocess.check_output(command, env=os.environ | settings, text=True)
 
 
 def start_peer(peer: str, stack: ExitStack) -> Side:
@@ -51,6 +44,10 @@ def start_peer(peer: str, stack: ExitStack) -> Side:
 
     ask("")  # waits until it has started
     return ask
+
+
+def compiled_side(program: Path) -> Side:
+    return lambda workload: subprocess.check_output([program, workload], text=True)
 
 
 def agrees_with_numpy(workload: str, programs: Path) -> bool:
@@ -90,6 +87,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(INPUTS))
     parser.add_argument("--rounds", type=int, default=3, help="turns for each side (default 3)")
     parser.add_argument("--peer", action="append", choices=PEERS, help="beside NumPy, only these")
+    parser.add_argument("--scaling", action="store_true", help="measure how Weft alone scales")
     parser.add_argument("--programs", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_intermixed_args()
     if unknown := set(options.workloads) - set(INPUTS):
@@ -101,19 +99,21 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
-    by_hand = str(options.programs / "weft_bench_by_hand")
+    if options.scaling:
+        return report_scaling(options.programs, options.workloads or list(INPUTS), options.rounds)
     rows = {}
     with ExitStack() as stack:
         peers = dict.fromkeys(["numpy", *(options.peer or PEERS)])
         sides: dict[str, Side] = {peer: start_peer(peer, stack) for peer in peers}
+        sides["eigen"] = compiled_side(options.programs / "weft_bench_eigen")
         sides["weft"] = lambda workload: run_weft(options.programs, workload)
-        sides["by_hand"] = lambda workload: subprocess.check_output([by_hand, workload], text=True)
+        sides["by_hand"] = compiled_side(options.programs / "weft_bench_by_hand")
         for workload in options.workloads or INPUTS:
             print(workload, file=sys.stderr)
             if not agrees_with_numpy(workload, options.programs):
                 sys.exit(f"{workload}: Weft's result is not NumPy's")
             rows[workload] = measure(workload, sides, options.rounds)
-    print(f"Median milliseconds. Weft on {THREADS} threads, and the hand-fused loops on 2.")
+    print(f"Median milliseconds. Weft on {THREADS} threads, Eigen and the hand-fused loops on 2.")
     print("Weft's first call starts from an empty kernel cache.\n")
     print(table(rows, list(sides)))
     chart = options.programs / "speedups.png"

@@ -30,9 +30,15 @@ def excess(row: Row) -> float:
     return row["weft"].warm / row["by_hand"].warm
 
 
+def markdown(lines: list[list[str]]) -> str:
+    """The first line is the header."""
+    rule = ["---", *["--:"] * (len(lines[0]) - 1)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in [lines[0], rule, *lines[1:]])
+
+
 def table(rows: dict[str, Row], sides: list[str]) -> str:
     header = ["workload", *sides, "fastest peer ÷ weft", "weft ÷ by_hand", "weft, first call"]
-    lines = [header, ["---", *["--:"] * (len(header) - 1)]]
+    lines = [header]
     for workload, row in rows.items():
         times = [f"{row[side].warm:.3g}" if side in row else "-" for side in sides]
         ratios = [f"{speedup(row):.2f}", f"{excess(row):.2f}"]
@@ -46,7 +52,7 @@ def table(rows: dict[str, Row], sides: list[str]) -> str:
         if names:
             means = [geometric_mean(f(rows[name]) for name in names) for f in (speedup, excess)]
             lines.append([f"**{title}**", *[""] * len(sides), *(f"{x:.2f}" for x in means), ""])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return markdown(lines)
 
 
 def draw_chart(rows: dict[str, Row], path: Path) -> None:

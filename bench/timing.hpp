@@ -41,8 +41,10 @@ void report(const char* peer, const std::string& workload, const Call& call) {
   const double first = milliseconds_per_call(call, 1);
   const int calls =
       workload.starts_with("small_chain") ? 2000 : 1;  // one is too brief for the clock
-  std::vector<double> warm(21);
-  for (double& time : warm) time = milliseconds_per_call(call, calls);
+  std::vector<double> warm;
+  for (double spent = 0; warm.size() < 3 || (warm.size() < 21 && spent < 1500);) {
+    spent += calls * warm.emplace_back(milliseconds_per_call(call, calls));
+  }
   std::ranges::sort(warm);
   std::printf("%s %s %.5g %.5g\n", peer, workload.c_str(), warm[warm.size() / 2], first);
   std::fflush(stdout);

@@ -3,6 +3,7 @@
 //
 //     weft_bench [WORKLOAD...]             prints `weft workload warm_ms first_ms` for each
 //     weft_bench --files FOLDER WORKLOAD   reads 0.npy, 1.npy, ... there, and writes result.npy
+//     weft_bench --memory WORKLOAD         prints the bytes of its inputs and results, and its peak
 //     weft_bench --copy                    times a copy of one of axpby's inputs, on its device
 //
 // WEFT_BENCH_SCALE multiplies the work of each workload but small_chain.
@@ -193,12 +194,26 @@ std::vector<Workload> workloads() {
   };
 }
 
-void measure(const Workload& workload) {
+Arrays draw_inputs(const Workload& workload) {
   Arrays inputs;
   for (const Input& input : workload.inputs) {
     inputs.push_back(input.dtype == wf::int32 ? draw<int>(input) : draw<float>(input));
   }
+  return inputs;
+}
+
+void measure(const Workload& workload) {
+  const Arrays inputs = draw_inputs(workload);
   bench::report("weft", workload.name, [&] { workload.run(inputs); });
+}
+
+void measure_memory(const Workload& workload) {
+  const Arrays inputs = draw_inputs(workload);
+  std::int64_t elements = workload.build(inputs).size();
+  for (const Array& input : inputs) elements += input.size();
+  wf::reset_stats();
+  workload.run(inputs);
+  fmt::print("{} {}\n", 4 * elements, wf::stats().bytes_peak);
 }
 
 void run_on_files(const Workload& workload, const std::filesystem::path& folder) {
@@ -221,6 +236,8 @@ int main(int argc, char** argv) try {
   const std::span<char* const> arguments(argv + 1, argc - 1);
   if (argc == 4 && argv[1] == std::string("--files")) {
     run_on_files(bench::select(workloads(), arguments.last(1)).front(), argv[2]);
+  } else if (argc == 3 && argv[1] == std::string("--memory")) {
+    measure_memory(bench::select(workloads(), arguments.last(1)).front());
   } else if (argc == 2 && argv[1] == std::string("--copy")) {
     measure(
         {"copy", +[](const Array& x) { return x.copy(); }, {workloads().front().inputs.front()}});

@@ -4,7 +4,7 @@
 build_packages=(g++ cmake ninja-build pkg-config llvm-19-dev libzstd-dev zlib1g-dev libfmt-dev
   libsleef-dev libxxhash-dev libzip-dev libopenblas0-pthread libhwy1 libdlpack-dev libcli11-dev doctest-dev
   python3-numpy git file dpkg-dev libopenmpi-dev openmpi-bin)
-lint_packages=(git clang-format-19 clang-tidy-22 clang-22 python3-venv)
+lint_packages=(git clang-format-19 clang-tidy-22 clang-22 python3-venv libeigen3-dev)
 
 # Installs those of the named packages that are missing.
 install_packages() {

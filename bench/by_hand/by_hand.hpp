@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <random>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,9 @@ struct Workload {
   std::string name;
   Call (*prepare)(Arena&);  ///< makes the inputs, and gives the call to time
 };
+
+/// Prints `side workload warm_ms first_ms` for those named, or for all, and gives an exit status.
+int time_workloads(const char* side, const std::vector<Workload>& all, std::span<char* const> names);
 
 std::vector<Workload> dense_workloads();
 std::vector<Workload> indexed_workloads();

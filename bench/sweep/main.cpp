@@ -1,4 +1,5 @@
-// Usage: weft_sweep [FILTER [SIZE...]]    Runs the rows whose names match the regular expression.
+// Usage: weft_sweep [FILTER [SIZE | DTYPE]...]
+// Runs the rows whose names match the regular expression.
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -37,7 +38,7 @@ void Sweep::compare(const std::string& name, const std::function<wf::Array()>& w
   }
   const int calls = static_cast<int>(std::clamp<int64_t>(1'000'000 / size, 1, 100));
   std::vector<double> ours, theirs;
-  for (int round = 0; round < 5; ++round) {
+  for (int round = 0; round < (size < 1'000'000 ? 15 : size < 50'000'000 ? 5 : 3); ++round) {
     ours.push_back(microseconds([&] { weft().eval(); }, calls));
     theirs.push_back(microseconds(plain, calls));
   }
@@ -65,14 +66,23 @@ void Sweep::summarise() const {
 int main(int argc, char** argv) try {
   namespace wf = weft;
   sweep::Sweep sweep(argc > 1 ? argv[1] : "");
-  std::vector<std::int64_t> sizes{1000, 100'003, 10'000'019};
-  if (argc > 2) sizes.clear();
-  for (int k = 2; k < argc; ++k) sizes.push_back(std::max(std::stoll(argv[k]), 1000LL));
+  const std::vector all{wf::float32, wf::float64, wf::int32, wf::int64, wf::uint8, wf::float16};
+  std::vector<wf::DType> dtypes;
+  std::vector<std::int64_t> sizes;
+  for (int k = 2; k < argc; ++k) {
+    const auto named = std::ranges::find(all, std::string(argv[k]), [](wf::DType x) { return fmt::format("{}", x); });
+    if (named != all.end()) {
+      dtypes.push_back(*named);
+    } else {
+      sizes.push_back(std::max(std::stoll(argv[k]), 1000LL));
+    }
+  }
+  if (dtypes.empty()) dtypes = all;
+  if (sizes.empty()) sizes = {1000, 100'003, 10'000'019};
 
   fmt::print("{:<48} {:>11} {:>11} {:>7}\n", "", "weft, us", "plain, us", "speedup");
   for (const std::int64_t size : sizes) {
-    for (const wf::DType dtype :
-         {wf::float32, wf::float64, wf::int32, wf::int64, wf::uint8, wf::float16}) {
+    for (const wf::DType dtype : dtypes) {
       sweep.size = size;
       sweep.dtype = dtype;
       sweep::maps(sweep);
