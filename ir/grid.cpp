@@ -34,6 +34,14 @@ bool contiguous(const Kernel& kernel, int outer) {
   return kernel.axes[outer].apart == kernel.axes[inner].apart;
 }
 
+/// Whether the kernel finds whole rows along this axis through index arrays.
+bool picks_rows(const Kernel& kernel, int axis) {
+  const auto within_row = [&](const Value& x) {
+    return x.code == Code::check && has(x.axes, axis);
+  };
+  return kernel.has(Code::check) && std::ranges::none_of(kernel.values, within_row);
+}
+
 void merge_with_next(Grid& grid, std::size_t axis) {
   const std::vector<int>& next = grid.groups[axis + 1];
   grid.groups[axis].insert(grid.groups[axis].end(), next.begin(), next.end());
@@ -104,13 +112,15 @@ class GridSearch {
   }
 
   // Rows of 3 fill no vector. The shortest unroll; somewhat longer ones join the axis above, at
-  // the price of a division in the accesses that are not contiguous.
+  // the price of a division in the accesses that are not contiguous. A row that is found through
+  // an index is cheaper to move whole.
   bool lengthen(Grid& grid, const Draft& current) const {
     if (grid.groups.empty() || !grid.unrolled.empty()) return false;
     const Kernel& kernel = current.lowered.kernel;
     const auto last = std::ranges::max_element(grid.groups);
     const int axis = static_cast<int>(last - grid.groups.begin());
     const bool folds = kernel.has(Code::reduce) || kernel.has(Code::scan);
+    if (!folds && extent(*last) >= 4 && picks_rows(kernel, axis)) return false;
     const bool may_unroll = kernel.action() == Action::store
                                 ? grid.groups.size() > 1 || folds
                                 : grid.groups.size() > 1 && kernel.axes[axis].apart;
@@ -120,8 +130,7 @@ class GridSearch {
       return true;
     }
     const std::size_t before = grid.groups.size();
-    while (!folds && grid.groups.size() > 1 && extent(grid.groups.back()) < 16 &&
-           extent(grid.groups.back()) != 8) {
+    while (!folds && grid.groups.size() > 1 && extent(grid.groups.back()) < 8) {
       merge_with_next(grid, grid.groups.size() - 2);
     }
     return grid.groups.size() < before;

@@ -59,7 +59,9 @@ class CostModel {
     std::int64_t steps = kernel_.axes[axis].typical();
     if (loop.axis == none && (axis == vectors.axis || has(vectors.along, axis))) {
       loop.axis = axis;
-      steps = steps / widths_[axis] + (steps % widths_[axis] != 0 ? 3 : 0);
+      // A tail of known length needs no mask.
+      const int tail = kernel_.axes[axis].extent.bound() ? 1 : 3;
+      steps = steps / widths_[axis] + (steps % widths_[axis] != 0 ? tail : 0);
     }
     loop.trips *= static_cast<double>(steps);
     return loop;
