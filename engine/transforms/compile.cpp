@@ -119,7 +119,7 @@ Flat Traces::call(Flat arguments, const Body& body) const {
   if (!traced) return body(std::move(arguments));
 
   Arrays outputs = run(*traced, arguments.leaves);
-  Flat results;
+  Flat results = std::move(arguments);  // for its vectors' memory
   results.leaves.assign(std::move_iterator(outputs.begin()), std::move_iterator(outputs.end()));
   results.layout = traced->trace.layout;
   return results;

@@ -1,7 +1,9 @@
 #include "engine/transforms/replay.hpp"
 
 #include <algorithm>
+#include <array>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <utility>
 
@@ -89,7 +91,10 @@ Replay::Replay(const Trace& trace, Circumstances circumstances)
 Arrays Replay::run(std::span<const Operand> arguments) const {
   for (const Fit& fit : trace_.fits)
     ops::require_fit(fit.operation, *ops::known_number(arguments[fit.argument]), fit.dtype);
-  std::vector<std::uint64_t> numbers = trace_.numbers;
+  std::array<std::byte, 1024> room;
+  std::pmr::monotonic_buffer_resource memory(room.data(), room.size(),
+                                             std::pmr::new_delete_resource());
+  std::pmr::vector<std::uint64_t> numbers(trace_.numbers.begin(), trace_.numbers.end(), &memory);
   for (const ir::NodeId id : number_arguments_)
     numbers[id] = ops::known_number(arguments[trace_.sources[id].argument])->bits;
 
@@ -98,8 +103,8 @@ Arrays Replay::run(std::span<const Operand> arguments) const {
   const std::shared_ptr<engine::Findings> findings = open_findings(arguments);
   std::optional<runtime::Buffer> arena;
   if (arena_bytes_ > 0) arena.emplace(arena_bytes_, device);
-  std::vector<std::shared_ptr<runtime::Buffer>> buffers(plan.buffers.size());
-  std::vector<std::byte*> addresses(buffers.size());
+  std::pmr::vector<std::shared_ptr<runtime::Buffer>> buffers(plan.buffers.size(), &memory);
+  std::pmr::vector<std::byte*> addresses(buffers.size(), &memory);
   for (std::size_t k = 0; k < buffers.size(); ++k) {
     if (const ir::NodeId input = plan.buffers[k].input; input != ir::none) {
       const Trace::Source& source = trace_.sources[input];
@@ -111,7 +116,7 @@ Arrays Replay::run(std::span<const Operand> arguments) const {
     }
     addresses[k] = buffers[k] ? buffers[k]->data() : arena->data() + offsets_[k];
   }
-  std::vector<std::uint64_t> checks(device == runtime::on_host ? plan.checks : 0);
+  std::pmr::vector<std::uint64_t> checks(device == runtime::on_host ? plan.checks : 0, &memory);
   program_->run({addresses, numbers, checks, arena ? arena->data() : nullptr,
                  findings ? findings->mailbox() : nullptr});
   if (std::ranges::count(checks, 0) < std::ssize(checks)) raise_failure(checks);
