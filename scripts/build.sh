@@ -7,9 +7,23 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 source "$root/scripts/packages.sh"
 
-# Installs what the build needs, and configures it with any CMake options given.
-configure() {
-  install_packages "${build_packages[@]}"
+run_cmake() {
   # The variable, unlike -G, gives way to the generator of a folder that is already configured.
   CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} cmake -S "$root" -B "$build" --log-level=WARNING "$@" >&2
+}
+
+# Installs what the library and its tests need, and configures them with any CMake options given.
+configure() {
+  install_packages "${build_packages[@]}" "${test_packages[@]}"
+  run_cmake -DWEFT_BUILD_TESTS=ON "$@"
+}
+
+# The same for the library alone. A folder that has been configured keeps its choices.
+configure_library() {
+  install_packages "${build_packages[@]}"
+  if [[ -f $build/CMakeCache.txt ]]; then
+    run_cmake
+  else
+    run_cmake -DWEFT_BUILD_TESTS=OFF
+  fi
 }
