@@ -1,13 +1,11 @@
 // Memory that the engine reuses, and memory that the caller lends it.
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <memory>
 #include <numeric>
 
 #include "tests/engine/probes.hpp"
+#include "tests/fuzz/guarded_memory.hpp"
 
 namespace weft::test {
 namespace {
@@ -198,34 +196,12 @@ TEST_CASE("an array that was copied out does not depend on the destination") {
   CHECK(holds(doubled, {2, 4}));
 }
 
-// One page of the test's own, between two that may not be touched.
-class FencedPage {
- public:
-  FencedPage()
-      : size_(sysconf(_SC_PAGESIZE)),
-        start_(static_cast<char*>(
-            mmap(nullptr, 3 * size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
-    REQUIRE(mprotect(start_ + size_, size_, PROT_READ | PROT_WRITE) == 0);
-  }
-  ~FencedPage() { munmap(start_, 3 * size_); }
-  FencedPage(const FencedPage&) = delete;
-  FencedPage& operator=(const FencedPage&) = delete;
-
-  template <class T>
-  std::span<T> elements() const {
-    return {reinterpret_cast<T*>(start_ + size_), size_ / sizeof(T)};
-  }
-
- private:
-  std::size_t size_;
-  char* start_;
-};
-
 TEST_CASE_TEMPLATE("kernels stay inside borrowed memory", T, std::int8_t, float) {
   const OnCpu on_cpu;
-  const FencedPage page;
   for (const int n : {1, 3, 19, 67}) {
-    for (const std::span<T> memory : {page.elements<T>().first(n), page.elements<T>().last(n)}) {
+    for (const fuzz::End end : {fuzz::End::front, fuzz::End::back}) {
+      const fuzz::GuardedMemory guarded(n * sizeof(T), end);
+      const std::span<T> memory(reinterpret_cast<T*>(guarded.data()), n);
       std::ranges::fill(memory, 1);
       const Array x = borrow(memory);
       const double count = n;

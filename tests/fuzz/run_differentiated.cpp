@@ -2,6 +2,7 @@
 // values, so the floats can be nudged off their ties with no change of shape. Then `jvp` is held to
 // finite differences, and `vjp` to be its adjoint.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <stdexcept>
 
@@ -56,7 +57,7 @@ Tensors read(const Arrays& all) {
 /// The program as a function of its variables.
 class Smooth {
  public:
-  explicit Smooth(const Program& program) : steps_(program.steps), results(results_of(program)) {
+  explicit Smooth(const Program& program) : results(results_of(program)), steps_(program.steps) {
     for (const Step& step : steps_) roles_.push_back(role_of(step));
     for (int id = 0; id < std::ssize(steps_); ++id) {
       const Tensor& value = *steps_[id].value;
@@ -83,6 +84,9 @@ class Smooth {
     return chosen;
   }
 
+  std::vector<int> results;
+  Tensors origin;
+
  private:
   enum class Role : std::uint8_t { constant, variable, computed };
 
@@ -96,10 +100,6 @@ class Smooth {
 
   const std::vector<Step>& steps_;
   std::vector<Role> roles_;
-
- public:
-  std::vector<int> results;
-  Tensors origin;
 };
 
 void check_against_differences(const Smooth& f, const Tensors& direction, const Tensors& slopes) {
