@@ -4,6 +4,9 @@
 function(weft_options target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra $<$<BOOL:${WEFT_WERROR}>:-Werror> -ffp-contract=off -fno-fast-math $<$<CONFIG:>:-O2>)
+  if(WEFT_PRECOMPILE)
+    target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
+  endif()
 endfunction()
 
 # Lets `target` write #include "FOLDER/..." for the given folders and for no other. Its include root

@@ -5,6 +5,9 @@ target_include_directories(weft_engine SYSTEM PRIVATE ${WEFT_ZIP_INCLUDE_DIRS}
 target_link_libraries(weft_engine PUBLIC weft_codegen_cpu weft_codegen_cuda weft_runtime)
 set_source_files_properties(io/libzip.cpp PROPERTIES
   COMPILE_DEFINITIONS WEFT_ZIP_SONAME="${WEFT_ZIP_SONAME}")
+# That check reads the bytes before a function, and a kernel begins at the start of its mapping.
+set_source_files_properties(program.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 
 add_library(weft SHARED)
 add_library(weft::weft ALIAS weft)
@@ -19,4 +22,8 @@ set_target_properties(weft PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 weft_shared_object(weft ${PROJECT_SOURCE_DIR}/cmake/libweft.map)
 # Not linked, but needed at run time by whatever links libweft.
-add_dependencies(weft weft_llvm)
+if(WEFT_COMPILER_MODULE)
+  configure_file(${WEFT_COMPILER_MODULE} ${PROJECT_BINARY_DIR}/lib/libweft_llvm.so COPYONLY)
+else()
+  add_dependencies(weft weft_llvm)
+endif()

@@ -16,8 +16,10 @@ function(weft_test_program target)
   target_compile_options(${target} PRIVATE -O0)
   target_link_libraries(${target} PRIVATE weft_test_main Threads::Threads)
   target_link_options(${target} PRIVATE ${WEFT_FAST_LINKER})
-  list(FILTER sources INCLUDE REGEX "/tests/(oracle|fuzz)/")
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+  list(FILTER sources INCLUDE REGEX "/tests/(oracle|fuzz|accuracy)/")
+  if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+  endif()
 endfunction()
 
 # weft_test(PROGRAM FOLDERS folder... [WITH VARIABLE=value...]): one CTest entry for each folder
@@ -45,12 +47,12 @@ target_link_libraries(weft_unit_tests PRIVATE
 weft_test(weft_unit_tests FOLDERS ir runtime codegen)
 
 # The library, as its users see it.
-weft_test_program(weft_tests transforms engine numpy oracle fuzz io cuda)
+weft_test_program(weft_tests transforms engine numpy oracle fuzz accuracy io cuda)
 weft_may_include(weft_tests tests)
 target_link_libraries(weft_tests PRIVATE weft::weft)
-weft_test(weft_tests FOLDERS engine numpy fuzz io)
+weft_test(weft_tests FOLDERS engine numpy fuzz accuracy io)
 weft_test(weft_tests FOLDERS engine numpy fuzz io WITH WEFT_SPECIALISE=0)
-weft_test(weft_tests FOLDERS engine numpy fuzz WITH WEFT_TARGET=x86-64-v2)
+weft_test(weft_tests FOLDERS engine numpy fuzz accuracy WITH WEFT_TARGET=x86-64-v2)
 weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=1 WEFT_GUARD=front)
 weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=5 WEFT_GUARD=back)
 # The fuzzer varies the settings by itself.
@@ -70,6 +72,8 @@ target_link_libraries(weft_resource_tests PRIVATE weft::weft)
 weft_test(weft_resource_tests FOLDERS resources)
 
 add_subdirectory(deployment)
+add_subdirectory(manual)
+add_subdirectory(sanitizers)
 
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})
 set_property(TEST install PROPERTY ENVIRONMENT

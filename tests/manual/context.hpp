@@ -1,0 +1,28 @@
+// The names that the manual's code may use without declaring them.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include <weft/weft.hpp>
+
+namespace weft::manual {
+
+namespace wf = weft;
+
+inline Array x, y, w, v, i, mask;
+inline std::vector<float> values;
+inline int n = 0, step = 0;
+inline void* stream = nullptr;
+inline float* device_pointer = nullptr;
+inline Array f(const Array& a) { return a.sum(); }
+
+/// Stands in for oneTBB.
+namespace tbb {
+void parallel_for(std::int64_t first, std::int64_t end, const auto& run) {
+  for (std::int64_t k = first; k < end; ++k) run(k);
+}
+}  // namespace tbb
+
+}  // namespace weft::manual

@@ -1,0 +1,40 @@
+# What the presets in CMakePresets.json add: short runs for CI, and libFuzzer's targets.
+
+set(parsers npy_header bundle cache_entry)
+list(TRANSFORM parsers APPEND .cpp OUTPUT_VARIABLE sources)
+
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  # Only the tests that share work or arrays among threads, which build in a fraction of the time.
+  add_executable(weft_thread_tests ../engine/host.cpp ../engine/embedding.cpp
+    ../engine/one_value.cpp ../engine/probes.cpp ../transforms/compile.cpp)
+  weft_options(weft_thread_tests)
+  weft_may_include(weft_thread_tests tests)
+  target_link_libraries(weft_thread_tests PRIVATE weft_test_main weft::weft)
+  add_test(NAME short.threads COMMAND weft_thread_tests)
+
+elseif(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address" AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  add_test(NAME short.engine COMMAND weft_tests "--test-case-exclude=a long loop*"
+    --source-file=*/bad_input.cpp,*/index_errors.cpp,*/embedding.cpp,*/gradients.cpp,*/tests/io/*)
+  add_test(NAME short.fuzz COMMAND weft_tests "--test-case=random programs*")
+  set_tests_properties(short.fuzz PROPERTIES ENVIRONMENT WEFT_FUZZ_SEEDS=600:620)
+
+  target_compile_options(weft_runtime PRIVATE -fsanitize=fuzzer-no-link)
+  add_custom_target(weft_parser_fuzzers)
+  foreach(parser ${parsers})
+    add_executable(fuzz_${parser} ${parser}.cpp)
+    weft_may_include(fuzz_${parser} tests engine runtime)
+    target_compile_options(fuzz_${parser} PRIVATE -O1 -fsanitize=fuzzer)
+    target_link_options(fuzz_${parser} PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(fuzz_${parser} PRIVATE weft_runtime)
+    add_dependencies(weft_parser_fuzzers fuzz_${parser})
+    add_test(NAME short.${parser} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz-parser
+      ${PROJECT_BINARY_DIR} ${parser} -seed=1 -runs=2000)
+  endforeach()
+  target_sources(fuzz_npy_header PRIVATE
+    ${PROJECT_SOURCE_DIR}/engine/io/npy_header.cpp ${PROJECT_SOURCE_DIR}/ir/shape.cpp)
+
+else()
+  # Never built. It gives clang-tidy and editors the flags for these sources.
+  add_library(weft_parser_fuzzers OBJECT EXCLUDE_FROM_ALL ${sources})
+  weft_may_include(weft_parser_fuzzers tests engine runtime)
+endif()
