@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <weft/array.hpp>
@@ -100,6 +101,10 @@ struct Handle {
     Array x;
     x.node_ = node;
     return x;
+  }
+  /// Gives up the array's reference, which spares two atomic writes.
+  static Node* take(Array x) {
+    return x.node_ != nullptr ? std::exchange(x.node_, nullptr) : retain(empty_node());
   }
   static Node* retain(Node& node) {
     node.references.fetch_add(1, std::memory_order_relaxed);

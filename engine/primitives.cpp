@@ -1,6 +1,7 @@
 #include "engine/primitives.hpp"
 
 #include <algorithm>
+#include <array>
 #include <initializer_list>
 #include <utility>
 
@@ -55,8 +56,12 @@ struct Recipe {
   Combine combine = Combine::add;
 };
 
-/// Every node but an input is made here.
-Array make(Recipe recipe, std::span<const Array* const> operands) {
+Node* reference_from(const Array* operand) { return Handle::retain(Handle::node(*operand)); }
+Node* reference_from(Array* operand) { return Handle::take(std::move(*operand)); }
+
+/// Every node but an input is made here. Operands that are not const may be emptied.
+template <class Given>
+Array make_from(Recipe& recipe, std::span<Given* const> operands) {
   const std::int64_t size = checked_size(recipe.shape);
   int place = engine::anywhere;
   for (const Array* operand : operands) place = engine::shared(place, Handle::node(*operand).place);
@@ -73,17 +78,20 @@ Array make(Recipe recipe, std::span<const Array* const> operands) {
     return x;
   }
   node.operands = detail::Operands(operands.size());
-  std::ranges::transform(operands, node.operands.all().begin(), [](const Array* operand) {
-    return Handle::retain(Handle::node(*operand));
-  });
+  std::ranges::transform(operands, node.operands.all().begin(),
+                         [](Given* operand) { return reference_from(operand); });
   engine::account_for_operands(node);
   const auto is_watched = [](const Node* operand) { return operand->watchers != nullptr; };
   if (std::ranges::any_of(node.operands.all(), is_watched)) transforms::announce(node);
   return x;
 }
 
+Array make(Recipe recipe, std::span<const Array* const> operands) {
+  return make_from(recipe, operands);
+}
+
 Array make(Recipe recipe, std::initializer_list<const Array*> operands) {
-  return make(std::move(recipe), std::span(operands));
+  return make_from(recipe, std::span(operands));
 }
 
 std::vector<const Array*> listed(std::vector<const Array*> first, std::span<const Array> rest) {
@@ -127,8 +135,9 @@ Array elementwise(Op op, DType dtype, const Shape& shape, const Array& a) {
   return make({Primitive::elementwise, dtype, shape, {}, op}, {&a});
 }
 
-Array elementwise(Op op, DType dtype, const Shape& shape, const Array& a, const Array& b) {
-  return make({Primitive::elementwise, dtype, shape, {}, op}, {&a, &b});
+Array elementwise(Op op, DType dtype, const Shape& shape, Array a, Array b) {
+  Recipe recipe{Primitive::elementwise, dtype, shape, {}, op};
+  return make_from<Array>(recipe, std::array{&a, &b});
 }
 
 Array elementwise(Op op, DType dtype, const Shape& shape, const Array& a, const Array& b,

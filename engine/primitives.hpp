@@ -37,7 +37,7 @@ Array iota(std::int64_t count, std::int64_t start = 0, std::int64_t step = 1, in
 
 /// The operands broadcast to `shape`, and have dtypes as ir/ops.hpp says.
 Array elementwise(Op op, DType dtype, const Shape& shape, const Array& a);
-Array elementwise(Op op, DType dtype, const Shape& shape, const Array& a, const Array& b);
+Array elementwise(Op op, DType dtype, const Shape& shape, Array a, Array b);
 Array elementwise(Op op, DType dtype, const Shape& shape, const Array& a, const Array& b,
                   const Array& c);
 

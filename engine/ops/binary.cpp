@@ -24,13 +24,16 @@ namespace {
 
 /// `op` on the operands converted to `dtype`.
 Array apply(const char* name, Op op, DType dtype, DType result, Operand& a, Operand& b) {
-  const Array x = to_array(name, std::move(a), dtype);
-  const Array y = to_array(name, std::move(b), dtype);
+  Array x = to_array(name, std::move(a), dtype);
+  Array y = to_array(name, std::move(b), dtype);
   const Shape& first = shape_of(x);
   const Shape& second = shape_of(y);
-  if (second.empty() || first == second) return primitive::elementwise(op, result, first, x, y);
-  if (first.empty()) return primitive::elementwise(op, result, second, x, y);
-  return primitive::elementwise(op, result, broadcast_shapes(name, first, second), x, y);
+  const auto with_shape = [&](const Shape& shape) {
+    return primitive::elementwise(op, result, shape, std::move(x), std::move(y));
+  };
+  if (second.empty() || first == second) return with_shape(first);
+  if (first.empty()) return with_shape(second);
+  return with_shape(broadcast_shapes(name, first, second));
 }
 
 Array apply(const char* name, Op op, DType dtype, Operand& a, Operand& b) {
