@@ -38,7 +38,7 @@ def scaling_line(programs: Path, workload: str, rounds: int) -> list[str]:
     threads = ratio(partial(time, WEFT_THREADS="1"), partial(time, WEFT_THREADS="2"), rounds)
     scale = PAST_THE_CACHE.get(workload, 1)
     larger, smaller = (partial(time, WEFT_BENCH_SCALE=str(k * scale)) for k in (10, 1))
-    sizes = "-" if workload in STAYS_IN_CACHE else ratio(larger, smaller, 1)
+    sizes = "-" if workload in STAYS_IN_CACHE else ratio(larger, smaller, rounds)
     return [workload, f"{needed / 1e6:.3g}", f"{(peak - needed) / 1e6:.2g}", threads, sizes]
 
 

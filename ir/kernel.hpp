@@ -135,6 +135,7 @@ struct Kernel {
   bool chunked = false;
   Size chunk{};  ///< along the first axis
   Size target_size{};
+  bool small_target = false;  ///< it is known to fit a core's own cache
 
   const Value& operator[](ValueId id) const { return values[id]; }
   int size() const { return static_cast<int>(values.size()); }

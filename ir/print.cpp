@@ -111,7 +111,9 @@ std::string print(const Kernel& kernel) {
   }
   append(text, "{} numbers, {} checks, {} sizes)\n", kernel.numbers, kernel.checks, kernel.sizes);
   for (int axis = 0; axis < std::ssize(kernel.axes); ++axis) print_axis(text, kernel, axis);
-  if (kernel.action() == Action::scatter) append(text, "  target {}\n", print(kernel.target_size));
+  if (kernel.action() == Action::scatter) {
+    append(text, "  target {}{}\n", print(kernel.target_size), kernel.small_target ? " small" : "");
+  }
   if (kernel.chunked) append(text, "  chunks of {}\n", print(kernel.chunk));
   for (ValueId id = 0; id < kernel.size(); ++id) {
     const Value& value = kernel[id];

@@ -7,7 +7,7 @@
 namespace weft::ir {
 namespace {
 
-constexpr std::int64_t most_short = 16;
+constexpr std::int64_t most_short = 16, most_small_bytes = 1 << 19;
 
 bool is_short(std::int64_t stride) { return stride >= -most_short && stride <= most_short; }
 
@@ -31,7 +31,12 @@ class Specialiser {
     for (std::size_t axis = 0; axis < kernel_.axes.size(); ++axis)
       visit(kernel_.axes[axis], axis == 0);
     for (Value& value : kernel_.values) visit(value);
-    if (kernel_.action() == Action::scatter) unbind(kernel_.target_size);
+    if (kernel_.action() == Action::scatter) {
+      const DType dtype = kernel_.buffers[kernel_.effects[0].buffer];
+      kernel_.small_target =
+          by_shape_ && kernel_.target_size.value * itemsize(dtype) <= most_small_bytes;
+      unbind(kernel_.target_size);
+    }
     if (kernel_.chunked) unbind(kernel_.chunk);
     kernel_.sizes = static_cast<int>(arguments_.size());
     return std::move(arguments_);

@@ -14,9 +14,6 @@ constexpr double least_task_work = 1 << 16;
 constexpr int tasks_per_thread = 16;
 /// Each owner of a scatter's target reads all of the indices, so more gain little.
 constexpr int most_owners = 8;
-constexpr std::int64_t most_cached_bytes = 1 << 19;
-/// For each update of a scatter that does little but load its index and its value.
-constexpr double most_plain_work = 12;
 constexpr std::int64_t least_prefetched_bytes = std::int64_t{4} << 20;
 constexpr std::int64_t least_streamed_bytes = std::int64_t{12} << 20;
 /// A multiple of every vector's width, and of a cache line.
@@ -31,12 +28,12 @@ class Partitioner {
               std::span<const std::int64_t> sizes, int threads)
       : kernel_(kernel), schedule_(schedule), sizes_(sizes), threads_(threads) {
     for (int axis = 0; axis < kernel.grid; ++axis) result_.extents.push_back(extent(axis));
-    work_ = trips(kernel.grid - 1) * (kernel.action() == Action::scatter ? 4 : 1);
+    double work = trips(kernel.grid - 1) * (kernel.action() == Action::scatter ? 4 : 1);
     for (const ir::Value& value : kernel.values) {
-      work_ += trips(value.folds() ? value.slot : ir::deepest(value.axes)) * ir::cost_of(value);
+      work += trips(value.folds() ? value.slot : ir::deepest(value.axes)) * ir::cost_of(value);
     }
     const double most = threads == 1 ? 1 : threads * tasks_per_thread;
-    pieces_ = static_cast<std::int64_t>(std::clamp(work_ / least_task_work, 1.0, most));
+    pieces_ = static_cast<std::int64_t>(std::clamp(work / least_task_work, 1.0, most));
   }
 
   Partition run() {
@@ -153,6 +150,8 @@ class Partitioner {
   void add_scatter() {
     if (schedule_.sharing == Sharing::apart) {
       add(Phase::main, boxes(pieces_), 1);
+    } else if (schedule_.sharing == Sharing::none) {
+      add(Phase::main, result_.extents, 1);
     } else if (schedule_.sharing == Sharing::chunks) {
       std::vector<std::int64_t> steps = result_.extents;
       steps[0] = kernel_.chunk.in(sizes_);
@@ -162,18 +161,8 @@ class Partitioner {
           chunks * round_up(kernel_.target_size.in(sizes_), granule) * itemsize(dtype);
       add(Phase::main, result_.extents, 1);
     } else {
-      add(Phase::main, result_.extents, owners());
+      add(Phase::main, result_.extents, std::min<std::int64_t>({pieces_, threads_, most_owners}));
     }
-  }
-
-  // Sorting updates by owner costs about as much as applying them to a target that is in the cache.
-  std::int64_t owners() const {
-    const DType dtype = kernel_.buffers[kernel_.effects[0].buffer];
-    const bool cached = kernel_.target_size.in(sizes_)*itemsize(dtype) <= most_cached_bytes;
-    const double updates = trips(kernel_.grid - 1) * static_cast<double>(kernel_.effects.size());
-    if (schedule_.sharing == Sharing::owned && cached && work_ < most_plain_work * updates)
-      return 1;
-    return std::min<std::int64_t>({pieces_, threads_, most_owners});
   }
 
   void size_lines() {
@@ -208,7 +197,6 @@ class Partitioner {
   const Schedule& schedule_;
   std::span<const std::int64_t> sizes_;
   int threads_;
-  double work_;
   std::int64_t pieces_;
   Partition result_;
 };

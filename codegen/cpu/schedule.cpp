@@ -18,6 +18,8 @@ using ir::ValueId;
 /// A row of accumulators should stay in the first-level cache.
 constexpr std::int64_t accumulator_bytes = 16384;
 constexpr int most_scalar_cost = 16;
+/// Of a scatter that does little but load its indices and values.
+constexpr int most_plain_cost = 9;
 
 std::vector<Siblings> group_reductions(const ir::Kernel& kernel, Vectors vectors, Target target) {
   // Reductions with equally long chains of reductions under them cannot read each other.
@@ -108,6 +110,15 @@ Sharing choose_sharing(const ir::Kernel& kernel, int vector_axis) {
   const bool rows = last > 0 && vector_axis == last && kernel.axes[last].apart &&
                     kernel.effects.size() == 1 &&
                     strides_along(kernel, last)[kernel.effects[0].index].linear();
+  // Sorting updates by owner costs about as much as applying them to a target that is in the cache.
+  int cost = 0;
+  for (const ir::Value& value : kernel.values)
+    cost += ir::cost_of(value) * (value.folds() ? most_plain_cost : 1);
+  const ir::Axis& row = kernel.axes[last];
+  const bool long_rows =
+      rows && (row.extent.bound() ? row.extent.value >= 32 : row.length > ir::Length::small);
+  if (kernel.small_target && !long_rows && cost < most_plain_cost + std::ssize(kernel.effects))
+    return Sharing::none;
   return rows ? Sharing::owned_rows : Sharing::owned;
 }
 

@@ -16,6 +16,7 @@ namespace weft::codegen {
 /// How threads share a scatter's target. None uses atomics, and each keeps the kernel's order.
 enum class Sharing : std::uint8_t {
   apart,       ///< the outer axes never meet in the target, and are divided as a map's are
+  none,        ///< one thread applies every update
   chunks,      ///< each chunk of the updates has a private copy, and the copies are joined in turn
   owned,       ///< each thread owns a range of the target, and skips updates outside it
   owned_rows,  ///< the same for whole rows, which are picked out first and prefetched

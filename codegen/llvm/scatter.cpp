@@ -51,7 +51,7 @@ class Scatter {
       target_ = chunk_copy(frame_, frame_.span(0).begin / frame_.size(frame_.kernel.chunk));
       const Value nothing = splat(identity(frame_, combine_, target_.dtype), 8);
       builder_.loop(0, size, 8, [&](Value k) { (target_ + k).store(nothing); });
-    } else if (sharing_ != Sharing::apart) {
+    } else if (sharing_ == Sharing::owned || sharing_ == Sharing::owned_rows) {
       owned_size_ = (size + frame_.parts - 1) / frame_.parts;
       owned_begin_ = frame_.part * owned_size_;
     }
