@@ -48,8 +48,8 @@ Call black_scholes(Arena& arena) {
     };
     const Row deviation = 0.3f * years.row(r).sqrt();
     const Row d1 = ((spot.row(r) / strike.row(r)).log() + 0.095f * years.row(r)) / deviation;
-    out = spot.row(r) * cdf(d1) -
-          strike.row(r) * (-0.05f * years.row(r)).exp() * cdf(d1 - deviation);
+    out =
+        spot.row(r) * cdf(d1) - strike.row(r) * (-0.05f * years.row(r)).exp() * cdf(d1 - deviation);
   });
 }
 

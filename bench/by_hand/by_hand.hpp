@@ -45,7 +45,8 @@ struct Workload {
 };
 
 /// Prints `side workload warm_ms first_ms` for those named, or for all, and gives an exit status.
-int time_workloads(const char* side, const std::vector<Workload>& all, std::span<char* const> names);
+int time_workloads(const char* side, const std::vector<Workload>& all,
+                   std::span<char* const> names);
 
 std::vector<Workload> dense_workloads();
 std::vector<Workload> indexed_workloads();

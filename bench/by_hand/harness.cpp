@@ -32,7 +32,8 @@ int* Arena::indices(long count, int extent) {
   return values;
 }
 
-int time_workloads(const char* side, const std::vector<Workload>& all, std::span<char* const> names) try {
+int time_workloads(const char* side, const std::vector<Workload>& all,
+                   std::span<char* const> names) try {
   for (const Workload& workload : bench::select(all, names)) {
     Arena arena;
     bench::report(side, workload.name, workload.prepare(arena));

@@ -70,7 +70,8 @@ int main(int argc, char** argv) try {
   std::vector<wf::DType> dtypes;
   std::vector<std::int64_t> sizes;
   for (int k = 2; k < argc; ++k) {
-    const auto named = std::ranges::find(all, std::string(argv[k]), [](wf::DType x) { return fmt::format("{}", x); });
+    const auto named = std::ranges::find(all, std::string(argv[k]),
+                                         [](wf::DType x) { return fmt::format("{}", x); });
     if (named != all.end()) {
       dtypes.push_back(*named);
     } else {
