@@ -132,8 +132,8 @@ std::string join_of(ir::Combine combine, DType dtype, bool in_order) {
     case ir::Combine::min:
     case ir::Combine::max: break;
   }
-  const std::string join = format("{}{}", is_float(dtype) && !in_order ? "Unordered" : "",
-                                  combine == ir::Combine::min ? "Min" : "Max");
+  std::string join = combine == ir::Combine::min ? "Min" : "Max";
+  if (is_float(dtype) && !in_order) join = format("Unordered<{}>", join);
   return is_half(dtype) ? format("Halves<{}, from_{}>", join, ir::name_of(dtype)) : join;
 }
 

@@ -13,6 +13,8 @@ namespace weft::codegen::cuda {
 namespace {
 
 constexpr int parameter_count = std::tuple_size_v<Parameters>;
+/// The parameters and `first_block`.
+constexpr int launch_words = parameter_count + 1;
 
 /// How to write a pass's entries, and how to launch them.
 struct Strategy {
@@ -41,7 +43,8 @@ void declare(Source& source, std::span<const DType> buffers, const Arguments& la
   array("i64 size", layout.scratch - layout.sizes);
   source.line("  char* scratch;");
   array("i64 launch", parameter_count);
-  array("i64 region", layout.count - layout.extras - parameter_count);
+  source.line("  i64 first_block;");
+  array("i64 region", layout.count - layout.extras - launch_words);
   source.line("}};");
 }
 
@@ -53,7 +56,7 @@ Arguments::Arguments(const ir::Kernel& kernel)
       sizes(checks + kernel.checks),
       scratch(sizes + kernel.sizes),
       extras(scratch + 1),
-      count(extras + parameter_count + region_count(kernel)) {}
+      count(extras + launch_words + region_count(kernel)) {}
 
 Arguments::Arguments(const ir::Sort& /*sort*/)
     : numbers(2),
@@ -61,7 +64,7 @@ Arguments::Arguments(const ir::Sort& /*sort*/)
       sizes(checks),
       scratch(sizes),
       extras(scratch + 1),
-      count(extras + parameter_count + action_regions) {}
+      count(extras + launch_words + action_regions) {}
 
 std::string generate(const ir::Kernel& kernel, Options options) {
   Source source;

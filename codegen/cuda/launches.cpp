@@ -1,9 +1,8 @@
 #include "codegen/cuda/launches.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
-
-#include <weft/error.hpp>
 
 #include "codegen/cuda/source.hpp"
 
@@ -20,14 +19,18 @@ std::int64_t Launches::points(std::span<const int> axes) const {
   return count;
 }
 
-void Launches::add(std::string entry, std::int64_t threads, Parameters parameters) {
+// Only entries that go by `thread_number` can need several launches. The others store something for
+// each thread, and no GPU has the memory for so many.
+void Launches::add(const std::string& entry, std::int64_t threads, Parameters parameters) {
+  constexpr std::int64_t most_blocks = std::numeric_limits<std::int32_t>::max();
   const std::int64_t blocks = ir::divide_up(threads, block_threads);
-  if (blocks > std::numeric_limits<std::int32_t>::max()) {
-    throw ShapeError(
-        fmt::format("eval: {} threads are more than one CUDA launch can have", threads));
+  for (std::int64_t first = 0; first < blocks; first += most_blocks) {
+    Extras extras(parameters.begin(), parameters.end());
+    extras.push_back(first);
+    schedule_.launches.push_back({entry,
+                                  static_cast<std::uint32_t>(std::min(blocks - first, most_blocks)),
+                                  block_threads, std::move(extras)});
   }
-  schedule_.launches.push_back({std::move(entry), static_cast<std::uint32_t>(blocks), block_threads,
-                                Extras(parameters.begin(), parameters.end())});
 }
 
 Schedule Launches::finish() && {

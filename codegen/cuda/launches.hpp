@@ -24,7 +24,7 @@ class Launches {
   std::int64_t points(std::span<const int> axes) const;
 
   /// Launches at least this many threads, in whole blocks.
-  void add(std::string entry, std::int64_t threads, Parameters parameters = {});
+  void add(const std::string& entry, std::int64_t threads, Parameters parameters = {});
   void reserve(int region, std::int64_t bytes) { regions_[region] = {bytes, false}; }
   void reserve_zeroed(int region, std::int64_t bytes) { regions_[region] = {bytes, true}; }
 

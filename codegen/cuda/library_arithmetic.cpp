@@ -58,19 +58,12 @@ struct Max {
   template <class T> static DEVICE T of(T a, T b) { return a > b || a != a ? a : b; }
 };
 
-@UnorderedMin
-// Puts -0 below 0, so that the order of the operands does not matter.
-struct UnorderedMin {
+@Unordered
+// A minimum or maximum that puts -0 below 0, so that the order of the operands does not matter.
+template <class Join> struct Unordered {
   template <class T> static DEVICE T of(T a, T b) {
-    return a == b ? from_bits<T>(bits_of(a) | bits_of(b)) : Min::of(a, b);
-  }
-};
-
-@UnorderedMax
-// Puts 0 above -0, so that the order of the operands does not matter.
-struct UnorderedMax {
-  template <class T> static DEVICE T of(T a, T b) {
-    return a == b ? from_bits<T>(bits_of(a) & bits_of(b)) : Max::of(a, b);
+    const u64 x = bits_of(a), y = bits_of(b);
+    return a == b ? from_bits<T>(Join::of(-1, 1) < 0 ? x | y : x & y) : Join::of(a, b);
   }
 };
 

@@ -8,24 +8,41 @@ constexpr std::string_view memory_library = R"cuda(
 // Neighbouring elements. The alignment lets them move up to 128 bits at a time.
 template <class T, i32 n> struct alignas(n * sizeof(T) < 16 ? n * sizeof(T) : 16) Run { T at[n]; };
 
-@load_run
-template <i32 n, class T> DEVICE Run<T, n> load_run(const T* from, i32 count) {
-  if (count == n && u64(from) % alignof(Run<T, n>) == 0) return *(const Run<T, n>*)from;
-  Run<T, n> run;
-  #pragma unroll
-  for (i32 k = 0; k < n; ++k) run.at[k] = k < count ? from[k] : T(0);
-  return run;
+@moves_whole
+// Of `runs` runs of `n` elements that start `gap` apart, in an array that has `left` more.
+template <i32 n, i32 runs, class T> DEVICE bool moves_whole(const T* first, i32 gap, i32 left) {
+  return left >= (runs - 1) * gap + n && u64(first) % alignof(Run<T, n>) == 0;
 }
 
-@store_run
-template <i32 n, class T> DEVICE void store_run(T* to, const Run<T, n>& run, i32 count) {
-  if (count == n && u64(to) % alignof(Run<T, n>) == 0) {
-    *(Run<T, n>*)to = run;
-    return;
+@load_runs
+template <i32 n, i32 runs, class T>
+DEVICE Run<T, n * runs> load_runs(const T* from, i32 gap, i32 left) {
+  union { Run<T, n> each[runs]; Run<T, n * runs> all; };
+  if (moves_whole<n, runs>(from, gap, left)) {
+    #pragma unroll
+    for (i32 k = 0; k < runs; ++k) each[k] = *(const Run<T, n>*)(from + k * gap);
+  } else {
+    #pragma unroll
+    for (i32 k = 0; k < n * runs; ++k) {
+      const i32 place = k / n * gap + k % n;
+      all.at[k] = place < left ? from[place] : T(0);
+    }
   }
-  #pragma unroll
-  for (i32 k = 0; k < n; ++k) {
-    if (k < count) to[k] = run.at[k];
+  return all;
+}
+
+@store_runs
+template <i32 n, i32 runs, class T>
+DEVICE void store_runs(T* to, i32 gap, i32 left, const Run<T, n * runs>& all) {
+  if (moves_whole<n, runs>(to, gap, left)) {
+    #pragma unroll
+    for (i32 k = 0; k < runs; ++k) *(Run<T, n>*)(to + k * gap) = ((const Run<T, n>*)all.at)[k];
+  } else {
+    #pragma unroll
+    for (i32 k = 0; k < n * runs; ++k) {
+      const i32 place = k / n * gap + k % n;
+      if (place < left) to[place] = all.at[k];
+    }
   }
 }
 

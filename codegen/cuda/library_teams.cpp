@@ -6,7 +6,9 @@ namespace weft::codegen::cuda {
 
 constexpr std::string_view team_library = R"cuda(
 @thread_number
-DEVICE i64 thread_number() { return i64(blockIdx.x) * 256 + threadIdx.x; }
+template <class Arguments> DEVICE i64 thread_number(const Arguments& a) {
+  return (a.first_block + blockIdx.x) * 256 + threadIdx.x;
+}
 
 @warp_lane
 DEVICE i32 warp_lane() { return threadIdx.x % 32; }
@@ -40,42 +42,80 @@ template <bool greatest> struct First {
 };
 
 @join_lanes
-// Joins the values of 16 neighbouring threads by halving. Each gets the result.
-template <class Join, class T> DEVICE T join_lanes(T x) {
+// Joins the values of `count` neighbouring threads in a tree. Each gets the result.
+template <class Join, class T> DEVICE T join_lanes(T x, i32 count) {
   #pragma unroll
-  for (i32 half = 8; half > 0; half /= 2) x = Join::of(x, from_lane(x, warp_lane() ^ half));
+  for (i32 reach = 1; reach < 32; reach *= 2) {
+    if (reach < count) x = Join::of(x, from_lane(x, warp_lane() ^ reach));
+  }
   return x;
 }
 
-@Lanes
-// What 16 threads would hold, in one. The lanes rotate, since a register cannot be indexed; halving
-// pairs the same ones wherever they stop.
-template <class Join, class T> struct Lanes {
-  T lane[16];
+@join_tree
+template <class Join, i32 n, class T> DEVICE T join_tree(const T* leaves) {
+  if constexpr (n == 1) return leaves[0];
+  else return Join::of(join_tree<Join, n / 2>(leaves), join_tree<Join, n / 2>(leaves + n / 2));
+}
 
-  DEVICE Lanes(T nothing) {
-    #pragma unroll
-    for (i32 k = 0; k < 16; ++k) lane[k] = nothing;
+@join_warps
+// Joins a value from each of the block's warps in a tree. Every thread gets the result.
+template <class Join, class T> DEVICE T join_warps(T x) {
+  __shared__ T totals[8];
+  if (warp_lane() == 0) totals[warp_number()] = x;
+  __syncthreads();
+  x = join_tree<Join, 8>(totals);
+  __syncthreads();
+  return x;
+}
+
+@Tree
+// Joins values in a tree as they come. Each set bit of their count stands for a finished subtree.
+// A tall one lies in local memory, where it can be indexed.
+template <class Join, class T, i32 levels> struct Tree {
+  static constexpr bool is_low = levels <= 9;
+  T subtree[levels];
+  u64 count;
+
+  DEVICE Tree(T nothing) : count(0) {
+    #pragma unroll (is_low ? levels : 1)
+    for (i32 k = 0; k < levels; ++k) subtree[k] = nothing;
   }
-  DEVICE void deal(T x) {
-    x = Join::of(lane[0], x);
-    #pragma unroll
-    for (i32 k = 0; k < 15; ++k) lane[k] = lane[k + 1];
-    lane[15] = x;
+  DEVICE void add(T x) {
+    const u64 changed = count ^ (count + 1);
+    ++count;
+    #pragma unroll (is_low ? levels : 1)
+    for (i32 k = 0; is_low ? k < levels : changed >> k != 0; ++k) {
+      const T earlier = subtree[k];
+      subtree[k] = changed >> k != 0 ? x : earlier;
+      x = Join::of(earlier, x);
+    }
   }
-  template <i32 step = 1> DEVICE T total(i32 first = 0) const {
-    if constexpr (step == 16) return lane[first];
-    else return Join::of(total<2 * step>(first), total<2 * step>(first + step));
+  DEVICE T total(T x) const {
+    #pragma unroll (is_low ? levels : 1)
+    for (i32 k = 0; k < levels; ++k) x = count >> k & 1 ? Join::of(subtree[k], x) : x;
+    return x;
   }
 };
 
+@Chain
+// Stands in for a tree where the grouping makes no difference.
+template <class Join, class T> struct Chain {
+  T sum;
+
+  DEVICE void add(T x) { sum = Join::of(sum, x); }
+  DEVICE T total(T) const { return sum; }
+};
+
 @join_parts
-// Joins `count` elements that lie `stride` apart, in turn, into the first.
-template <class Join, class T> DEVICE void join_parts(T* parts, i64 stride, i64 count) {
-  T total = parts[0];
-  #pragma unroll 8
-  for (i64 k = 1; k < count; ++k) total = Join::of(total, parts[k * stride]);
-  parts[0] = total;
+// A team joins up to 16 elements for each member, which lie `stride` apart, into the first.
+template <class Join, i32 team, class T>
+DEVICE void join_parts(T* parts, i64 stride, i64 count, T nothing) {
+  const i32 first = threadIdx.x % team * 16;
+  T mine[16];
+  #pragma unroll
+  for (i32 k = 0; k < 16; ++k) mine[k] = first + k < count ? parts[(first + k) * stride] : nothing;
+  const T total = join_lanes<Join>(join_tree<Join, 16>(mine), team);
+  if (first == 0) parts[0] = total;
 }
 
 @scan_run

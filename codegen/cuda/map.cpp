@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
-#include "codegen/cuda/reduce.hpp"
-#include "codegen/cuda/run.hpp"
+#include "codegen/cuda/deal.hpp"
 
 namespace weft::codegen::cuda {
 namespace {
@@ -23,27 +23,36 @@ constexpr int most_values_in_run = 160;
 struct Teams {
   explicit Teams(const Pass& pass) : axes(pass.axes) {
     const int last = pass.kernel.grid - 1;
-    const std::vector<ValueId> reductions = pass.all(Code::reduce);
+    std::vector<ValueId> reductions = pass.all(Code::reduce);
     const auto is_outer = [&](ValueId id) { return ir::deepest(pass.kernel[id].axes) < last; };
     if (std::ranges::any_of(reductions, is_outer)) {
       row = last;
       axes = pass.axes_without(last);
     }
+    // Within a loop that the team has shared out, each thread is on its own.
+    ir::AxisSet dealt = row == ir::none ? 0 : ir::only(row);
     for (const ValueId id : reductions) {
-      if ((row == ir::none || is_outer(id)) && wants_team(pass.kernel, id)) size = team_threads;
+      if (pass.kernel[id].order.lanes > 1) dealt |= ir::only(pass.kernel[id].slot);
+    }
+    std::erase_if(reductions, [&](ValueId id) {
+      return pass.kernel[id].order.lanes == 1 || (pass.kernel[id].axes & dealt) != 0;
+    });
+    if (std::ranges::any_of(reductions, [&](ValueId id) { return wants_team(pass.kernel, id); })) {
+      team = Team(pass.kernel, reductions, row);
     }
   }
 
   std::vector<int> axes;
-  int row = ir::none, size = 1;
+  int row = ir::none;
+  Team team;
 };
 
 void write_teams(const Pass& pass, Source& source) {
   const Teams teams(pass);
   Scope scope(pass, source);
-  scope.team = teams.size;
-  const std::string task = source.let("i64", "task", "thread_number() / {}", teams.size);
-  if (teams.size > 1) {
+  scope.team = teams.team;
+  const std::string task = source.let("i64", "task", "{}", scope.team.task());
+  if (scope.team.most() > 1) {
     scope.enter_or_idle(teams.axes, task);
   } else {
     source.line("if ({} >= {}) return;", task, scope.points(teams.axes));
@@ -52,8 +61,7 @@ void write_teams(const Pass& pass, Source& source) {
   if (teams.row == ir::none) return scope.store();
   load_row(scope, teams.row);
   scope.hoist(pass.roots);
-  source.when(std::exchange(scope.live, ""),
-              [&] { deal_axis(scope, teams.row, [](Scope& point) { point.store(); }); });
+  source.when(std::exchange(scope.live, ""), [&] { store_row(scope, teams.row); });
 }
 
 /// How many points a thread takes, so that its widest contiguous access fills a vector.
@@ -76,18 +84,50 @@ int run_width(const Pass& pass) {
   return std::min(vector_bytes / widest, pass.is_light() ? vector_bytes : 4);
 }
 
-void write_runs(const Pass& pass, Source& source, int width) {
+/// Whether an array is read at several offsets along the last axis, as by a stencil. Few of those
+/// reads could be aligned.
+bool reads_shifted(const Pass& pass) {
+  const Strides strides = strides_along(pass.kernel, pass.axes.back());
+  std::vector<int> reads(pass.kernel.buffers.size());
+  return std::ranges::any_of(pass.all(Code::load), [&](ValueId id) {
+    const ir::Value& load = pass.kernel[id];
+    return strides[load.operands[0]].is(1) && ++reads[load.slot] > 1;
+  });
+}
+
+/// The points that a thread takes along the last axis. They are neighbours, unless they could not
+/// move as vectors: then they lie a warp apart, so that each of the warp's accesses is contiguous.
+struct Runs {
+  Runs(const Pass& pass, int width)
+      : axis(pass.axes.back()), outer(pass.axes_without(axis)), spread{width} {
+    if (pass.kernel.axes[axis].typical() >= std::int64_t{width} * warp_threads &&
+        reads_shifted(pass)) {
+      together = warp_threads;
+      spread = {1, width, format("{}", together)};
+    }
+  }
+
+  /// The neighbouring points that the threads take `together`.
+  int length() const { return together * spread.points(); }
+
+  int axis, together = 1;
+  std::vector<int> outer;
+  Spread spread;
+};
+
+void write_runs(const Pass& pass, Source& source, const Runs& runs) {
   Scope scope(pass, source);
-  const int axis = pass.axes.back();
-  const std::vector<int> outer = pass.axes_without(axis);
-  source.line("const u64 runs = ({} + {}) / {}, task = thread_number();", scope.extent(axis),
-              width - 1, width);
-  source.line("if (task >= runs * {}) return;", scope.points(outer));
-  if (!outer.empty()) scope.enter(outer, source.let("i64", "row", "task / runs"));
+  source.line("const u64 runs = ({} + {}) / {}, task = u64(thread_number(a)) / {};",
+              scope.extent(runs.axis), runs.length() - 1, runs.length(), runs.together);
+  source.line("if (task >= runs * {}) return;", scope.points(runs.outer));
+  if (!runs.outer.empty()) scope.enter(runs.outer, source.let("i64", "row", "task / runs"));
   scope.hoist(pass.roots);
-  const std::string first =
-      source.let("i64", "first", "{} * {}", outer.empty() ? "task" : "(task - row * runs)", width);
-  Run(scope, axis, width, first).store();
+  Run run(
+      scope, runs.axis, runs.spread,
+      source.let("i64", "first", "{} * {}{}", runs.outer.empty() ? "task" : "(task - row * runs)",
+                 runs.length(), runs.together > 1 ? " + warp_lane()" : ""));
+  run.load(pass.roots);
+  run.store();
 }
 
 /// Loads that are contiguous along another axis than the stores are. A block takes a square of the
@@ -165,7 +205,8 @@ void write_tiles(const Pass& pass, Source& source, const Transposition& turn) {
 void write_map(const Pass& pass, Source& source) {
   source.entry(pass.name, [&] {
     if (const auto turn = transposition_of(pass)) return write_tiles(pass, source, *turn);
-    if (const int width = run_width(pass); width > 1) return write_runs(pass, source, width);
+    if (const int width = run_width(pass); width > 1)
+      return write_runs(pass, source, {pass, width});
     write_teams(pass, source);
   });
 }
@@ -179,11 +220,12 @@ void launch_map(const Pass& pass, Launches& launches) {
         pieces(turn->read_axis, tile_side) * pieces(turn->write_axis, tile_side);
     launches.add(pass.name, launches.points(turn->outer) * tiles * block_threads);
   } else if (const int width = run_width(pass); width > 1) {
-    const int axis = pass.axes.back();
-    launches.add(pass.name, launches.points(pass.axes_without(axis)) * pieces(axis, width));
+    const Runs runs(pass, width);
+    launches.add(pass.name,
+                 launches.points(runs.outer) * pieces(runs.axis, runs.length()) * runs.together);
   } else {
     const Teams teams(pass);
-    launches.add(pass.name, launches.points(teams.axes) * teams.size);
+    teams.team.launch(launches, pass.name, launches.points(teams.axes));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "codegen/cpu/strides.hpp"
+#include "codegen/cuda/team.hpp"
 
 namespace weft::codegen::cuda {
 namespace {
@@ -15,8 +16,8 @@ using ir::Kernel;
 using ir::ValueId;
 
 constexpr int most_light_cost = 100;
-/// A reduction with no lanes that is known to be at most this long is left to one thread.
-constexpr std::int64_t longest_serial_reduction = 512;
+/// The longest reductions that are left to one thread, and to one block, however few there are.
+constexpr std::int64_t longest_for_thread = 512, longest_for_block = 32768;
 
 std::vector<bool> cone_of(const Kernel& kernel, ValueId id) {
   return ir::needed_by(kernel, std::span(&id, 1));
@@ -36,19 +37,22 @@ bool stores_scans(const Kernel& kernel) {
   return false;
 }
 
-bool is_short(const Kernel& kernel, const ir::Value& reduction) {
-  const ir::Size extent = kernel.axes[reduction.slot].extent;
-  return !reduction.order.is_long || (extent.bound() && (reduction.order.lanes > 1 ||
-                                                         extent.value <= longest_serial_reduction));
+/// Only a map has teams.
+bool is_map(const Kernel& kernel) {
+  return kernel.action() == ir::Action::store && !kernel.has(Code::scan);
+}
+
+bool is_short(const Kernel& kernel, ValueId reduction) {
+  const bool has_team = is_map(kernel) && wants_team(kernel, reduction);
+  return !kernel[reduction].order.is_long ||
+         longest(kernel.axes[kernel[reduction].slot]) <=
+             (has_team ? longest_for_block : longest_for_thread);
 }
 
 /// Whether the threads that compute this reduction can go on to write the row that it belongs to.
 bool leads_row(const Kernel& kernel, ValueId id) {
   const int last = kernel.grid - 1;
-  if (kernel.action() != ir::Action::store || kernel.has(Code::scan) ||
-      ir::deepest(kernel[id].axes) != last - 1) {
-    return false;
-  }
+  if (!is_map(kernel) || ir::deepest(kernel[id].axes) != last - 1) return false;
   const ir::Length length = kernel.axes[last].length;
   if (!wants_team(kernel, id)) return length == ir::Length::tiny;
   return kernel[id].slot == last || length != ir::Length::large;
@@ -64,7 +68,7 @@ std::vector<bool> folds_to_store(const Kernel& kernel) {
     if (value.code != Code::reduce || depth >= kernel.grid) continue;
     if (!scans && reads(kernel, id, Code::scan)) continue;
     const bool is_shared = depth < kernel.grid - 1 && !leads_row(kernel, id);
-    result[id] = is_shared || !is_short(kernel, value);
+    result[id] = is_shared || !is_short(kernel, id);
   }
   return result;
 }
@@ -100,7 +104,7 @@ std::vector<int> Pass::axes_without(int axis) const {
 }
 
 bool Pass::is_light() const {
-  int cost = 0;
+  std::vector<ValueId> values;
   for (ValueId id = 0; id < kernel.size(); ++id) {
     if (!computed[id]) continue;
     const ir::Value& value = kernel[id];
@@ -108,7 +112,15 @@ bool Pass::is_light() const {
         ir::deepest(value.axes) > std::ranges::max(axes)) {
       return false;
     }
-    cost += ir::cost_of(value) * (value.dtype == float64 ? 2 : 1);
+    values.push_back(id);
+  }
+  return is_cheap(kernel, values);
+}
+
+bool is_cheap(const Kernel& kernel, const std::vector<ValueId>& values) {
+  int cost = 0;
+  for (const ValueId id : values) {
+    cost += ir::cost_of(kernel[id]) * (kernel[id].dtype == float64 ? 2 : 1);
   }
   return cost <= most_light_cost;
 }

@@ -32,10 +32,13 @@ struct Pass {
 
 std::vector<Pass> passes_of(const ir::Kernel& kernel, Options options);
 
+/// Whether code that computes these values is small enough to be unrolled freely.
+bool is_cheap(const ir::Kernel& kernel, const std::vector<ir::ValueId>& values);
+
 /// The axes in the order that best follows memory, outermost first.
 std::vector<int> in_memory_order(const ir::Kernel& kernel, ir::AxisSet axes);
 
-/// Whether a reduction is best done by a thread for each of its lanes, rather than by one.
+/// Whether a reduction is best done by a team of threads, rather than by one.
 bool wants_team(const ir::Kernel& kernel, ir::ValueId reduction);
 
 /// Whether the value is computed from one of this kind.

@@ -1,7 +1,9 @@
 #include "codegen/cuda/reduce.hpp"
 
 #include <algorithm>
+#include <bit>
 
+#include "codegen/cuda/deal.hpp"
 #include "codegen/cuda/elementwise.hpp"
 
 namespace weft::codegen::cuda {
@@ -9,10 +11,18 @@ namespace {
 
 using fmt::format;
 using ir::ValueId;
+using Names = std::vector<std::string>;
 
-/// About as many threads as a large GPU holds.
-constexpr std::int64_t enough_threads = 1 << 18;
-constexpr int most_unrolled_steps = 64, most_row_registers = 64;
+/// A few times as many threads as a large GPU holds, so that the last to start matter little.
+constexpr std::int64_t enough_threads = 1 << 20;
+/// Keeps a part's tree in registers.
+constexpr int most_pieces_in_part = 64;
+/// As `join_parts` in the device library has it.
+constexpr int parts_per_thread = 16;
+
+std::int64_t piece_of(const ir::Order& order) {
+  return order.lanes > 1 ? warp_piece : ir::Order::run;
+}
 
 /// What a reduction has joined so far.
 struct Accumulator {
@@ -33,152 +43,155 @@ struct Accumulator {
 
   std::string result(const std::string& name) const { return ranked ? name + ".position" : name; }
 
+  /// Declares what joins up to `leaves` values, as one thread meets them.
+  std::string start_tree(Source& source, std::int64_t leaves) const {
+    const int levels = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(leaves)));
+    return source.variable(rounds ? format("Tree<{}, {}, {}>", join, type, levels)
+                                  : format("Chain<{}, {}>", join, type),
+                           "tree", format("{{{}}}", nothing));
+  }
+
   bool ranked, rounds;
   int bytes;
   std::string type, join, nothing;
 };
-
-int unrolling(const Scope& scope) { return scope.pass().is_light() ? 8 : 1; }
-
-/// A loop over `count` steps from `begin` on, dealt round `team` threads.
-void deal(const Scope& scope, int axis, const std::string& begin, const std::string& count,
-          int team, int unroll, const std::function<void(Scope&)>& body) {
-  Source& source = scope.source();
-  const std::string k = source.fresh("k");
-  source.line("#pragma unroll {}", unroll);
-  const std::string lane = team > 1 ? format("threadIdx.x % {}", team) : "0";
-  source.block(format("for (i32 {0} = {1}; {0} < i32({2}); {0} += {3})", k, lane, count, team),
-               [&] {
-                 Scope inner = scope.at(axis, begin.empty() ? k : format("{} + {}", begin, k));
-                 if (team > 1) inner.team = 1;
-                 body(inner);
-               });
-}
-
-/// How many steps each thread of the team takes along the axis, if they are few and known; else 0.
-int steps_if_unrolled(const Scope& scope, int axis) {
-  const ir::Size extent = scope.kernel().axes[axis].extent;
-  const bool unrolls = extent.bound() && extent.value % scope.team == 0 &&
-                       extent.value / scope.team <= most_unrolled_steps && scope.pass().is_light();
-  return unrolls ? static_cast<int>(extent.value / scope.team) : 0;
-}
-
-void deal_unrolled(const Scope& scope, int axis,
-                   const std::function<void(Scope&, const std::string& k)>& body) {
-  const int steps = steps_if_unrolled(scope, axis);
-  scope.source().repeat(format("{}", steps), steps, [&](const std::string& k) {
-    Scope inner = scope.at(axis, format("{0} * {1} + threadIdx.x % {1}", k, scope.team));
-    inner.team = 1;
-    for (const auto& [id, array] : scope.row) {
-      if (ir::deepest(scope.kernel()[id].axes) == axis)
-        inner.define(id, format("{}[{}]", array, k));
-    }
-    body(inner, k);
-  });
-}
 
 class Reduction {
  public:
   Reduction(Scope& scope, const std::vector<ValueId>& members)
       : scope_(scope),
         source_(scope.source()),
-        members_(members),
         lead_(scope.kernel()[members[0]]),
-        shared_(scope.team > 1 && lead_.order.lanes > 1) {
+        axis_(lead_.slot),
+        shared_(scope.team.shares(members[0])) {
     for (const ValueId id : members) {
       operands_.push_back(scope.kernel()[id].operands[0]);
       narrow_.emplace_back(scope.kernel(), id, false);
       wide_.emplace_back(scope.kernel(), id, true);
     }
-    scope.hoist(operands_, ir::only(lead_.slot));
+    scope.hoist(operands_, ir::only(axis_));
+    light_ = scope.is_light(operands_, axis_);
+    rounds_ = std::ranges::any_of(narrow_, &Accumulator::rounds);
   }
 
-  /// Joins `span` elements from `first` on, which is all of a reduction that is not long. The span
-  /// is the same in all threads of a warp. Gives the name of each member's wide total.
-  std::vector<std::string> over(const std::string& first, const std::string& span) {
-    if (!lead_.order.is_long) return block("", span);
-    const std::vector<std::string> totals = start("total"), chunks = start("chunk");
-    const auto flush = [&] {
-      for (std::size_t m = 0; m < members_.size(); ++m) {
-        source_.line("{0} = {1}::of({0}, {2});", totals[m], wide_[m].join, chunks[m]);
-        source_.line("{} = {};", chunks[m], wide_[m].nothing);
-      }
-    };
+  /// Each of these two gives the name of every member's total.
+  Names whole() {
+    const std::int64_t most = longest(scope_.kernel().axes[axis_]);
+    if (lead_.order.is_long) return pieces({axis_, "0", scope_.extent(axis_), most});
+    return piece({axis_, "0", scope_.extent(axis_), std::min(most, lead_.order.block())});
+  }
+
+  /// A team that shares a long reduction is a block, whose warps each take a piece.
+  Names pieces(const Stretch& part) {
+    const std::int64_t length = piece_of(lead_.order), step = length * (shared_ ? block_warps : 1);
+    Names trees;
+    for (const Accumulator& x : wide_) {
+      trees.push_back(x.start_tree(source_, ir::divide_up(part.most, step)));
+    }
     const std::string done = source_.fresh("done");
-    const std::int64_t length = lead_.order.block();
-    source_.block(format("for (i64 {0} = 0; {0} < {1}; {0} += {2})", done, span, length), [&] {
-      const std::string begin = source_.let("i64", "begin", "{} + {}", first, done);
-      const std::vector<std::string> sums =
-          block(begin, source_.let("i32", "count", "lesser({} - {}, {})", scope_.extent(lead_.slot),
-                                   begin, length));
-      for (std::size_t m = 0; m < members_.size(); ++m) {
-        source_.line("{0} = {1}::of({0}, {2}({3}));", chunks[m], wide_[m].join, wide_[m].type,
-                     sums[m]);
+    source_.line("#pragma unroll 1");
+    source_.block(format("for (i64 {0} = 0; {0} < {1}; {0} += {2})", done, part.count, step), [&] {
+      const std::string begin = source_.let("i64", "begin", "{} + {}{}", part.begin, done,
+                                            shared_ ? format(" + warp_number() * {}", length) : "");
+      const std::string count =
+          source_.let("i32", "count", "lesser({} - {}, {})", scope_.extent(axis_), begin, length);
+      const Names sums = piece({axis_, begin, count, length});
+      for (std::size_t m = 0; m < sums.size(); ++m) {
+        const Accumulator& x = wide_[m];
+        const std::string sum = format("{}({})", x.type, sums[m]);
+        source_.line("{}.add({});", trees[m],
+                     shared_ ? format("join_warps<{}>({})", x.join, sum) : sum);
       }
-      source_.when(format("({} + {}) % {} == 0", done, length, Scope::size(lead_.sizes[0])), flush);
     });
-    flush();
-    return totals;
+    return totals(trees, wide_);
   }
 
  private:
-  std::vector<std::string> start(std::string_view stem) {
-    std::vector<std::string> names;
-    for (const Accumulator& x : wide_) names.push_back(source_.variable(x.type, stem, x.nothing));
-    return names;
+  Names totals(Names trees, const std::vector<Accumulator>& accumulators) {
+    for (std::size_t m = 0; m < trees.size(); ++m) {
+      trees[m] = source_.let(accumulators[m].type, "total", "{}.total({})", trees[m],
+                             accumulators[m].nothing);
+    }
+    return trees;
   }
 
-  /// Whether this one thread has to keep all of the lanes.
-  bool keeps_lanes(const Accumulator& x) const {
-    return !shared_ && lead_.order.lanes > 1 && x.rounds;
+  Names piece(const Stretch& stretch) {
+    if (shared_) return piece_by_warp(stretch);
+    return lead_.order.lanes > 1 && rounds_ ? piece_lane_by_lane(stretch) : lane(stretch, {});
   }
 
-  std::vector<std::string> block(const std::string& begin, const std::string& count) {
-    std::vector<std::string> sums;
-    int unroll = unrolling(scope_);
-    for (const Accumulator& x : narrow_) {
-      const std::string type = keeps_lanes(x) ? format("Lanes<{}, {}>", x.join, x.type) : x.type;
-      sums.push_back(source_.variable(type, "lane", x.nothing));
-      if (keeps_lanes(x) && unroll > 1) unroll = lead_.order.lanes;
-    }
-    const auto step = [&](Scope& inner) { take(inner, sums); };
-    if (shared_ && begin.empty()) {
-      deal_axis(scope_, lead_.slot, step);
-    } else {
-      deal(scope_, lead_.slot, begin, count, shared_ ? scope_.team : 1, unroll, step);
-    }
-    for (std::size_t m = 0; m < members_.size(); ++m) {
+  /// A team that is less than a warp lacks only lanes that would be dealt nothing.
+  Names piece_by_warp(const Stretch& stretch) {
+    const Hand hand = hand_in_warp(scope_.team);
+    Names sums = lane(stretch, hand);
+    for (std::size_t m = 0; m < sums.size(); ++m) {
       const Accumulator& x = narrow_[m];
-      if (shared_) sums[m] = source_.let(x.type, "sum", "join_lanes<{}>({})", x.join, sums[m]);
-      if (keeps_lanes(x)) sums[m] = source_.let(x.type, "sum", "{}.total()", sums[m]);
+      sums[m] = source_.let(x.type, "sum", "join_lanes<{}>({}, {})", x.join, sums[m], hand.members);
     }
     return sums;
   }
 
-  void take(Scope& inner, const std::vector<std::string>& sums) {
-    inner.hoist(operands_);
-    for (std::size_t m = 0; m < members_.size(); ++m) {
-      const Accumulator& x = narrow_[m];
-      std::string next = inner.get(operands_[m]);
-      if (x.ranked) next += ", " + inner.point(std::span(&lead_.slot, 1));
-      if (keeps_lanes(x)) {
-        source_.line("{}.deal({});", sums[m], next);
-      } else {
+  /// One thread does what a warp would.
+  Names piece_lane_by_lane(const Stretch& stretch) {
+    const std::int64_t most_runs = ir::divide_up(stretch.most, team_run);
+    Names trees;
+    for (const Accumulator& x : narrow_) {
+      trees.push_back(x.start_tree(source_, std::min<std::int64_t>(most_runs, warp_threads)));
+    }
+    const std::string lanes = source_.let("i32", "lanes", "lesser(({} + {}) / {}, {})",
+                                          stretch.count, team_run - 1, team_run, warp_threads);
+    source_.repeat(lanes, light_ && most_runs <= warp_threads ? 4 : 1, [&](const std::string& k) {
+      const Names sums = lane(stretch, {k, format("{}", warp_threads), warp_threads});
+      for (std::size_t m = 0; m < sums.size(); ++m) source_.line("{}.add({});", trees[m], sums[m]);
+    });
+    return totals(trees, narrow_);
+  }
+
+  /// Joins, in turn, the elements that a hand is dealt.
+  Names lane(const Stretch& stretch, const Hand& hand) {
+    Names sums;
+    for (const Accumulator& x : narrow_)
+      sums.push_back(source_.variable(x.type, "lane", x.nothing));
+    const bool in_runs = lead_.order.lanes > 1;
+    if (in_runs && light_) {
+      deal_runs(scope_, stretch, hand, [&](Run& run) {
+        run.load(operands_);
+        run.each([&](Scope& point, const std::string& k) { take(point, sums, run.holds(k)); });
+      });
+    } else {
+      deal_points(scope_, stretch, hand, in_runs && rounds_ ? team_run : 1, light_ ? 8 : 1,
+                  [&](Scope& point) { take(point, sums, ""); });
+    }
+    return sums;
+  }
+
+  void take(Scope& point, const Names& sums, const std::string& condition) {
+    point.hoist(operands_);
+    source_.when(condition, [&] {
+      for (std::size_t m = 0; m < sums.size(); ++m) {
+        const Accumulator& x = narrow_[m];
+        std::string next = point.get(operands_[m]);
+        if (x.ranked) next += ", " + point.point(std::span(&axis_, 1));
         source_.line("{0} = {1}::of({0}, {2}{{{3}}});", sums[m], x.join, x.type, next);
       }
-    }
+    });
   }
 
   Scope& scope_;
   Source& source_;
-  const std::vector<ValueId>& members_;
   const ir::Value& lead_;
-  bool shared_;
+  int axis_;
+  bool shared_, light_ = false, rounds_ = false;
   std::vector<ValueId> operands_;
   std::vector<Accumulator> narrow_, wide_;
 };
 
-int team_of(const Pass& pass) { return wants_team(pass.kernel, pass.folds[0]) ? team_threads : 1; }
+Team team_of(const Pass& pass) {
+  return wants_team(pass.kernel, pass.folds[0]) ? Team(pass.kernel, pass.folds) : Team();
+}
+
+/// The threads that join a group of parts. Single ones read better where results lie side by side.
+int joiners_of(const Pass& pass) { return team_of(pass).most() > 1 ? warp_threads : 1; }
 
 /// A row of results for each part. The first row ends up with the totals.
 std::string parts_of(const ir::Kernel& kernel, ValueId id) {
@@ -189,72 +202,63 @@ std::string parts_of(const ir::Kernel& kernel, ValueId id) {
 void write_parts(const Pass& pass, Source& source) {
   Scope scope(pass, source);
   scope.team = team_of(pass);
-  source.line("const i64 results = {}, task = thread_number() / {};", scope.points(pass.axes),
-              scope.team);
-  if (scope.team == 1) source.line("if (task >= results * a.launch[1]) return;");
-  source.line("const i64 part = lesser(task / results, a.launch[1] - 1);");
+  source.line("const i64 results = {}, task = {};", scope.points(pass.axes), scope.team.task());
+  if (scope.team.most() == 1) source.line("if (task >= results * a.launch[1]) return;");
   scope.enter(pass.axes, source.let("i64", "result", "task % results"));
   const ir::Value& lead = pass.kernel[pass.folds[0]];
-  const std::vector<std::string> totals =
-      Reduction(scope, pass.folds)
-          .over("part * a.launch[0]", lead.order.is_long ? "a.launch[0]" : scope.extent(lead.slot));
-  const std::string writes =
-      format("task < results * a.launch[1] && threadIdx.x % {} == 0", scope.team);
-  source.when(scope.team > 1 ? writes : "", [&] {
+  Reduction reduction(scope, pass.folds);
+  Names totals;
+  if (lead.order.is_long) {
+    source.line("const i64 start = task / results * a.launch[0];");
+    source.line("const i64 span = lesser({} - start, a.launch[0]);", scope.extent(lead.slot));
+    totals =
+        reduction.pieces({lead.slot, "start", "span", piece_of(lead.order) * most_pieces_in_part});
+  } else {
+    totals = reduction.whole();
+  }
+  const std::string writes = format("task < results * a.launch[1] && {} == 0", scope.team.member());
+  source.when(scope.team.most() > 1 ? writes : "", [&] {
     for (std::size_t m = 0; m < totals.size(); ++m) {
       source.line("{}[task] = {};", parts_of(pass.kernel, pass.folds[m]), totals[m]);
     }
   });
 }
 
-/// Parameters: how many rows apart the parts lie, how many there are, and how many join into one.
+/// Parameters: how many rows apart the parts lie, and how many there are.
 void write_join(const Pass& pass, Source& source) {
   const Scope scope(pass, source);
+  const int joiners = joiners_of(pass);
   source.line("const i64 results = {}, stride = results * a.launch[0];", scope.points(pass.axes));
-  source.line("const i64 part = thread_number() / results * a.launch[2];");
+  source.line("const i64 task = thread_number(a) / {}, part = task / results * {};", joiners,
+              joiners * parts_per_thread);
   source.line("if (part >= a.launch[1]) return;");
-  source.line("const i64 first = part * stride + thread_number() % results;");
+  source.line("const i64 first = part * stride + task % results;");
   for (const ValueId id : pass.folds) {
-    source.line("join_parts<{}>({} + first, stride, lesser(a.launch[1] - part, a.launch[2]));",
-                Accumulator(pass.kernel, id, true).join, parts_of(pass.kernel, id));
+    const Accumulator x(pass.kernel, id, true);
+    source.line("join_parts<{}, {}>({} + first, stride, a.launch[1] - part, {});", x.join, joiners,
+                parts_of(pass.kernel, id), x.nothing);
   }
+}
+
+/// The length of a part: the longest that still fills the machine.
+std::int64_t span_of(const Pass& pass, const Launches& launches) {
+  const ir::Value& lead = pass.kernel[pass.folds[0]];
+  const std::int64_t length = launches.extent(lead.slot), piece = piece_of(lead.order);
+  if (!lead.order.is_long) return length;
+  const int team = team_of(pass).most();
+  const std::int64_t threads = launches.points(pass.axes) * team;
+  const std::int64_t least = team > 1 ? piece * block_warps : piece;
+  std::int64_t span = piece * most_pieces_in_part;
+  while (span > least && threads * ir::divide_up(length, span) < enough_threads) span /= 2;
+  return span;
 }
 
 }  // namespace
 
 void reduce_in_place(Scope& scope, const std::vector<ValueId>& siblings) {
-  const std::vector<std::string> totals =
-      Reduction(scope, siblings).over("0", scope.extent(scope.kernel()[siblings[0]].slot));
+  const Names totals = Reduction(scope, siblings).whole();
   for (std::size_t m = 0; m < siblings.size(); ++m) {
     scope.define(siblings[m], Accumulator(scope.kernel(), siblings[m], true).result(totals[m]));
-  }
-}
-
-void deal_axis(const Scope& scope, int axis, const std::function<void(Scope&)>& body) {
-  if (steps_if_unrolled(scope, axis) == 0) {
-    return deal(scope, axis, "", scope.extent(axis), scope.team, unrolling(scope), body);
-  }
-  deal_unrolled(scope, axis, [&](Scope& inner, const std::string&) { body(inner); });
-}
-
-void load_row(Scope& scope, int axis) {
-  const ir::Kernel& kernel = scope.kernel();
-  const int steps = steps_if_unrolled(scope, axis);
-  if (steps == 0 || scope.team == 1) return;
-  const std::vector<bool> reduced = ir::needed_by(kernel, scope.pass().all(ir::Code::reduce));
-  int registers = 0;
-  for (const ValueId id : scope.pass().all(ir::Code::load)) {
-    const ir::Value& load = kernel[id];
-    if (!reduced[id] || ir::deepest(load.axes) != axis || reads(kernel, id, ir::Code::reduce))
-      continue;
-    registers += steps * (itemsize(load.dtype) == 8 ? 2 : 1);
-    if (registers > most_row_registers) return;
-    const std::string array = format("row{}", id);
-    scope.source().line("{} {}[{}];", type_of(load.dtype), array, steps);
-    deal_unrolled(scope, axis, [&](Scope& inner, const std::string& k) {
-      scope.source().line("{}[{}] = {};", array, k, inner.get(id));
-    });
-    scope.row.emplace_back(id, array);
   }
 }
 
@@ -271,27 +275,20 @@ void write_reduction(const Pass& pass, Source& source) {
   source.entry(pass.name + "_join", [&] { write_join(pass, source); });
 }
 
-// A part is the whole reduction, a chunk or a block: the longest that still fills the machine.
 void launch_reduction(const Pass& pass, Launches& launches) {
-  const ir::Value& lead = pass.kernel[pass.folds[0]];
-  const std::int64_t results = launches.points(pass.axes), length = launches.extent(lead.slot);
-  const std::int64_t threads = results * team_of(pass);
-  const std::int64_t chunk = lead.order.is_long ? launches.size(lead.sizes[0]) : length;
-  const std::int64_t chunks = ir::divide_up(length, chunk);
-  std::int64_t span = length;
-  if (lead.order.is_long && threads < enough_threads) {
-    span = threads * chunks < enough_threads ? lead.order.block() : chunk;
-  }
-  const std::int64_t parts = ir::divide_up(length, span);
+  const std::int64_t results = launches.points(pass.axes), span = span_of(pass, launches);
+  std::int64_t parts = ir::divide_up(launches.extent(pass.kernel[pass.folds[0]].slot), span);
   for (const ValueId id : pass.folds) {
     launches.reserve(results_region(pass.kernel, id),
                      parts * results * Accumulator(pass.kernel, id, true).bytes);
   }
-  launches.add(pass.name, threads * parts, {span, parts});
-  if (parts == 1) return;
-  const std::int64_t per_chunk = chunk / span;
-  if (per_chunk > 1) launches.add(pass.name + "_join", results * chunks, {1, parts, per_chunk});
-  launches.add(pass.name + "_join", results, {per_chunk, chunks, chunks});
+  team_of(pass).launch(launches, pass.name, results * parts, {span, parts});
+  const std::int64_t joiners = joiners_of(pass), group = joiners * parts_per_thread;
+  for (std::int64_t apart = 1; parts > 1; apart *= group) {
+    const std::int64_t groups = ir::divide_up(parts, group);
+    launches.add(pass.name + "_join", results * groups * joiners, {apart, parts});
+    parts = groups;
+  }
 }
 
 }  // namespace weft::codegen::cuda

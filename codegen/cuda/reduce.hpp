@@ -1,7 +1,12 @@
-// Reductions. They keep the order of ir/order.hpp, however their work is shared out.
+// Reductions.
+//
+// Their order follows from the ir::Order and the length alone, however the work is shared out, but
+// is not the CPU's. A reduction with lanes deals runs of four elements round 32 accumulators, and
+// one without has a single accumulator. A long reduction does so for each piece, of 512 or 128
+// elements, and joins the pieces in the wide dtype. Accumulators, and pieces, are joined in a
+// binary tree of neighbours, so any aligned power of two of them can be joined apart from the rest.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,23 +15,13 @@
 
 namespace weft::codegen::cuda {
 
-/// The threads that share a reduction: one for each of its lanes.
-inline constexpr int team_threads = ir::Order::reduction_lanes;
-
-/// Computes sibling reductions where they are used, with the scope's team if they have lanes.
+/// Computes sibling reductions where they are used, with the scope's team if it shares them.
 void reduce_in_place(Scope& scope, const std::vector<ir::ValueId>& siblings);
-
-/// A loop over a whole axis, whose steps are dealt round the scope's team.
-void deal_axis(const Scope& scope, int axis, const std::function<void(Scope&)>& body);
-
-/// Loads what the pass's reductions read along this axis into the team's registers, if it fits, so
-/// that all loops over the row share one read of memory.
-void load_row(Scope& scope, int axis);
 
 /// An expression for a reduction that an earlier pass has stored.
 std::string stored_reduction(const Scope& scope, ir::ValueId id);
 
-/// A pass that stores reductions. If there are few, each is split into parts that run at once.
+/// A pass that stores reductions. A long one is split into parts that run at once.
 void write_reduction(const Pass& pass, Source& source);
 void launch_reduction(const Pass& pass, Launches& launches);
 

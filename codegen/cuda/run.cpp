@@ -12,41 +12,49 @@ constexpr int most_bytes_ahead = 256;
 
 }  // namespace
 
-Run::Run(const Scope& scope, int axis, int width, std::string first)
+Run::Run(const Scope& scope, int axis, Spread spread, std::string first)
     : scope_(scope),
       start_(scope.at(axis, first)),
       axis_(axis),
-      width_(width),
+      spread_(std::move(spread)),
       first_(std::move(first)),
       strides_(strides_along(scope.kernel(), axis)) {
-  Source& source = scope.source();
-  const ir::Kernel& kernel = scope.kernel();
-  count_ = source.let("i32", "count", "{} ? lesser({} - {}, {}) : 0",
-                      scope.live_and(format("{} < {}", first_, scope.extent(axis))),
-                      scope.extent(axis), first_, width);
-  // A load under a reduction belongs to another loop.
-  if (width == 1 || !scope.pass().all(ir::Code::reduce).empty()) return;
-  for (const ir::ValueId id : scope.pass().all(ir::Code::search)) {
-    if (strides_[kernel[id].operands[0]].is(1)) searches_.emplace_back(id, start_.get(id));
-  }
+  scope_.team = start_.team = {};
+  const std::string reach = spread_.runs == 1 ? format("{}", spread_.width)
+                                              : format("{} * {}", spread_.runs, spread_.gap);
+  left_ = spread_.whole ? reach
+                        : scope.source().let("i32", "left", "lesser({} - {}, {})",
+                                             scope.extent(axis), first_, reach);
+}
+
+void Run::load(std::span<const ir::ValueId> targets) {
+  if (spread_.points() == 1) return;
   int bytes = 0;
-  for (const ir::ValueId id : scope.pass().all(ir::Code::load)) {
-    const ir::Value& load = kernel[id];
-    if (load.guard != ir::none || !strides_[load.operands[0]].is(1)) continue;
-    bytes += width * std::max(itemsize(load.dtype), 4);
-    if (bytes > most_bytes_ahead) break;
-    const std::string index = start_.get(load.operands[0]);
-    keep(id, source.let("auto", format("run{}", id), "load_run<{}>(b{} + {}, {})", width, load.slot,
-                        index, count_) +
-                 ".at");
+  for (const ir::ValueId id : start_.due(targets)) {
+    const ir::Value& value = scope_.kernel()[id];
+    const bool reads = value.code == ir::Code::search || value.code == ir::Code::load;
+    if (!reads || kept_.contains(id) || !strides_[value.operands[0]].is(1)) continue;
+    if (value.code == ir::Code::search) {
+      searches_.emplace_back(id, start_.get(id));
+    } else if (value.guard == ir::none) {
+      bytes += spread_.points() * std::max(itemsize(value.dtype), 4);
+      if (bytes > most_bytes_ahead) continue;
+      const std::string index = start_.get(value.operands[0]);
+      keep(id,
+           scope_.source().let("auto", format("run{}", id), "load_runs<{}, {}>(b{} + {}, {}, {})",
+                               spread_.width, spread_.runs, value.slot, index, spread_.gap, left_) +
+               ".at");
+    }
   }
 }
 
 void Run::each(const std::function<void(Scope&, const std::string&)>& body) const {
-  scope_.source().repeat(format("{}", width_), width_, [&](const std::string& k) {
-    Scope point =
-        scope_.at(axis_, format("lesser({} + {}, {} - 1)", first_, k, scope_.extent(axis_)));
-    point.live = format("{} < {}", k, count_);
+  const int points = spread_.points();
+  scope_.source().repeat(format("{}", points), points, [&](const std::string& k) {
+    const std::string place = format("{} + {}", first_, offset(k));
+    Scope point = scope_.at(
+        axis_, spread_.whole ? place : format("lesser({}, {} - 1)", place, scope_.extent(axis_)));
+    point.live = scope_.live_and(holds(k));
     for (const auto& [id, array] : kept_) point.define(id, format("{}[{}]", array, k));
     for (const auto& [id, least] : searches_) {
       const ir::Value& search = point.kernel()[id];
@@ -57,28 +65,40 @@ void Run::each(const std::function<void(Scope&, const std::string&)>& body) cons
   });
 }
 
+std::string Run::holds(const std::string& k) const {
+  return spread_.whole ? "" : format("{} < {}", offset(k), left_);
+}
+
+std::string Run::offset(const std::string& k) const {
+  if (spread_.runs == 1) return k;
+  if (spread_.width == 1) return format("{} * {}", k, spread_.gap);
+  return format("{0} / {1} * {2} + {0} % {1}", k, spread_.width, spread_.gap);
+}
+
 void Run::store() {
   Source& source = scope_.source();
   const std::vector<ir::Effect>& effects = scope_.kernel().effects;
   const auto is_contiguous = [&](const ir::Effect& effect) { return strides_[effect.index].is(1); };
-  if (width_ == 1 || !std::ranges::all_of(effects, is_contiguous)) {
+  if (spread_.points() == 1 || !std::ranges::all_of(effects, is_contiguous)) {
     return each([](Scope& point, const std::string&) { point.store(); });
   }
   std::vector<std::string> results;
   for (const ir::Effect& effect : effects) {
     results.push_back(source.fresh("result"));
-    source.line("Run<{}, {}> {};", stored_type_of(scope_.kernel().buffers[effect.buffer]), width_,
-                results.back());
+    source.line("Run<{}, {}> {};", stored_type_of(scope_.kernel().buffers[effect.buffer]),
+                spread_.points(), results.back());
   }
   each([&](Scope& point, const std::string& k) {
     for (std::size_t e = 0; e < effects.size(); ++e) {
       source.line("{}.at[{}] = {};", results[e], k, point.get(effects[e].value));
     }
   });
-  for (std::size_t e = 0; e < effects.size(); ++e) {
-    source.line("store_run(b{} + {}, {}, {});", effects[e].buffer, start_.get(effects[e].index),
-                results[e], count_);
-  }
+  source.when(scope_.live, [&] {
+    for (std::size_t e = 0; e < effects.size(); ++e) {
+      source.line("store_runs<{}, {}>(b{} + {}, {}, {}, {});", spread_.width, spread_.runs,
+                  effects[e].buffer, start_.get(effects[e].index), spread_.gap, left_, results[e]);
+    }
+  });
 }
 
 }  // namespace weft::codegen::cuda

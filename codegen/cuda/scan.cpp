@@ -16,7 +16,7 @@ namespace {
 using fmt::format;
 using ir::ValueId;
 
-struct Team {
+struct ScanTeam {
   int threads, width;       ///< `width` is the length of a thread's run
   std::string_view before;  ///< the library function that joins the team's runs
   std::string_view line;    ///< which of the block's lines a thread works on
@@ -26,10 +26,10 @@ struct Team {
   int step() const { return threads * width; }
 };
 
-Team team_for(const ir::Kernel& kernel, const ir::Value& scan) {
+ScanTeam team_for(const ir::Kernel& kernel, const ir::Value& scan) {
   if (scan.order.lanes == 1) {
     if (!scan.order.is_long) return {1, 1, "before_thread", "threadIdx.x", "0"};
-    return {block_threads / warp_threads, 16, "before_in_column", "warp_lane()", "warp_number()"};
+    return {block_warps, 16, "before_in_column", "warp_lane()", "warp_number()"};
   }
   if (scan.order.tiled) return {block_threads, 16, "before_in_block", "0", "threadIdx.x"};
   if (scan.order.is_long && kernel.axes[scan.slot].typical() > 1024) {
@@ -76,7 +76,7 @@ struct Layout {
   int axis;
   std::vector<int> lines;
   std::vector<Scan> scans;
-  Team team{};
+  ScanTeam team{};
   Carry carry = Carry::previous_step;
 };
 
@@ -88,7 +88,7 @@ class ScanEntry {
 
   /// With `totals_only`, stores the total of each tile and nothing else.
   void write(bool totals_only) {
-    const Team& team = layout_.team;
+    const ScanTeam& team = layout_.team;
     find_line();
     for (const Scan& scan : layout_.scans) {
       const bool is_known = layout_.carry == Carry::earlier_launch && !totals_only;
@@ -130,9 +130,10 @@ class ScanEntry {
   }
 
   void step(bool totals_only) {
-    const Team& team = layout_.team;
-    Run run(scope_, layout_.axis, team.width,
+    const ScanTeam& team = layout_.team;
+    Run run(scope_, layout_.axis, {team.width},
             source_.let("i64", "first", "start + {} * {}", team.member, team.width));
+    run.load(pass_.roots);
     for (const Scan& scan : layout_.scans) advance(run, scan);
     if (totals_only) {
       source_.when(scope_.live_and(format("{} == 0", team.member)), [&] {

@@ -88,7 +88,7 @@ class Scatter {
   /// The body of an entry with a thread for each point. `task` numbers them in row-major order.
   void each_point(const Apply& apply) const {
     Scope scope(pass_, source_);
-    source_.line("const i64 task = thread_number();");
+    source_.line("const i64 task = thread_number(a);");
     source_.line("if (task >= {}) return;", scope.points(grid_));
     scope.enter(grid_, "task");
     each_update(scope, apply);
@@ -150,7 +150,7 @@ class Scatter {
       return each_point([&](const Update& update) { apply_atomically(target_, update); });
     }
     Scope scope(pass_, source_);
-    scope.enter_or_idle(grid_, source_.let("i64", "task", "thread_number()"));
+    scope.enter_or_idle(grid_, source_.let("i64", "task", "thread_number(a)"));
     each_update(scope, [&](Update update) {
       update.value = source_.variable(type_, "joined", update.value);
       const std::string leads =
@@ -172,7 +172,7 @@ class Scatter {
     source_.line("{} copy[k] = nothing;", each_element);
     source_.line("__syncthreads();");
     if (pass_.is_light()) source_.line("#pragma unroll 4");
-    source_.block(format("for (i64 task = thread_number(); task < {}; task += gridDim.x * {})",
+    source_.block(format("for (i64 task = thread_number(a); task < {}; task += gridDim.x * {})",
                          scope.points(grid_), block_threads),
                   [&] {
                     scope.enter(grid_, "task");
@@ -196,8 +196,8 @@ class Scatter {
     });
     // Parameters: the region of the sorted updates, their number, and the level's step.
     source_.entry(pass_.name, [&] {
-      source_.line("if (thread_number() >= a.launch[1]) return;");
-      source_.line("join_updates<{}>({}, a.launch[1], a.launch[2], thread_number(), a.buffer{});",
+      source_.line("if (thread_number(a) >= a.launch[1]) return;");
+      source_.line("join_updates<{}>({}, a.launch[1], a.launch[2], thread_number(a), a.buffer{});",
                    join(true), chosen_entries, kernel_.effects[0].buffer);
     });
   }

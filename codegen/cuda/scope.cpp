@@ -83,32 +83,42 @@ std::string Scope::get(ValueId id) {
   return names_[id];
 }
 
-std::vector<bool> Scope::missing(std::span<const ValueId> targets, ir::AxisSet open) const {
-  std::vector<bool> result(kernel().size());
-  for (const ValueId id : targets) result[id] = true;
+std::vector<ValueId> Scope::due(std::span<const ValueId> targets, ir::AxisSet open) const {
+  std::vector<bool> wanted(kernel().size());
+  for (const ValueId id : targets) wanted[id] = true;
+  std::vector<ValueId> result;
   for (ValueId id = kernel().size() - 1; id >= 0; --id) {
+    if (!wanted[id] || has(id)) continue;
     const ir::Value& value = kernel()[id];
-    if (has(id)) result[id] = false;
+    const bool is_due = (value.axes & ~open) == 0;
+    if (is_due) result.push_back(id);
     // A reduction that can be done here sees to its own operand.
-    const bool is_due = value.code == Code::reduce && (value.axes & ~open) == 0;
-    if (!result[id] || pass().stored[id] || is_due) continue;
-    for (const ValueId input : value.inputs()) result[input] = true;
+    if (pass().stored[id] || (is_due && value.code == Code::reduce)) continue;
+    for (const ValueId input : value.inputs()) wanted[input] = true;
   }
+  std::ranges::reverse(result);
   return result;
 }
 
+bool Scope::is_light(std::span<const ValueId> targets, int axis) const {
+  const std::vector<ValueId> body = due(targets, open_ | ir::only(axis));
+  const auto loops = [&](ValueId id) {
+    return kernel()[id].code == Code::reduce && !pass().stored[id];
+  };
+  return std::ranges::none_of(body, loops) && is_cheap(kernel(), body);
+}
+
 void Scope::hoist(std::span<const ValueId> targets, ir::AxisSet except) {
-  const ir::AxisSet open = open_ & ~except;
-  const std::vector<bool> wanted = missing(targets, open);
-  for (ValueId id = 0; id < kernel().size(); ++id) {
-    if (!wanted[id] || has(id) || (kernel()[id].axes & ~open) != 0) continue;
+  const std::vector<ValueId> wanted = due(targets, open_ & ~except);
+  for (const ValueId id : wanted) {
+    if (has(id)) continue;
     if (kernel()[id].code != Code::reduce || pass().stored[id]) {
       define(id, expression(id));
       continue;
     }
     std::vector<ValueId> siblings{id};
-    for (ValueId other = id + 1; other < kernel().size(); ++other) {
-      if (wanted[other] && !has(other) && !pass().stored[other] &&
+    for (const ValueId other : wanted) {
+      if (other > id && !has(other) && !pass().stored[other] &&
           is_sibling(kernel(), siblings, other)) {
         siblings.push_back(other);
       }
@@ -130,7 +140,7 @@ std::string Scope::live_and(const std::string& also) const {
 // An output may lie over an input, so all is loaded before anything is stored.
 void Scope::store() {
   hoist(pass().roots);
-  source().when(live_and(team > 1 ? format("threadIdx.x % {} == 0", team) : ""), [&] {
+  source().when(live_and(team.most() > 1 ? team.member() + " == 0" : ""), [&] {
     for (const ir::Effect& effect : kernel().effects) {
       source().line("b{}[{}] = {};", effect.buffer, names_[effect.index], names_[effect.value]);
     }

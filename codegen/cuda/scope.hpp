@@ -1,6 +1,7 @@
 // The values that a thread has at one place in an entry.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <utility>
@@ -8,8 +9,12 @@
 
 #include "codegen/cuda/pass.hpp"
 #include "codegen/cuda/source.hpp"
+#include "codegen/cuda/team.hpp"
 
 namespace weft::codegen::cuda {
+
+/// The names of arrays that each hold a value at several points.
+using Kept = std::map<ir::ValueId, std::string>;
 
 /// A copy stands for an inner block of the source: what it computes is lost with it.
 class Scope {
@@ -40,6 +45,12 @@ class Scope {
   std::string get(ir::ValueId id);
   /// Computes all that the targets need and that depends only on open axes, other than `except`.
   void hoist(std::span<const ir::ValueId> targets, ir::AxisSet except = 0);
+  /// What `hoist` would compute, leaving out the insides of reductions.
+  std::vector<ir::ValueId> due(std::span<const ir::ValueId> targets) const {
+    return due(targets, open_);
+  }
+  /// Whether a loop along the axis that computes the targets is small enough to be unrolled freely.
+  bool is_light(std::span<const ir::ValueId> targets, int axis) const;
   void bind(ir::ValueId id, std::string name) { names_[id] = std::move(name); }
   /// Declares the value, from an expression that converts to its type.
   void define(ir::ValueId id, const std::string& expression);
@@ -49,15 +60,13 @@ class Scope {
   /// Does the kernel's stores for the current point.
   void store();
 
-  /// Loads that the team has made along a whole row, each in an array that `deal_axis` steps
-  /// through.
-  std::vector<std::pair<ir::ValueId, std::string>> row;
+  Kept row;          ///< the loads that `load_row` has made
   std::string live;  ///< whether this thread's work counts; empty if it always does
-  int team = 1;      ///< how many neighbouring threads are at this same point
+  Team team;         ///< the threads that are at this same point
 
  private:
   bool has(ir::ValueId id) const { return !names_[id].empty(); }
-  std::vector<bool> missing(std::span<const ir::ValueId> targets, ir::AxisSet open) const;
+  std::vector<ir::ValueId> due(std::span<const ir::ValueId> targets, ir::AxisSet open) const;
   std::string expression(ir::ValueId id) const;
   std::string affine(const ir::Value& sum) const;
   std::string quotient(const ir::Value& value) const;

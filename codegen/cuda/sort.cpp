@@ -14,7 +14,7 @@ constexpr int ranked_together = 16, merged_by_thread = 8;
 void start_round(Source& source, int entries_per_thread) {
   source.line("const i64 length = a.launch[2], tasks = (length + {}) / {};", entries_per_thread - 1,
               entries_per_thread);
-  source.line("const i64 row = thread_number() / tasks, k = thread_number() % tasks * {};",
+  source.line("const i64 row = thread_number(a) / tasks, k = thread_number(a) % tasks * {};",
               entries_per_thread);
   source.line("if (row >= a.launch[1]) return;");
   source.line("const Entry* const from = {} + row * length;", chosen_entries);
@@ -64,7 +64,7 @@ int Entries::launch(Launches& launches, std::int64_t rows, std::int64_t length) 
 // Parameters: the region of the entries, the number of rows, and their length.
 void write_sort(const ir::Sort& sort, Source& source) {
   const auto start = [&] {
-    source.line("const i64 k = thread_number();");
+    source.line("const i64 k = thread_number(a);");
     source.line("if (k >= a.launch[1] * a.launch[2]) return;");
   };
   entries_of(sort).write(source);

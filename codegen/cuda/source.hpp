@@ -15,6 +15,7 @@ namespace weft::codegen::cuda {
 
 /// Every launch has blocks of this size, and the device library counts on it.
 inline constexpr int block_threads = 256, warp_threads = 32;
+inline constexpr int block_warps = block_threads / warp_threads;
 
 /// The type of a value in a register. A 16-bit float is held as its bits.
 std::string_view type_of(DType dtype);

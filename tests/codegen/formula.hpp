@@ -1,0 +1,70 @@
+// Graphs that are written by hand, for tests of what the CUDA back end makes of them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/cuda/generate.hpp"
+
+namespace weft::test {
+
+/// A graph whose last node is wanted.
+class Formula {
+ public:
+  using Combine = ir::Combine;
+  using Extents = ir::Extents;
+  using NodeId = ir::NodeId;
+  using Op = ir::Op;
+  using Primitive = ir::Primitive;
+
+  NodeId input(const Extents& shape, DType dtype = float32) {
+    return graph_.add({Primitive::input, dtype, shape});
+  }
+  NodeId number() { return graph_.add({Primitive::number, float32}); }
+  NodeId apply(Op op, const std::vector<NodeId>& operands) {
+    const ir::Node& first = graph_[operands[0]];
+    return graph_.add({Primitive::elementwise, first.dtype, first.shape, operands, {}, op});
+  }
+  NodeId transpose(NodeId x) {
+    const Extents shape{graph_[x].shape[1], graph_[x].shape[0]};
+    return graph_.add({Primitive::view, graph_[x].dtype, shape, {x}, {1, 1, 0, 1, 0, 0}});
+  }
+  /// All but two of a matrix's rows and columns.
+  NodeId window(NodeId x, int top, int left) {
+    const Extents shape{graph_[x].shape[0] - 2, graph_[x].shape[1] - 2};
+    return graph_.add({Primitive::view, graph_[x].dtype, shape, {x}, {0, 1, 1, 1, top, left}});
+  }
+  NodeId reduce(Combine combine, NodeId x, int axis) {
+    Extents shape = graph_[x].shape;
+    shape[axis] = 1;
+    return graph_.add(
+        {Primitive::reduce, graph_[x].dtype, shape, {x}, {1 << axis}, Op::cast, combine});
+  }
+  NodeId cumsum(NodeId x, int axis) {
+    return graph_.add({Primitive::scan, graph_[x].dtype, graph_[x].shape, {x}, {axis}});
+  }
+  NodeId scatter(Combine combine, std::int64_t size, std::int64_t updates) {
+    const NodeId target = input({size}), values = input({updates}), at = input({updates}, int64);
+    return graph_.add(
+        {Primitive::scatter, float32, {size}, {target, values, at}, {updates}, Op::cast, combine});
+  }
+
+  std::string source(codegen::cuda::Options options = {}) const {
+    return codegen::cuda::generate(std::get<ir::Kernel>(last_step().work), options);
+  }
+  codegen::cuda::Schedule launches(codegen::cuda::Options options = {}) const {
+    const ir::Step step = last_step();
+    return codegen::cuda::schedule(std::get<ir::Kernel>(step.work), step.sizes, options);
+  }
+
+ private:
+  ir::Step last_step() const {
+    ir::Graph graph = graph_;
+    graph.nodes.back().standing.wanted = true;
+    return ir::make_plan(graph, ir::Specialisation::by_shape).steps.back();
+  }
+
+  ir::Graph graph_;
+};
+
+}  // namespace weft::test
