@@ -58,8 +58,6 @@ void Fiber::discard() {
   if (started()) idle_stacks().push_back(std::exchange(stack_, nullptr));
 }
 
-void Fiber::resume() { weft_switch_stacks(&caller_, own_); }
-
-void Fiber::suspend() { weft_switch_stacks(&own_, caller_); }
+void Fiber::switch_to(const Fiber& next) { weft_switch_stacks(&own_, next.own_); }
 
 }  // namespace weft_simulator

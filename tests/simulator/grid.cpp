@@ -5,6 +5,7 @@
 #include <csetjmp>
 #include <csignal>
 #include <cstring>
+#include <ctime>
 #include <list>
 #include <numeric>
 #include <random>
@@ -33,9 +34,9 @@ enum class State : std::uint8_t { ready, paused, exchanging, at_barrier, finishe
 struct Thread {
   Fiber fiber;
   State state = State::ready;
-  unsigned mask = 0;           ///< of its exchange
-  Word offer = 0;              ///< in its exchange
-  const void* site = nullptr;  ///< of its barrier
+  unsigned mask = 0;  ///< of its exchange
+  Word offer = 0;     ///< in its exchange
+  int site = 0;       ///< of its barrier
 };
 
 struct Warp {
@@ -46,38 +47,15 @@ struct Warp {
 
 /// What the functions in Host act on.
 struct {
-  const Kernel* kernel;
+  const Code* code;
   const void* arguments;
   Warp* warp;
   Thread* thread;
+  unsigned order, visited;  ///< of this round of the warp's lanes
 } current;
 
-void wait_as(State state) {
-  current.thread->state = state;
-  current.thread->fiber.suspend();
-}
-
-void thread_body() {
-  current.kernel->entry.run(current.arguments);
-  wait_as(State::finished);
-}
-
-Host the_host{.barrier =
-                  [](const void* site) {
-                    current.thread->site = site;
-                    wait_as(State::at_barrier);
-                  },
-              .exchange = [](unsigned mask, Word value) -> const Word* {
-                current.thread->mask = mask;
-                current.thread->offer = value;
-                wait_as(State::exchanging);
-                return current.warp->offers.data();
-              },
-              .pause = [] { wait_as(State::paused); },
-              .preempt =
-                  [] {
-                    if (dice() % 8 == 0) wait_as(State::paused);
-                  }};
+Host the_host;
+Fiber scheduler;
 
 /// Lets go the lanes of one exchange that all have reached. False if there is none.
 bool complete_exchange(Warp& warp) {
@@ -103,23 +81,63 @@ bool complete_exchange(Warp& warp) {
   return false;
 }
 
+void start_round() {
+  current.order = dice() % warp_size;
+  current.visited = 0;
+}
+
+/// Makes another of the warp's threads the current one. Null if none can go on.
+Thread* next_thread() {
+  for (;; start_round()) {
+    while (current.visited < warp_size) {
+      const unsigned lane = current.visited++ ^ current.order;
+      if (current.warp->lanes[lane].state != State::ready) continue;
+      the_host.thread.x = current.warp->first + lane;
+      return current.thread = &current.warp->lanes[lane];
+    }
+    if (!complete_exchange(*current.warp)) return nullptr;
+  }
+}
+
+void run_threads();
+
+// Threads hand over to each other directly. They mostly wait at one place, so the processor then
+// predicts the returns that follow.
+void hand_over(Fiber& from, Thread* to) {
+  if (to == nullptr) return from.switch_to(scheduler);
+  if (!to->fiber.started()) to->fiber.start(run_threads);
+  if (&to->fiber != &from) from.switch_to(to->fiber);
+}
+
+/// A thread that ends leaves its stack to the next, if that has none yet.
+void run_threads() {
+  for (;;) {
+    current.code->entry.run(current.arguments);
+    Thread& finished = *current.thread;
+    finished.state = State::finished;
+    Thread* const next = next_thread();
+    if (next != nullptr && !next->fiber.started()) {
+      std::swap(next->fiber, finished.fiber);
+    } else {
+      finished.fiber.discard();
+      hand_over(finished.fiber, next);
+    }
+  }
+}
+
+void wait_as(State state) {
+  Thread& waiting = *current.thread;
+  waiting.state = state;
+  hand_over(waiting.fiber, next_thread());
+}
+
 void run_warp(Warp& warp) {
   current.warp = &warp;
   for (Thread& thread : warp.lanes) {
     if (thread.state == State::paused) thread.state = State::ready;
   }
-  do {
-    const unsigned order = dice() % warp_size;
-    for (unsigned k = 0; k < warp_size; ++k) {
-      Thread& thread = warp.lanes[k ^ order];
-      if (thread.state != State::ready) continue;
-      current.thread = &thread;
-      the_host.thread.x = warp.first + (k ^ order);
-      if (!thread.fiber.started()) thread.fiber.start(thread_body);
-      thread.fiber.resume();
-      if (thread.state == State::finished) thread.fiber.discard();
-    }
-  } while (complete_exchange(warp));
+  start_round();
+  if (Thread* const first = next_thread()) hand_over(scheduler, first);
 }
 
 class Block {
@@ -143,7 +161,7 @@ class Block {
   }
 
   Turn take_turn() {
-    const std::span<std::byte> shared = current.kernel->shared;
+    const std::span<std::byte> shared = current.code->shared;
     if (shared_.empty()) {
       std::ranges::fill(shared, std::byte{poison});
     } else {
@@ -239,10 +257,28 @@ Fault fault_for(int signal) {
 
 }  // namespace
 
-Host& host() { return the_host; }
+Host& host() {
+  the_host.barrier = [](int site) {
+    current.thread->site = site;
+    wait_as(State::at_barrier);
+  };
+  the_host.exchange = [](unsigned mask, Word value) -> const Word* {
+    current.thread->mask = mask;
+    current.thread->offer = value;
+    wait_as(State::exchanging);
+    return current.warp->offers.data();
+  };
+  the_host.pause = [] { wait_as(State::paused); };
+  the_host.preempt = [] {
+    if (dice() % 8 == 0) wait_as(State::paused);
+  };
+  return the_host;
+}
 
 void run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, const void* arguments) {
-  current.kernel = &kernel;
+  const Code code = kernel.module->code_of(kernel.name);
+  const std::clock_t start = std::clock();
+  current.code = &code;
   current.arguments = arguments;
   the_host.blocks.x = blocks;
   the_host.threads.x = threads;
@@ -256,6 +292,7 @@ void run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, const voi
   // A jump skips only the kernel's frames and those of `run_blocks`, which own nothing.
   if (const int signal = sigsetjmp(SignalTrap::landing, 0)) throw fault_for(signal);
   run_blocks(waiting, resident, threads);
+  kernel.module->has_run_for(std::clock() - start);
 }
 
 }  // namespace weft_simulator

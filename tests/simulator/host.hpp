@@ -15,7 +15,7 @@ struct Host {
   Dim thread{}, block{}, threads{1, 1, 1}, blocks{1, 1, 1};
 
   /// Waits for the block's other threads, which must be waiting at the same `site`.
-  void (*barrier)(const void* site) = nullptr;
+  void (*barrier)(int site) = nullptr;
   /// Waits for the lanes in `mask`, and gives what each of the 32 offered.
   const Word* (*exchange)(unsigned mask, Word value) = nullptr;
   /// Lets other threads and blocks run.

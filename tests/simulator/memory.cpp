@@ -31,6 +31,8 @@ Allocation::Allocation(std::size_t bytes) {
   if (mapped == MAP_FAILED) throw Fault{CUDA_ERROR_OUT_OF_MEMORY, "the host is out of memory"};
   pages_ = {static_cast<std::byte*>(mapped) + page, whole};
   data_ = pages_.subspan(whole - round_up(bytes, alignment), bytes);
+  // Every launch changes the protection of its buffers, which costs so much for each page.
+  madvise(pages_.data(), whole, MADV_HUGEPAGE);
   set_reachable(true);
   std::fill(pages_.data(), data_.data(), guard);
   std::memset(data_.data(), poison, bytes);

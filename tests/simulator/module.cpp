@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
@@ -22,31 +23,33 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::clock_t worth_optimising = CLOCKS_PER_SEC / 8;
+
 /// The two sanitizers trap on a misaligned access, and on an index outside an array. Unset
 /// variables hold a pattern.
-const std::vector<const char*>& compiler_command() {
-  static const auto& command = *new std::vector<const char*>{"g++",
-                                                             "-std=c++17",
-                                                             "-O0",
-                                                             "-pipe",
-                                                             "-w",
-                                                             "-ffp-contract=off",
-                                                             "-fno-strict-aliasing",
-                                                             "-fsanitize=alignment,bounds",
-                                                             "-fsanitize-undefined-trap-on-error",
-                                                             "-ftrivial-auto-var-init=pattern",
-                                                             "-fno-exceptions",
-                                                             "-fno-asynchronous-unwind-tables",
-                                                             "-fno-stack-protector",
-                                                             "-fvisibility=hidden",
-                                                             "-fno-gnu-unique",
-                                                             "-fPIC",
-                                                             "-shared",
-                                                             "-nostdinc",
-                                                             "-nostdlib",
-                                                             "-fno-use-linker-plugin",
-                                                             "-fuse-ld=gold"};
-  return command;
+std::vector<const char*> compiler_command(bool optimised) {
+  return {"g++",
+          "-std=c++17",
+          optimised ? "-O2" : "-O0",
+          "-pipe",
+          "-w",
+          "-ffp-contract=off",
+          "-fno-builtin",
+          "-fno-strict-aliasing",
+          "-fsanitize=alignment,bounds",
+          "-fsanitize-undefined-trap-on-error",
+          "-ftrivial-auto-var-init=pattern",
+          "-fno-exceptions",
+          "-fno-asynchronous-unwind-tables",
+          "-fno-stack-protector",
+          "-fvisibility=hidden",
+          "-fno-gnu-unique",
+          "-fPIC",
+          "-shared",
+          "-nostdinc",
+          "-nostdlib",
+          "-fno-use-linker-plugin",
+          "-fuse-ld=gold"};
 }
 
 /// The prelude lies beside this library.
@@ -95,10 +98,11 @@ bool succeeds(std::vector<const char*> command) {
   return status == 0;
 }
 
-fs::path compiled(const std::string& source, const fs::path& cache) {
+fs::path compiled(const std::string& source, const fs::path& cache, bool optimised) {
+  std::vector<const char*> command = compiler_command(optimised);
   const std::string text =
-      fmt::format("// {}\n{}#line 1 \"kernel.cu\"\n{}\n{}", fmt::join(compiler_command(), " "),
-                  prelude(), source, entries_of(source));
+      fmt::format("// {}\n{}#line 1 \"kernel.cu\"\n{}\n{}", fmt::join(command, " "), prelude(),
+                  source, entries_of(source));
   const std::string name = weft::runtime::Digest::of(text).hex();
   fs::path library = cache / (name + ".so");
   if (fs::exists(library)) return library;
@@ -108,7 +112,6 @@ fs::path compiled(const std::string& source, const fs::path& cache) {
   const fs::path input = cache / fmt::format("{}.{}.cpp", name, getpid());
   const fs::path output = fs::path(input).replace_extension(".draft");
   std::ofstream(input) << text;
-  std::vector<const char*> command = compiler_command();
   command.insert(command.end(), {input.c_str(), "-o", output.c_str(), "-lgcc"});
   if (!succeeds(command)) throw Fault{CUDA_ERROR_INVALID_IMAGE, "cannot compile " + input.string()};
   fs::rename(output, library);
@@ -133,18 +136,30 @@ std::span<std::byte> bss_of(void* library) {
 
 }  // namespace
 
-Module::Module(const std::string& source, const fs::path& cache, Host& host)
-    : library_(dlopen(compiled(source, cache).c_str(), RTLD_NOW | RTLD_LOCAL)) {
-  if (library_ == nullptr) throw Fault{CUDA_ERROR_INVALID_IMAGE, dlerror()};
-  *static_cast<Host**>(dlsym(library_, "weft_host")) = &host;
+Module::Module(std::string source, fs::path cache, Host& host)
+    : source_(std::move(source)),
+      cache_(std::move(cache)),
+      host_(host),
+      library_(nullptr, dlclose) {
+  load(false);
 }
 
-Module::~Module() { dlclose(library_); }
+void Module::load(bool optimised) {
+  library_.reset(dlopen(compiled(source_, cache_, optimised).c_str(), RTLD_NOW | RTLD_LOCAL));
+  if (!library_) throw Fault{CUDA_ERROR_INVALID_IMAGE, dlerror()};
+  *static_cast<Host**>(dlsym(library_.get(), "weft_host")) = &host_;
+  optimised_ = optimised;
+}
+
+Code Module::code_of(const std::string& name) {
+  if (!optimised_ && time_ > worth_optimising) load(true);
+  const void* const entry = dlsym(library_.get(), ("weft_entry_" + name).c_str());
+  if (entry == nullptr) throw Fault{CUDA_ERROR_NOT_FOUND, "no kernel is named " + name};
+  return {*static_cast<const Entry*>(entry), bss_of(library_.get())};
+}
 
 const Kernel& Module::kernel(const std::string& name) {
-  const auto* entry = static_cast<const Entry*>(dlsym(library_, ("weft_entry_" + name).c_str()));
-  if (entry == nullptr) throw Fault{CUDA_ERROR_NOT_FOUND, "no kernel is named " + name};
-  return kernels_.try_emplace(name, Kernel{name, *entry, bss_of(library_)}).first->second;
+  return kernels_.try_emplace(name, Kernel{name, code_of(name).entry, this}).first->second;
 }
 
 }  // namespace weft_simulator

@@ -57,8 +57,6 @@ unsigned lanes_with(unsigned mask, T value, bool own, Word wanted) {
 
 template <class T> struct Same { using Type = T; };
 
-inline void barrier() { weft_host->barrier(__builtin_return_address(0)); }
-
 }  // namespace weft_simulator
 
 #define WEFT_ENTRY(name, most_threads)                                                       \
@@ -66,7 +64,7 @@ inline void barrier() { weft_host->barrier(__builtin_return_address(0)); }
   extern "C" [[gnu::visibility("default")]] const weft_simulator::Entry weft_entry_##name = {   \
       weft_run_##name, weft_simulator::size_of_parameter(name), most_threads};
 
-#define __syncthreads() weft_simulator::barrier()
+#define __syncthreads() weft_host->barrier(__COUNTER__)
 #define __threadfence() weft_host->preempt()
 #define __nanosleep(nanoseconds) weft_host->pause()
 inline void __syncwarp(unsigned mask = ~0u) { weft_host->exchange(mask, 0); }
