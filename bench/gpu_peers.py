@@ -3,13 +3,10 @@
 Usage: gpu_peers.py torch|jax|cupy [WORKLOAD...].
 """
 
-import sys
 import traceback
 from importlib import import_module
-from typing import Any
 
-from formulas import INPUTS, formulas
-from peers import Peer, jax_peer, measure, torch_peer
+from peers import Peer, jax_peer, lines, numpy_formulas, torch_peer
 
 
 def torch_on_gpu() -> Peer:
@@ -29,19 +26,7 @@ def jax_on_gpu() -> Peer:
 
 def cupy_peer() -> Peer:
     cupy = import_module("cupy")
-
-    def add_at(shape: tuple[int, ...], indices: Any, values: Any) -> Any:
-        out = cupy.zeros(shape, values.dtype)
-        cupy.add.at(out, indices, values)
-        return out
-
-    functions = formulas(
-        cupy,
-        erf=import_module("cupyx.scipy.special").erf,
-        add_at=add_at,
-        to_int=lambda x: x.astype(cupy.int32),
-        row_max=lambda x: x.max(1, keepdims=True),
-    )
+    functions = numpy_formulas(cupy, import_module("cupyx.scipy.special"))
     return Peer(functions, put=cupy.asarray, wait=lambda _: cupy.cuda.Device().synchronize())
 
 
@@ -49,18 +34,11 @@ PEERS = {"torch": torch_on_gpu, "jax": jax_on_gpu, "cupy": cupy_peer}
 
 
 def main() -> None:
-    if len(sys.argv) < 2 or sys.argv[1] not in PEERS or not set(sys.argv[2:]) <= set(INPUTS):
-        sys.exit(f"usage: gpu_peers.py {'|'.join(PEERS)} [{'|'.join(INPUTS)}]...")
-    peer = PEERS[sys.argv[1]]()
-    for workload in sys.argv[2:] or INPUTS:
-        if workload not in peer.functions:
-            continue
+    for line in lines(PEERS):
         try:
-            warm, first = measure(peer, workload)
+            print(line(), flush=True)
         except Exception:  # such as a lack of memory, which should not cost the other figures
             traceback.print_exc()
-        else:
-            print(f"{sys.argv[1]} {workload} {warm:.5g} {first:.5g}", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,9 @@ peer lacks gets a blank line. To add a peer, give it a function here and a row i
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -23,20 +24,25 @@ class Peer:
     wait: Callable[[Any], Any] = lambda result: result
 
 
-def numpy_peer() -> Peer:
+def numpy_formulas(xp: Any, special: Any) -> dict[str, Formula]:
+    """For NumPy and SciPy's special functions, or for a library that mirrors them."""
 
-    def add_at(shape: tuple[int, ...], indices: Array, values: Array) -> Array:
-        out = np.zeros(shape, values.dtype)
-        np.add.at(out, indices, values)
+    def add_at(shape: tuple[int, ...], indices: Any, values: Any) -> Any:
+        out = xp.zeros(shape, values.dtype)
+        xp.add.at(out, indices, values)
         return out
 
-    functions = formulas(
-        np,
-        erf=import_module("scipy.special").erf,
+    return formulas(
+        xp,
+        erf=special.erf,
         add_at=add_at,
-        to_int=lambda x: x.astype(np.int32),
+        to_int=lambda x: x.astype(xp.int32),
         row_max=lambda x: x.max(1, keepdims=True),
     )
+
+
+def numpy_peer() -> Peer:
+    functions = numpy_formulas(np, import_module("scipy.special"))
     functions["insert"] = lambda x, positions, values: np.insert(x, positions, values) * 2
     return Peer(functions)
 
@@ -151,17 +157,25 @@ def measure(peer: Peer, workload: str) -> tuple[float, float]:
     return statistics.median(warm), first
 
 
-def main() -> None:
-    if len(sys.argv) < 2 or sys.argv[1] not in PEERS or not set(sys.argv[2:]) <= {*INPUTS, "-"}:
-        sys.exit(f"usage: peers.py {'|'.join(PEERS)} [- | {'|'.join(INPUTS)}]...")
-    peer = PEERS[sys.argv[1]]()
+def lines(peers: dict[str, Callable[[], Peer]]) -> Iterator[Callable[[], str]]:
+    """For each workload that the command line asks for, a function that times it."""
+    if len(sys.argv) < 2 or sys.argv[1] not in peers or not set(sys.argv[2:]) <= {*INPUTS, "-"}:
+        sys.exit(f"usage: {sys.argv[0]} {'|'.join(peers)} [- | {'|'.join(INPUTS)}]...")
+    peer = peers[sys.argv[1]]()
+
+    def line(workload: str) -> str:
+        if workload not in peer.functions:
+            return ""
+        warm, first = measure(peer, workload)
+        return f"{sys.argv[1]} {workload} {warm:.5g} {first:.5g}"
+
     workloads = map(str.strip, sys.stdin) if sys.argv[2:] == ["-"] else sys.argv[2:] or INPUTS
-    for workload in workloads:
-        line = ""
-        if workload in peer.functions:
-            warm, first = measure(peer, workload)
-            line = f"{sys.argv[1]} {workload} {warm:.5g} {first:.5g}"
-        print(line, flush=True)
+    return (partial(line, workload) for workload in workloads)
+
+
+def main() -> None:
+    for line in lines(PEERS):
+        print(line(), flush=True)
 
 
 if __name__ == "__main__":
