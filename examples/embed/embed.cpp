@@ -31,9 +31,14 @@ Plasma displaced() {
   return plasma;
 }
 
-// Nothing is copied in or out. `borrow` reads the vectors, and `copy_to` computes into them.
+/// Reads the vector where it lies, unless WEFT_DEVICE has chosen a GPU.
+wf::Array view(const std::vector<double>& values) {
+  return wf::borrow(values).to(wf::default_device());
+}
+
+// On the CPU nothing is copied in or out: `copy_to` computes into the vectors.
 void step(Plasma& plasma) {
-  const wf::Array x = wf::borrow(plasma.position), v = wf::borrow(plasma.velocity);
+  const wf::Array x = view(plasma.position), v = view(plasma.velocity);
 
   // Each electron is shared between the grid points on either side of it.
   const wf::Array left = x.floor().astype(wf::int32) % cells, right = (left + 1) % cells;
@@ -46,9 +51,9 @@ void step(Plasma& plasma) {
   const wf::Array integral = charge.cumsum() - charge / 2;
   (integral - integral.mean()).copy_to(plasma.field);
 
-  const wf::Array field = wf::borrow(plasma.field);
+  const wf::Array field = view(plasma.field);
   (v - time_step * (field[left] * (1 - share) + field[right] * share)).copy_to(plasma.velocity);
-  ((x + time_step * wf::borrow(plasma.velocity)) % cells).copy_to(plasma.position);
+  ((x + time_step * view(plasma.velocity)) % cells).copy_to(plasma.position);
 }
 
 }  // namespace

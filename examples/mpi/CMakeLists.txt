@@ -8,6 +8,10 @@ endif()
 weft_example(mpi_histogram mpi_histogram.cpp)
 target_link_libraries(weft_example_mpi_histogram PRIVATE MPI::MPI_CXX)
 
+if(TARGET cuda_suite)
+  add_dependencies(cuda_suite weft_example_mpi_histogram)
+endif()
+
 if(WEFT_BUILD_TESTS)
   set(cache ${CMAKE_CURRENT_BINARY_DIR}/kernel-cache)
   add_test(NAME example.mpi_histogram.empty_cache COMMAND ${CMAKE_COMMAND} -E rm -rf ${cache})

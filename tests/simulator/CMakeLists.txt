@@ -29,6 +29,7 @@ configure_file(cuda-simulate .. COPYONLY)
 add_executable(weft_simulator_tests self_test.cpp)
 target_link_libraries(weft_simulator_tests PRIVATE weft_test_main)
 target_compile_options(weft_simulator_tests PRIVATE -O0)
+target_link_options(weft_simulator_tests PRIVATE LINKER:--wrap=dlopen)
 add_executable(weft_check_cubins check_cubins.cpp)
 foreach(program weft_simulator_tests weft_check_cubins)
   weft_options(${program})
@@ -50,12 +51,16 @@ set_tests_properties(cuda.simulated PROPERTIES FIXTURES_REQUIRED no_kernels FIXT
   ENVIRONMENT WEFT_DUMP=${kernels} FAIL_REGULAR_EXPRESSION "skipped: ;test cases: +0 ")
 set_tests_properties(cuda.nvrtc PROPERTIES FIXTURES_REQUIRED kernels SKIP_RETURN_CODE 77)
 
-file(GLOB examples ${PROJECT_SOURCE_DIR}/examples/*.cpp)
-list(FILTER examples EXCLUDE REGEX /deploy.cpp)  # bundles are for the CPU
-list(TRANSFORM examples REPLACE ".*/(.*)\\.cpp" "$<TARGET_FILE:weft_example_\\1>")
-if(NOT WEFT_BUILD_EXAMPLES)
-  set(examples "")
+if(WEFT_BUILD_EXAMPLES)
+  # Its own project builds it for an installed Weft.
+  add_executable(weft_example_embed EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/embed/embed.cpp)
+  set_target_properties(weft_example_embed PROPERTIES OUTPUT_NAME embed
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+  target_link_libraries(weft_example_embed PRIVATE weft::weft)
+  weft_options(weft_example_embed)
+
+  add_custom_target(cuda_suite USES_TERMINAL
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/whole-suite ${PROJECT_BINARY_DIR})
+  add_dependencies(cuda_suite weft_simulator weft_check_cubins weft_tests weft_example_deploy
+    weft_example_embed weft_example_gcn weft_example_pagerank weft_example_tour)
 endif()
-add_custom_target(cuda_suite USES_TERMINAL
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/whole-suite ${PROJECT_BINARY_DIR} ${examples}
-  DEPENDS weft_simulator weft_check_cubins weft_tests)

@@ -2,6 +2,8 @@
 // fails if one does not compile or spills registers.
 //
 //     weft_check_cubins FOLDER ARCHITECTURE...      such as: weft_check_cubins dump 80 90
+//
+// The log of each compilation that succeeds stays beside its source, and a later run trusts it.
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -16,6 +18,8 @@
 
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr int skipped = 77;
 
 /// The greatest number that stands just before `words` in ptxas's log, or -1.
@@ -26,21 +30,35 @@ int most(const std::string& log, const std::string& words) {
   return result;
 }
 
+struct Outcome {
+  bool compiles;
+  std::string log;
+};
+
+/// A source is named by a hash of its text, so a log never outlives what it describes.
+Outcome outcome_of(const fs::path& source, int architecture) {
+  const fs::path kept = fs::path(source).replace_extension(fmt::format("sm_{}", architecture));
+  if (fs::exists(kept)) return {true, weft::test::read_file(kept)};
+  const auto [image, log] =
+      weft::runtime::cuda::compile(weft::test::read_file(source), {"a GPU", architecture, 13000},
+                                   std::array{"--ptxas-options=-v"});
+  if (!image.empty()) weft::test::write_file(kept, log);
+  return {!image.empty(), log};
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   if (argc < 3) throw std::invalid_argument("usage: weft_check_cubins FOLDER ARCHITECTURE...");
   int compiled = 0, failed = 0, with_stack = 0, registers = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(argv[1])) {
+  for (const auto& entry : fs::directory_iterator(argv[1])) {
     if (entry.path().extension() != ".cu") continue;
     for (const char* architecture : std::span(argv + 2, argc - 2)) {
-      const auto [image, log] = weft::runtime::cuda::compile(
-          weft::test::read_file(entry.path()), {"a GPU", std::atoi(architecture), 13000},
-          std::array{"--ptxas-options=-v"});
+      const auto [compiles, log] = outcome_of(entry.path(), std::atoi(architecture));
       ++compiled;
       registers = std::max(registers, most(log, " registers"));
       with_stack += most(log, " bytes stack frame") > 0 ? 1 : 0;
-      if (image.empty() || most(log, " bytes spill stores") != 0) {
+      if (!compiles || most(log, " bytes spill stores") != 0) {
         ++failed;
         fmt::print("{} for sm_{}:\n{}\n", entry.path().string(), architecture, log);
       }

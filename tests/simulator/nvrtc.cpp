@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <span>
 #include <string>
@@ -33,7 +34,8 @@ nvrtcResult copy_out(const std::string& text, char* destination) {
 }  // namespace
 
 nvrtcResult nvrtcVersion(int* major, int* minor) {
-  *major = 13;
+  const char* const chosen = std::getenv("WEFT_SIMULATOR_NVRTC");
+  *major = chosen != nullptr ? std::atoi(chosen) : 13;
   *minor = 0;
   return NVRTC_SUCCESS;
 }

@@ -14,6 +14,17 @@
 #include "runtime/cuda/nvrtc.hpp"
 #include "tests/child_process.hpp"
 
+// The linker sends the runtime's calls here, so that a test can hide a library from it.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" void* __real_dlopen(const char* file, int mode);
+extern "C" void* __wrap_dlopen(const char* file, int mode) {
+  const char* const hidden = std::getenv("WEFT_TEST_HIDDEN");
+  const bool is_hidden =
+      hidden != nullptr && std::string_view(file).find(hidden) != std::string_view::npos;
+  return __real_dlopen(is_hidden ? "/dev/null/absent.so" : file, mode);
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
 namespace weft::test {
 namespace {
 
@@ -125,6 +136,9 @@ TEST_CASE("a machine that will not do is an error that names the cause") {
   };
   CHECK(refuses("WEFT_SIMULATOR_DEVICES", "0", "finds no GPU"));
   CHECK(refuses("WEFT_SIMULATOR_DRIVER", "11080", "the driver is for CUDA 11.8"));
+  CHECK(refuses("WEFT_SIMULATOR_NVRTC", "14", "NVRTC 14.0 is too new for a driver for CUDA 13"));
+  CHECK(refuses("WEFT_TEST_HIDDEN", "libcuda", "there is no CUDA driver"));
+  CHECK(refuses("WEFT_TEST_HIDDEN", "libnvrtc", "there is no NVRTC"));
   CHECK(refuses("WEFT_SIMULATOR_ARCHITECTURE", "61", "no longer compiles for"));
   CHECK(holds_in_child([] { return raises([] { cuda::gpu(2); }, "finds 2 GPUs"); }));
 }
