@@ -92,9 +92,9 @@ class ScanEntry {
     find_line();
     for (const Scan& scan : layout_.scans) {
       const bool is_known = layout_.carry == Carry::earlier_launch && !totals_only;
-      source_.line("{} carry{} = {};", type_of(scan.wide), scan.id,
-                   is_known ? format("{} ? {} : 0", scope_.live, tile_total(scan))
-                            : identity_of(scan.combine, scan.wide));
+      std::string carry = is_known ? tile_total(scan) : identity_of(scan.combine, scan.wide);
+      if (is_known && !scope_.live.empty()) carry = format("{} ? {} : 0", scope_.live, carry);
+      source_.line("{} carry{} = {};", type_of(scan.wide), scan.id, carry);
     }
     if (layout_.carry != Carry::previous_step) {
       source_.line("const i64 start = tile * {};", team.step());
@@ -121,7 +121,11 @@ class ScanEntry {
     if (layout_.team.threads == 1) {
       source_.line("if (line >= {}) return;", scope_.points(layout_.lines));
     }
-    scope_.enter_or_idle(layout_.lines, "line");
+    if (layout_.team.lines_per_block() == 1) {
+      scope_.enter(layout_.lines, "line");
+    } else {
+      scope_.enter_or_idle(layout_.lines, "line");
+    }
     scope_.hoist(pass_.roots);
   }
 
