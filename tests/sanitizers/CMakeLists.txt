@@ -3,20 +3,27 @@
 set(parsers npy_header bundle cache_entry)
 list(TRANSFORM parsers APPEND .cpp OUTPUT_VARIABLE sources)
 
+# A part of weft_tests, which builds in a fraction of the time.
+function(weft_short_tests)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/tests/)
+  add_executable(weft_short_tests ${ARGN} ../engine/probes.cpp ../engine/embedding.cpp)
+  weft_options(weft_short_tests)
+  weft_may_include(weft_short_tests tests)
+  target_link_libraries(weft_short_tests PRIVATE weft_test_main weft::weft)
+  add_test(NAME short.engine COMMAND weft_short_tests)
+endfunction()
+
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  # The oracle is slow here.
+  add_test(NAME fuzz.sample COMMAND weft_tests "--test-case=random programs*")
+  set_tests_properties(fuzz.sample PROPERTIES ENVIRONMENT WEFT_FUZZ_SEEDS=600:620)
+endif()
+
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
-  # Only the tests that share work or arrays among threads, which build in a fraction of the time.
-  add_executable(weft_thread_tests ../engine/host.cpp ../engine/embedding.cpp
-    ../engine/one_value.cpp ../engine/probes.cpp ../transforms/compile.cpp)
-  weft_options(weft_thread_tests)
-  weft_may_include(weft_thread_tests tests)
-  target_link_libraries(weft_thread_tests PRIVATE weft_test_main weft::weft)
-  add_test(NAME short.threads COMMAND weft_thread_tests)
+  weft_short_tests(engine/host.cpp engine/one_value.cpp transforms/compile.cpp)
 
 elseif(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address" AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  add_test(NAME short.engine COMMAND weft_tests "--test-case-exclude=a long loop*"
-    --source-file=*/bad_input.cpp,*/index_errors.cpp,*/embedding.cpp,*/gradients.cpp,*/tests/io/*)
-  add_test(NAME short.fuzz COMMAND weft_tests "--test-case=random programs*")
-  set_tests_properties(short.fuzz PROPERTIES ENVIRONMENT WEFT_FUZZ_SEEDS=600:620)
+  weft_short_tests(engine/bad_input.cpp engine/index_errors.cpp io/load_test.cpp)
 
   target_compile_options(weft_runtime PRIVATE -fsanitize=fuzzer-no-link)
   add_custom_target(weft_parser_fuzzers)
