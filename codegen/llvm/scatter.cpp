@@ -166,11 +166,8 @@ class Scatter {
       inner.get(effect.value);
       if (inner.lanes().count) return enqueue();
       // Sorted indices give whole vectors, which need not wait once nothing is ahead of them.
-      const auto apply_now = [&] {
-        builder_.when(length > 0, [&] { drain(); }, Likely::no);
-        apply_all_lanes(inner, effect);
-      };
-      builder_.branch(bits == (std::int64_t{1} << width) - 1, apply_now, enqueue);
+      const Value hindrance = (bits ^ ((std::int64_t{1} << width) - 1)) | length;
+      builder_.branch(hindrance == 0, [&] { apply_all_lanes(inner, effect); }, enqueue);
     });
   }
 
