@@ -24,6 +24,7 @@ PEER_TUNABLES = (
 )
 # NumPy's float32 drifts over these long sums of positive terms, so the reference is in float64.
 LONG_SUMS = ("column_norms", "cumsum_flat", "cumsum_rows", "cumsum_columns", "histogram")
+FAR_BEHIND = 3
 
 Side = Callable[[str], str]  # times a workload, and gives the line that it printed, or a blank one
 
@@ -70,10 +71,16 @@ def agrees_with_numpy(workload: str, programs: Path) -> bool:
 
 
 def measure(workload: str, sides: dict[str, Side], rounds: int) -> Row:
-    """The sides take turns, so that a noisy spell falls on all of them."""
+    """The sides take turns, so that a noisy spell falls on all of them.
+
+    A peer that is far behind the fastest after one turn gets no more.
+    """
     samples: dict[str, list[Timing]] = {}
     for _ in range(rounds):
+        firsts = {name: samples[name][0].warm for name in samples if name in PEERS}
         for name, side in sides.items():
+            if name in firsts and firsts[name] > FAR_BEHIND * min(firsts.values()):
+                continue
             if words := side(workload).split():
                 samples.setdefault(name, []).append(Timing(float(words[2]), float(words[3])))
     return {
