@@ -7,6 +7,8 @@
 namespace weft::codegen {
 namespace {
 
+constexpr int most_choices_ahead = 2;
+
 class NestEmitter {
  public:
   NestEmitter(Frame& frame, const Nest& nest)
@@ -57,9 +59,12 @@ class NestEmitter {
       Scope strip = scope;
       emit_vector_loop(strip, vector_loop(), [&](Scope& columns) {
         columns.hoist(nest_.targets);
-        frame_.builder.loop(first, end, [&](Value row) {
-          Scope point = columns.at(axis, row);
-          nest_.body(point);
+        // This loop is so short that a concatenation's branches would be most of it.
+        columns.for_each_case(nest_.targets, most_choices_ahead, [&](const Scope& chosen) {
+          frame_.builder.loop(first, end, [&](Value row) {
+            Scope point = chosen.at(axis, row);
+            nest_.body(point);
+          });
         });
       });
     });
@@ -95,7 +100,10 @@ class NestEmitter {
     }
     if (nest_.tile) return nest_.tile(scope);
     const Columns columns = Columns::of_tile(frame_);
-    if (axis == kernel_.grid - 1) return columns.sweep(scope, nest_.targets, nest_.body);
+    if (axis == kernel_.grid - 1) {
+      return with_scans(scope, axis, Columns::in_registers(scope, kernel_.path(axis)),
+                        [&] { columns.sweep(scope, nest_.targets, nest_.body); });
+    }
     with_scans(scope, axis + 1, columns, [&] {
       emit_steps(scope, axis + 1,
                  [&](Scope row) { columns.sweep(row, nest_.targets, nest_.body); });

@@ -108,6 +108,47 @@ void Scope::hoist(std::span<const ValueId> targets) {
   }
 }
 
+void Scope::for_each_case(std::span<const ValueId> targets, int depth,
+                          const std::function<void(const Scope&)>& body) const {
+  const ValueId condition = depth > 0 ? open_condition(targets) : ir::none;
+  if (condition == ir::none) return body(*this);
+  const auto side = [&](bool holds) {
+    return [&, holds] { assuming(condition, holds).for_each_case(targets, depth - 1, body); };
+  };
+  builder().branch(values_[condition], side(true), side(false));
+}
+
+/// Of the last choice that is still to be made, and whose condition is at hand as a scalar.
+ValueId Scope::open_condition(std::span<const ValueId> targets) const {
+  std::vector<bool> needed(kernel().size());
+  for (const ValueId id : targets) needed[id] = true;
+  for (ValueId id = kernel().size() - 1; id >= 0; --id) {
+    if (!needed[id] || has(id)) continue;
+    const ir::Value& value = kernel()[id];
+    const ValueId condition = value.code == Code::choose ? value.operands[0] : ir::none;
+    if (condition == ir::none || !has(condition) || !stride(condition).uniform()) {
+      for (const ValueId input : value.inputs()) needed[input] = true;
+    } else if (std::int64_t holds = 0; is_constant(values_[condition], &holds)) {
+      needed[value.operands[holds != 0 ? 1 : 2]] = true;
+    } else {
+      return condition;
+    }
+  }
+  return ir::none;
+}
+
+/// Guards that are made from the condition are emitted anew, so that they fold.
+Scope Scope::assuming(ValueId condition, bool holds) const {
+  Scope inner = *this;
+  inner.values_[condition] = builder().constant({bool_}, holds ? 1 : 0);
+  for (ValueId id = condition + 1; id < kernel().size(); ++id) {
+    const ir::Value& value = kernel()[id];
+    const bool is_logic = value.code == Code::elementwise && value.dtype == bool_;
+    if (is_logic && ir::needed_by(kernel(), id)[condition]) inner.values_[id] = {};
+  }
+  return inner;
+}
+
 Value Scope::emit(ValueId id) {
   const ir::Value& value = kernel()[id];
   switch (value.code) {

@@ -61,6 +61,11 @@ class Scope {
   /// Emits all that the targets need and that is the same throughout the loops further in.
   void hoist(std::span<const ir::ValueId> targets);
 
+  /// Branches now on up to `depth` of the choices that the targets would make further in, and emits
+  /// `body` for each outcome.
+  void for_each_case(std::span<const ir::ValueId> targets, int depth,
+                     const std::function<void(const Scope&)>& body) const;
+
   /// The state of scans, and the results of reductions that were run for a whole tile of columns.
   std::map<ir::ValueId, Cells> cells;
   /// In a tile: where the lanes lie in it.
@@ -71,6 +76,8 @@ class Scope {
  private:
   /// As it is kept: the first lane of a linear value, and a narrow varying one in 32 bits.
   Value held(ir::ValueId id);
+  ir::ValueId open_condition(std::span<const ir::ValueId> targets) const;
+  Scope assuming(ir::ValueId condition, bool holds) const;
   Value emit(ir::ValueId id);
   Value emit_affine(ir::ValueId id);
   Value emit_elementwise(ir::ValueId id);

@@ -1,5 +1,6 @@
 // Programs that once went wrong, most of them found by the fuzzer.
 #include <algorithm>
+#include <numeric>
 
 #include "tests/engine/probes.hpp"
 
@@ -10,6 +11,20 @@ TEST_CASE("a sum may read a scan that runs in tiles") {
   constexpr int64_t n = 200'000;
   const Array x = ones({n}, float64).eval();
   CHECK(holds((x.cumsum() - x).sum(), {n * (n - 1) / 2.0}));
+}
+
+TEST_CASE("a scan may read sums that run down columns") {
+  for (const int64_t columns : {18, 100, 1000, 20'000, 140'000}) {
+    const int64_t rows = columns > 1000 ? 20 : 416;
+    const Values values = whole_numbers(rows * columns, 0, 3);
+    Values expected(columns);
+    for (int64_t k = 0; k < rows * columns; ++k) expected[k % columns] += values[k];
+    std::partial_sum(expected.begin(), expected.end(), expected.begin());
+    for (const DType dtype : {int64, float32}) {
+      CAPTURE(columns);
+      CHECK(holds(array_of(values, {rows, columns}, dtype).sum(0).cumsum(), expected));
+    }
+  }
 }
 
 TEST_CASE("a selection from one element may be evaluated along with what reads it") {
