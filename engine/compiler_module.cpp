@@ -10,6 +10,7 @@
 #include <weft/error.hpp>
 
 #include "codegen/build_hash.hpp"
+#include "engine/compiling.hpp"
 #include "runtime/settings.hpp"
 
 namespace weft::engine {
@@ -35,6 +36,7 @@ const std::string& module_path() {
 
 const codegen::Compiler& load_module() {
   const std::string& path = module_path();
+  require_room_to_compile();
   void* module = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   const void* symbol = module == nullptr ? nullptr : dlsym(module, codegen::compiler_symbol);
   if (symbol == nullptr) {

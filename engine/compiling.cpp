@@ -1,6 +1,7 @@
 #include "engine/compiling.hpp"
 
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <array>
 #include <cstring>
@@ -20,7 +21,16 @@ namespace weft::engine {
 namespace {
 
 constexpr std::size_t compiler_stack_bytes = std::size_t{64} << 20;
+/// Twice the size of the compiler module, and far more than one compilation allocates.
+constexpr std::size_t compiler_heap_bytes = std::size_t{64} << 20;
 constexpr std::size_t max_description_bytes = 4000;
+
+bool has_room_for(std::size_t threads) {
+  const std::size_t bytes = threads * (compiler_stack_bytes + compiler_heap_bytes);
+  void* room = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return room != MAP_FAILED && munmap(room, bytes) == 0;
+}
 
 }  // namespace
 
@@ -47,7 +57,17 @@ void announce(std::string_view kind, const runtime::Digest& key, Origin origin,
                  start);
 }
 
+void require_room_to_compile() {
+  if (has_room_for(1)) return;
+  throw OutOfMemory(fmt::format("compiling a kernel needs {} MiB of free address space",
+                                (compiler_stack_bytes + compiler_heap_bytes) >> 20));
+}
+
 void run_on_big_stacks(std::size_t count, std::function<void()> work) {
+  if (!has_room_for(count)) {
+    require_room_to_compile();
+    count = 1;
+  }
   const auto start = [](void* function) -> void* {
     const runtime::FloatMode mode;
     (*static_cast<std::function<void()>*>(function))();

@@ -31,6 +31,10 @@ enum class Origin : std::uint8_t { bundle, disk, compiler };
 void announce(std::string_view kind, const runtime::Digest& key, Origin origin,
               runtime::TraceClock::time_point start);
 
+/// Throws OutOfMemory if a compiler would run short. That has to be found beforehand, since LLVM
+/// does not survive every failed allocation.
+void require_room_to_compile();
+
 /// Calls `work`, which does not throw, on up to `count` new threads, and waits for them. Compilers
 /// recurse deeply, and the caller's own stack may be small.
 void run_on_big_stacks(std::size_t count, std::function<void()> work);

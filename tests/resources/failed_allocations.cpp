@@ -114,6 +114,47 @@ TEST_CASE("any allocation of a process's first evaluation may fail") {
   check_every_allocation(attempt_in_child);
 }
 
+/// So that the next process has to compile.
+void empty_the_cache() {
+  for (const auto& entry : std::filesystem::directory_iterator(cache::directory())) {
+    if (entry.path().extension() == ".kernel") std::filesystem::remove(entry);
+  }
+}
+
+/// Lets the process map only so many more bytes, while it lives.
+class AddressLimit {
+ public:
+  explicit AddressLimit(std::int64_t more) {
+    rlim_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages;
+    getrlimit(RLIMIT_AS, &usual_);
+    const rlimit tight{pages * 4096 + more, usual_.rlim_max};
+    setrlimit(RLIMIT_AS, &tight);
+  }
+  ~AddressLimit() { setrlimit(RLIMIT_AS, &usual_); }
+
+ private:
+  rlimit usual_{};
+};
+
+TEST_CASE("the address space may run out at any point of the first compilation") {
+  // The compiler module takes about 30 MiB, and a thread to compile on 64.
+  for (const std::int64_t megabytes : {0, 1, 29, 30, 31, 32, 95, 97, 129, 161, 165, 300}) {
+    CAPTURE(megabytes);
+    empty_the_cache();
+    CHECK(holds_in_child([&] {
+      const Scene scene = update_beside_a_bad_index();
+      try {
+        const AddressLimit limit(megabytes << 20);
+        eval(scene.arrays);
+      } catch (const OutOfMemory&) {
+      } catch (const IndexError&) {
+      }
+      return scene.is_right();
+    }));
+  }
+}
+
 TEST_CASE("any allocation of a warm evaluation may fail") {
   for (Scene (*const make)() : {update_beside_a_bad_index, many_kernels}) {
     for (Action* const action : {together, copy_out}) {
@@ -131,17 +172,11 @@ TEST_CASE("an evaluation that the system refuses a buffer overwrites nothing") {
     release_memory();
 
     const Arrays arrays = pending();
-    rlim_t pages = 0;
-    std::ifstream("/proc/self/statm") >> pages;
-    rlimit limit{};
-    getrlimit(RLIMIT_AS, &limit);
-    const rlimit tight{pages * 4096 + n, limit.rlim_max};
-    setrlimit(RLIMIT_AS, &tight);
     try {
+      const AddressLimit limit(n);
       eval(arrays);
       return false;
     } catch (const OutOfMemory&) {
-      setrlimit(RLIMIT_AS, &limit);
     }
     eval(arrays);
     return arrays[0].to_vector<int>() == std::vector{2, 4} && arrays[1][3].item<int>() == 6;
