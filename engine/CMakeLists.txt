@@ -6,7 +6,7 @@ target_link_libraries(weft_engine PUBLIC weft_codegen_cpu weft_codegen_cuda weft
 set_source_files_properties(io/libzip.cpp PROPERTIES
   COMPILE_DEFINITIONS WEFT_ZIP_SONAME="${WEFT_ZIP_SONAME}")
 # That check reads the bytes before a function, and a kernel begins at the start of its mapping.
-set_source_files_properties(program.cpp PROPERTIES
+set_source_files_properties(stages.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 
 add_library(weft SHARED)

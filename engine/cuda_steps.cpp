@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/blas.hpp"
+#include "engine/cuda_products.hpp"
 #include "engine/load_plan.hpp"
 #include "runtime/counters.hpp"
 

@@ -130,7 +130,7 @@ class Evaluation {
     }
     for (const ir::Result& result : plan.results) {
       walk.nodes[result.node]->claim = claim_here(overwrites);
-      results_.push_back(Handle::adopt(Handle::retain(*walk.nodes[result.node])));
+      results_.push_back(Handle::to(*walk.nodes[result.node]));
     }
     claimed_ = true;
   }

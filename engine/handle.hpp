@@ -8,4 +8,9 @@ namespace weft::engine {
 /// Lives as long as `x` does.
 const Shape& shape_of(const Array& x);
 
+inline Shape with_extent(Shape shape, int axis, std::int64_t extent) {
+  shape.data()[axis] = extent;
+  return shape;
+}
+
 }  // namespace weft::engine

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <numeric>
+
 #include <fmt/core.h>
 #include <weft/error.hpp>
 
@@ -36,13 +38,6 @@ auto load_or_replan(ir::Plan& plan, Load load) {
   return load();
 }
 
-/// The size of the arrays that the step reads and writes. A gather may touch less.
-std::int64_t bytes_of(const ir::Plan& plan, const ir::Step& step) {
-  std::int64_t bytes = 0;
-  for (const int buffer : step.buffers) bytes += plan.buffers[buffer].bytes;
-  return bytes;
-}
-
 }  // namespace
 
 ir::Specialisation chosen_specialisation() {
@@ -69,9 +64,11 @@ std::vector<runtime::TraceEvent> trace_events(const ir::Plan& plan, std::string_
   std::vector<runtime::TraceEvent> events;
   if (!runtime::is_tracing()) return events;
   for (const ir::Step& step : plan.steps) {
-    events.push_back({"kernel", std::string(kind_of(step)),
-                      fmt::format(R"("device":"{}","fuses":"{}","bytes":{})", device,
-                                  list_operations(plan, step), bytes_of(plan, step))});
+    const std::vector<std::int64_t> bytes = bytes_of(plan, step);  // a gather may touch fewer
+    events.push_back(
+        {"kernel", std::string(kind_of(step)),
+         fmt::format(R"("device":"{}","fuses":"{}","bytes":{})", device,
+                     list_operations(plan, step), std::reduce(bytes.begin(), bytes.end()))});
   }
   return events;
 }

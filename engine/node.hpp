@@ -102,6 +102,8 @@ struct Handle {
     x.node_ = node;
     return x;
   }
+  static Array to(Node& node) { return adopt(retain(node)); }
+
   /// Gives up the array's reference, which spares two atomic writes.
   static Node* take(Array x) {
     return x.node_ != nullptr ? std::exchange(x.node_, nullptr) : retain(empty_node());

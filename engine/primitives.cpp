@@ -9,6 +9,7 @@
 
 #include "engine/early.hpp"
 #include "engine/evaluate.hpp"
+#include "engine/handle.hpp"
 #include "engine/node.hpp"
 #include "engine/transforms/watcher.hpp"
 
@@ -17,6 +18,7 @@ namespace {
 
 using detail::Handle;
 using detail::Node;
+using engine::with_extent;
 using ir::Primitive;
 
 const Shape& shape_of(const Array& x) { return Handle::node(x).shape; }
@@ -97,11 +99,6 @@ Array make(Recipe recipe, std::initializer_list<const Array*> operands) {
 std::vector<const Array*> listed(std::vector<const Array*> first, std::span<const Array> rest) {
   for (const Array& x : rest) first.push_back(&x);
   return first;
-}
-
-Shape with_extent(Shape shape, int axis, std::int64_t extent) {
-  shape.data()[axis] = extent;
-  return shape;
 }
 
 }  // namespace

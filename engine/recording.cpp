@@ -19,6 +19,7 @@
 
 #include "codegen/build_hash.hpp"
 #include "engine/cpu_kernels.hpp"
+#include "engine/walk.hpp"
 #include "runtime/file_descriptor.hpp"
 #include "runtime/settings.hpp"
 
@@ -42,15 +43,6 @@ Recording& recording() {
   static Recording& instance = *new Recording;
   return instance;
 }
-
-/// The fields of a node that are not lists.
-struct Traits {
-  ir::Primitive kind;
-  DType dtype;
-  ir::Op op;
-  ir::Combine combine;
-  ir::Standing standing;
-};
 
 std::int64_t traits_of(const ir::Node& node) {
   return std::bit_cast<std::int64_t>(

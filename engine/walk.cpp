@@ -12,14 +12,7 @@ constinit std::mutex graphs;
 constinit std::uint64_t walks = 0;
 constinit std::uint32_t forks = 0;
 
-/// A node's first word. Its shape, operands and attributes follow, after a word of their counts.
-struct Header {
-  ir::Primitive kind;
-  DType dtype;
-  ir::Op op;
-  ir::Combine combine;
-  ir::Standing standing;
-};
+/// In a key, a node is its traits, these counts, and then its shape, operands and attributes.
 struct Counts {
   std::uint16_t rank, attributes;
   std::uint32_t operands;
@@ -77,16 +70,16 @@ Key encode(const Walk& walk, std::span<Node* const> roots, std::pmr::memory_reso
   std::int64_t* next = key.data();
   for (std::size_t position = 0; position < walk.nodes.size(); ++position) {
     Node& node = *walk.nodes[position];
-    Header header{node.kind, node.dtype, node.op, node.combine, {}};
+    Traits traits{node.kind, node.dtype, node.op, node.combine, {}};
     if (node.kind == ir::Primitive::input) {
-      header.op = {}, header.combine = {};
-      header.standing.reusable =
+      traits.op = {}, traits.combine = {};
+      traits.standing.reusable =
           !walk.is_held(position) && !node.buffer->borrowed() && node.buffer.use_count() == 1;
     } else {
-      header.standing = {is_root[position] != 0, walk.is_held(position), node.repeated, false};
+      traits.standing = {is_root[position] != 0, walk.is_held(position), node.repeated, false};
     }
     const std::span<Node*> operands = node.operands.all();
-    *next++ = std::bit_cast<std::int64_t>(header);
+    *next++ = std::bit_cast<std::int64_t>(traits);
     *next++ = std::bit_cast<std::int64_t>(Counts{static_cast<std::uint16_t>(node.shape.size()),
                                                  static_cast<std::uint16_t>(node.attributes.size()),
                                                  static_cast<std::uint32_t>(operands.size())});
@@ -105,18 +98,18 @@ ir::Graph decode(std::span<const std::int64_t> key) {
   };
   ir::Graph graph;
   while (!key.empty()) {
-    const auto header = std::bit_cast<Header>(take(1)[0]);
+    const auto traits = std::bit_cast<Traits>(take(1)[0]);
     const auto counts = std::bit_cast<Counts>(take(1)[0]);
     const std::span shape = take(counts.rank), operands = take(counts.operands),
                     attributes = take(counts.attributes);
-    graph.add({header.kind,
-               header.dtype,
+    graph.add({traits.kind,
+               traits.dtype,
                {shape.begin(), shape.end()},
                {operands.begin(), operands.end()},
                {attributes.begin(), attributes.end()},
-               header.op,
-               header.combine,
-               header.standing});
+               traits.op,
+               traits.combine,
+               traits.standing});
   }
   return graph;
 }

@@ -34,6 +34,15 @@ struct Walk {
   std::pmr::vector<std::uint32_t> uses;
 };
 
+/// The fields of a node that are not lists, in one word.
+struct Traits {
+  ir::Primitive kind;
+  DType dtype;
+  ir::Op op;
+  ir::Combine combine;
+  ir::Standing standing;
+};
+
 /// All that the passes may know of a graph. They are given the graph that `decode` makes from it,
 /// so a plan cannot depend on anything else, such as a number's value.
 using Key = std::pmr::vector<std::int64_t>;

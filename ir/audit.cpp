@@ -49,7 +49,7 @@ class Auditor {
   }
 
   bool reads(ValueId reader, ValueId value) const {
-    return reader > value && needed_by(kernel_, std::span(&reader, 1))[value];
+    return reader > value && needed_by(kernel_, reader)[value];
   }
 
   bool is_output(NodeId id) const {
@@ -109,6 +109,20 @@ class Auditor {
     return clashes || hinders ? Cut::second_scan : Cut::fused;
   }
 
+  /// How many threads could share a reduction's results.
+  double tasks_of(const Use& use) const {
+    const AxisSet axes = kernel_[use.value].axes;
+    const Fold fold = fold_of(graph_, graph_[use.node]);
+    const auto columns = fold.in_columns() ? std::min(fold.inner, columns_per_task) : 1;
+    const double tasks = trips(axes) / static_cast<double>(columns);
+    const int axis = deepest(axes);
+    const bool is_scanned_in_turn = any_fold(Code::scan, [&](ValueId, const Value& scan) {
+      return scan.slot == axis && !scan.order.tiled;
+    });
+    return is_scanned_in_turn ? std::min(tasks, trips(kernel_.path(kernel_.axes[axis].parent)))
+                              : tasks;
+  }
+
   Cut judge_reduction(const Use& use) {
     Value& reduction = kernel_.values[use.value];
     const Action action = kernel_.action();
@@ -122,9 +136,7 @@ class Auditor {
     // A nested reduction has the parallelism of the one around it.
     if (deepest(reduction.axes) >= kernel_.grid) return Cut::fused;
 
-    const Fold fold = fold_of(graph_, graph_[use.node]);
-    const auto columns = fold.in_columns() ? std::min(fold.inner, columns_per_task) : 1;
-    const double tasks = trips(reduction.axes) / static_cast<double>(columns);
+    const double tasks = tasks_of(use);
     const auto starves = [&](Starvation limit) {
       return tasks < limit.tasks && steps_ >= limit.steps;
     };

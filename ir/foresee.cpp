@@ -64,8 +64,7 @@ Kernel reordered(Kernel kernel, int axis, Order order, bool split) {
     if (!value.folds() || value.slot != axis) continue;
     value.order = order;
     value.split = split;
-    const bool has_size = value.code == Code::reduce ? order.is_long : order.tiled;
-    value.sizes.assign(has_size ? 1 : 0, some_argument);
+    value.sizes.assign(value.has_parts() ? 1 : 0, some_argument);
   }
   return kernel;
 }
@@ -122,7 +121,7 @@ void add_moves(Kernels& kernels, std::size_t highest_rank) {
     kernels.push_back(single::scatter(Combine::assign, dtype, {}));
     for (std::size_t rank = single::least_move_rank;; rank *= 2) {
       for (const std::int64_t stride : {1, 2}) {
-        const single::Strided unmergeable{0, Extents(rank, stride)};
+        const Strided unmergeable{0, Extents(rank, stride)};
         kernels.push_back(single::move(dtype, Extents(rank, 2), unmergeable, unmergeable));
       }
       if (rank >= highest_rank) break;

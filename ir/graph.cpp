@@ -25,6 +25,26 @@ NodeId Graph::add(Node node) {
   return size() - 1;
 }
 
+Strided row_major(const Extents& shape) {
+  Strided result{0, Extents(shape.size(), 1)};
+  for (std::size_t axis = shape.size(); axis-- > 1;) {
+    result.strides[axis - 1] = result.strides[axis] * shape[axis];
+  }
+  return result;
+}
+
+Strided seen_through(const Node& view, const Strided& operand) {
+  Strided result{operand.offset};
+  for (std::size_t source = 0; source < operand.strides.size(); ++source) {
+    result.offset += view.view_start(source) * operand.strides[source];
+  }
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const int source = view.view_source(axis);
+    result.strides.push_back(source == none ? 0 : view.view_step(axis) * operand.strides[source]);
+  }
+  return result;
+}
+
 bool is_view(const Node& node) {
   using enum Primitive;
   return node.kind == view || node.kind == cycle || node.kind == reshape;

@@ -65,6 +65,17 @@ struct Graph {
   NodeId add(Node node);
 };
 
+/// Where the elements of an array lie in a buffer.
+struct Strided {
+  std::int64_t offset = 0;
+  Extents strides{};
+};
+
+Strided row_major(const Extents& shape);
+
+/// Where the elements of a view lie, given where those of its operand do.
+Strided seen_through(const Node& view, const Strided& operand);
+
 /// Whether the node only rearranges its first operand's elements, by formula.
 bool is_view(const Node& node);
 

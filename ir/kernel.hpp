@@ -101,6 +101,9 @@ struct Value {
   bool split = false;   ///< a reduction with too few results to occupy a machine: share its chunks
 
   bool folds() const { return code == Code::reduce || code == Code::scan; }
+  /// Whether a fold is cut into chunks or tiles, whose length is then its size.
+  bool has_parts() const { return code == Code::reduce ? order.is_long : order.tiled; }
+
   /// The operands and the guard.
   std::vector<ValueId> inputs() const;
 };
@@ -154,6 +157,9 @@ std::string_view kind_of(const Kernel& kernel);
 
 /// Marks the roots and all that they are computed from.
 std::vector<bool> needed_by(const Kernel& kernel, std::span<const ValueId> roots);
+inline std::vector<bool> needed_by(const Kernel& kernel, ValueId root) {
+  return needed_by(kernel, std::span(&root, 1));
+}
 
 /// The rough cost of computing the value once from its operands, in vector instructions.
 int cost_of(const Value& value);

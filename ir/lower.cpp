@@ -8,6 +8,7 @@
 #include <weft/error.hpp>
 
 #include "ir/kernel_builder.hpp"
+#include "ir/points.hpp"
 #include "ir/threefry.hpp"
 
 namespace weft::ir {
@@ -25,12 +26,6 @@ int slot_of(std::vector<NodeId>& nodes, NodeId id) {
   return slot;
 }
 
-Extents pick(const Extents& shape, const std::vector<int>& axes) {
-  Extents extents;
-  for (const int axis : axes) extents.push_back(shape[axis]);
-  return extents;
-}
-
 class Lowering {
  public:
   Lowering(const Graph& graph, const std::vector<bool>& stored, std::span<const NodeId> roots)
@@ -41,11 +36,11 @@ class Lowering {
     Point point(domain.size());
     for (const std::vector<int>& group : grid.groups) {
       const int axis = build_.axis(product(pick(domain, group)), kernel_.grid++ - 1);
-      spread(build_.along(axis), group, domain, point);
+      spread(build_, build_.along(axis), group, domain, point);
     }
     for (const NodeId root : roots_) {
       for (std::int64_t k = 0; k < product(pick(domain, grid.unrolled)); ++k) {
-        spread(k, grid.unrolled, domain, point);
+        spread(build_, k, grid.unrolled, domain, point);
         kernel_.effects.push_back(effect(root, point));
       }
     }
@@ -54,12 +49,6 @@ class Lowering {
   }
 
  private:
-  /// Sets these axes of `point` to the coordinates of `flat` among them.
-  void spread(const Index& flat, const std::vector<int>& axes, const Extents& shape, Point& point) {
-    Point coordinates = build_.unravel(flat, pick(shape, axes));
-    for (std::size_t k = 0; k < axes.size(); ++k) point[axes[k]] = std::move(coordinates[k]);
-  }
-
   Effect effect(NodeId root, const Point& point) {
     const Node& node = graph_[root];
     Effect effect{.buffer = buffer(root)};
@@ -142,7 +131,7 @@ class Lowering {
       case Primitive::copy: return at(node.operands[0], point, region);
       case Primitive::view:
       case Primitive::cycle:
-      case Primitive::reshape: return at(node.operands[0], source_point(node, point), region);
+      case Primitive::reshape: return view(node, point, region);
       case Primitive::concatenate: return concatenate(node, point, region);
       case Primitive::check: return check(id, point, region);
       case Primitive::gather: return gather(node, point, region);
@@ -186,45 +175,9 @@ class Lowering {
     return threefry(build_, key, at(node.operands[1], point, region));
   }
 
-  [[gnu::noinline]] Point source_point(const Node& node, const Point& point) {
-    const Extents& shape = graph_[node.operands[0]].shape;
-    if (node.kind == Primitive::cycle) {
-      Point source = point;
-      Index& index = source[node.axis()];
-      index = build_.remainder(index + node.attributes[1], shape[node.axis()]);
-      return source;
-    }
-    if (node.kind == Primitive::reshape) return reshaped(point, node.shape, shape);
-    Point source;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) source.push_back(node.view_start(axis));
-    for (int axis = 0; axis < node.rank(); ++axis) {
-      const int from = node.view_source(axis);
-      if (from != none) source[from] = source[from] + point[axis] * node.view_step(axis);
-    }
-    return source;
-  }
-
-  // Matches the shortest runs of axes with equal sizes, so that an axis that the reshape leaves
-  // alone keeps its index as it is.
-  Point reshaped(const Point& point, const Extents& from, const Extents& to) {
-    Point result(to.size());
-    std::size_t i = 0, j = 0;
-    while (i < from.size()) {
-      Index flat;
-      std::vector<int> run;
-      std::int64_t from_size = 1, to_size = 1;
-      do {
-        if (from_size <= to_size) {
-          if (from[i] > 1) flat = flat * from[i] + point[i];
-          from_size *= from[i++];
-        } else {
-          run.push_back(static_cast<int>(j));
-          to_size *= to[j++];
-        }
-      } while (from_size != to_size);
-      spread(flat, run, to, result);
-    }
-    return result;
+  [[gnu::noinline]] ValueId view(const Node& node, const Point& point, Region region) {
+    const NodeId x = node.operands[0];
+    return at(x, source_point(build_, node, graph_[x].shape, point), region);
   }
 
   [[gnu::noinline]] ValueId concatenate(const Node& node, const Point& point, Region region) {
@@ -291,8 +244,8 @@ class Lowering {
     const Code code = kernel_[position].code;
     if (code == Code::axis || code == Code::number || kernel_[position].operands.empty())
       return value;
-    const std::vector<bool> used = needed_by(kernel_, std::span(&value, 1));
-    const std::vector<bool> wanted = needed_by(kernel_, std::span(&position, 1));
+    const std::vector<bool> used = needed_by(kernel_, value);
+    const std::vector<bool> wanted = needed_by(kernel_, position);
     for (ValueId id = 0; id <= position; ++id) {
       const bool may_fail = kernel_[id].code == Code::check || kernel_[id].code == Code::load;
       if (!wanted[id] || used[id] || !may_fail) continue;
@@ -329,7 +282,7 @@ class Lowering {
                  Region region) {
     ValueId total = none;
     for (std::int64_t k = 0; k < count; ++k) {
-      spread(k, axes, graph_[node.operands[0]].shape, point);
+      spread(build_, k, axes, graph_[node.operands[0]].shape, point);
       const ValueId next = at(node.operands[0], point, region);
       total = k == 0 ? next : build_.elementwise(op_of(node.combine), node.dtype, {total, next});
     }
@@ -341,7 +294,7 @@ class Lowering {
     Value value{code, node.dtype, {x}, axis};
     value.combine = node.combine;
     value.order = fold.order;
-    if (code == Code::reduce ? fold.order.is_long : fold.order.tiled) value.sizes = {{fold.chunk}};
+    if (value.has_parts()) value.sizes = {{fold.chunk}};
     result_.folds.push_back({id, build_.add(std::move(value)), 1});
     return result_.folds.back().value;
   }
@@ -366,12 +319,10 @@ class Lowering {
       return refuse(id, point, region);
     } else {
       const int axis = build_.axis(fold.length, deepest(axes_of(point)));
-      spread(build_.along(axis), joined, x.shape, inner);
+      spread(build_, build_.along(axis), joined, x.shape, inner);
       total = add_fold(Code::reduce, id, fold, axis, at(node.operands[0], inner, region));
     }
-    if (node.combine != Combine::add || !is_float(node.dtype)) return total;
-    // NumPy starts from 0, so that no sum is -0.
-    return build_.elementwise(Op::add, node.dtype, {total, build_.constant(node.dtype, 0)});
+    return build_.finish_reduction(node.combine, total);
   }
 
   [[gnu::noinline]] ValueId scan(NodeId id, const Point& point, Region region) {

@@ -7,15 +7,9 @@
 namespace weft::ir {
 namespace {
 
-Extents row_major_strides(const Extents& shape) {
-  Extents strides(shape.size(), 1);
-  for (std::size_t axis = shape.size(); axis-- > 1;)
-    strides[axis - 1] = strides[axis] * shape[axis];
-  return strides;
-}
-
 /// Nothing unless the rows or the columns are contiguous, in order, and apart.
-std::optional<Matrices> matrices_of(const Extents& shape, Extents strides, std::int64_t offset) {
+std::optional<Matrices> matrices_of(const Extents& shape, Strided place) {
+  auto& [offset, strides] = place;
   const std::size_t row = shape.size() - 2, column = row + 1;
   const bool transposed = strides[column] != 1;
   const std::size_t along = transposed ? row : column;
@@ -27,33 +21,33 @@ std::optional<Matrices> matrices_of(const Extents& shape, Extents strides, std::
   return Matrices{offset, lead, transposed, std::move(strides)};
 }
 
-std::optional<Matrices> seen_through(const Node& view, const Node& x) {
+std::optional<Matrices> matrices_under(const Node& view, const Node& x) {
   // Storing all of a formula to read a part of it would cost more than storing the part.
   if (!needs_memory(x) && x.size() > view.size()) return {};
-  const Extents under = row_major_strides(x.shape);
-  Extents strides;
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    const int source = view.view_source(axis);
-    strides.push_back(source == none ? 0 : view.view_step(axis) * under[source]);
-  }
-  std::int64_t offset = 0;
-  for (int source = 0; source < x.rank(); ++source)
-    offset += view.view_start(source) * under[source];
-  return matrices_of(view.shape, std::move(strides), offset);
+  return matrices_of(view.shape, seen_through(view, row_major(x.shape)));
 }
 
 }  // namespace
+
+std::int64_t offset_of(const Matrices& x, const Extents& batch, std::int64_t product,
+                       std::int64_t row, std::int64_t column) {
+  std::int64_t offset = x.offset + (x.transposed ? column * x.lead + row : row * x.lead + column);
+  for (std::size_t axis = batch.size(); axis-- > 0; product /= batch[axis]) {
+    offset += product % batch[axis] * x.batch_strides[axis];
+  }
+  return offset;
+}
 
 Node absorb_views(const Graph& graph, Node matmul) {
   matmul.attributes = {graph[matmul.operands[0]].shape.back()};
   for (NodeId& id : matmul.operands) {
     const Node& x = graph[id];
     std::optional<Matrices> found;
-    if (x.kind == Primitive::view && (found = seen_through(x, graph[x.operands[0]]))) {
+    if (x.kind == Primitive::view && (found = matrices_under(x, graph[x.operands[0]]))) {
       id = x.operands[0];
     }
     if (graph[id].kind == Primitive::reshape) id = graph[id].operands[0];
-    const Matrices m = found ? *found : matrices_of(x.shape, row_major_strides(x.shape), 0).value();
+    const Matrices m = found ? *found : matrices_of(x.shape, row_major(x.shape)).value();
     Extents& words = matmul.attributes;
     words.insert(words.end(), {m.offset, m.lead, m.transposed ? 1 : 0});
     words.insert(words.end(), m.batch_strides.begin(), m.batch_strides.end());

@@ -23,6 +23,10 @@ struct Matmul {
   Matrices a, b;
 };
 
+/// Where in its buffer an operand has this element of this one of the batch's products.
+std::int64_t offset_of(const Matrices& x, const Extents& batch, std::int64_t product,
+                       std::int64_t row, std::int64_t column);
+
 /// Takes the views and reshapes that a BLAS can read off a matmul node's operands, and leaves their
 /// offsets and strides in its attributes.
 Node absorb_views(const Graph& graph, Node matmul);

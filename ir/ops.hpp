@@ -129,6 +129,11 @@ constexpr bool finds_position(Combine combine) {
   return combine == Combine::argmin || combine == Combine::argmax;
 }
 
+/// Whether joining two values of this dtype may round, so that their grouping matters.
+constexpr bool rounds(Combine combine, DType dtype) {
+  return is_float(dtype) && (combine == Combine::add || combine == Combine::multiply);
+}
+
 /// The op that joins two values under `add`, `multiply`, `min` or `max`.
 Op op_of(Combine combine);
 

@@ -47,8 +47,7 @@ Fold fold_of(const Graph& graph, const Node& reduce_or_scan);
 
 /// The dtype in which a long reduction or scan keeps its total.
 constexpr DType wide_dtype(Combine combine, DType dtype) {
-  const bool rounds = combine == Combine::add || combine == Combine::multiply;
-  return rounds && dtype == float32 ? float64 : dtype;
+  return rounds(combine, dtype) && dtype == float32 ? float64 : dtype;
 }
 
 /// Whether every order gives the same bits. Float `min` and `max` do not: 0 ties with -0.

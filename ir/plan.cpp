@@ -55,6 +55,12 @@ void number_checks(Plan& plan, const std::vector<NodeId>& image) {
 
 }  // namespace
 
+std::vector<std::int64_t> bytes_of(const Plan& plan, const Step& step) {
+  std::vector<std::int64_t> bytes;
+  for (const int buffer : step.buffers) bytes.push_back(plan.buffers[buffer].bytes);
+  return bytes;
+}
+
 Plan make_plan(Graph graph, Specialisation how) {
   verify(graph);
   keep_values(graph);

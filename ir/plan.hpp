@@ -53,6 +53,9 @@ struct Plan {
   std::vector<int> check_of;  ///< for each node given; `none` if no kernel checks it
 };
 
+/// The size of each of the step's buffers.
+std::vector<std::int64_t> bytes_of(const Plan& plan, const Step& step);
+
 /// Runs the passes.
 Plan make_plan(Graph graph, Specialisation how);
 

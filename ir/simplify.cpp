@@ -16,14 +16,14 @@ constexpr std::size_t most_fused_pieces = 4;
 class Simplifier {
  public:
   /// Adds the node, whose operands are already in the new graph, and gives the id of its value.
-  NodeId add(Node node) {
+  NodeId add(Node node, bool only_folded = false) {
     switch (node.kind) {
       case Primitive::input:
       case Primitive::number:
       case Primitive::copy: return graph.add(std::move(node));
       case Primitive::view: return add_view(std::move(node));
       case Primitive::reshape: return add_reshape(std::move(node));
-      case Primitive::elementwise: return add_elementwise(std::move(node));
+      case Primitive::elementwise: return add_elementwise(std::move(node), only_folded);
       case Primitive::concatenate: return add_concatenation(std::move(node));
       case Primitive::scatter: return add_scatter(std::move(node));
       case Primitive::matmul: return share(absorb_views(graph, std::move(node)));
@@ -90,13 +90,15 @@ class Simplifier {
     return node.shape == graph[node.operands[0]].shape ? node.operands[0] : share(std::move(node));
   }
 
-  // f(a[mask], b[mask], number) is f(a, b, number)[mask], which fuses into one selection.
-  NodeId add_elementwise(Node node) {
+  // f(a[mask], b[mask], number) is f(a, b, number)[mask], which fuses into one selection. A
+  // wider result stays behind if a fold can take it in, so that less is stored.
+  NodeId add_elementwise(Node node, bool only_folded) {
     const auto is_selection = [&](NodeId x) {
       return graph[x].kind == Primitive::compact && !graph[x].standing.wanted;
     };
     const auto first = std::ranges::find_if(node.operands, is_selection);
-    if (first == node.operands.end() || node.shape != graph[*first].shape) {
+    if (first == node.operands.end() || node.shape != graph[*first].shape ||
+        (only_folded && node.bytes() > graph[*first].bytes())) {
       return share(std::move(node));
     }
     const NodeId packed = graph[*first].operands[1];
@@ -149,6 +151,19 @@ class Simplifier {
   std::map<Key, NodeId> known_;
 };
 
+/// For each node, whether it is only read on the way into reductions and scans.
+std::vector<bool> find_only_folded(const Graph& graph) {
+  std::vector<bool> result(graph.size(), true);
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    const Node& node = graph[id];
+    if (node.standing.wanted) result[id] = false;
+    const bool folds = node.kind == Primitive::reduce || node.kind == Primitive::scan;
+    if (folds || (node.kind == Primitive::elementwise && result[id])) continue;
+    for (const NodeId operand : node.operands) result[operand] = false;
+  }
+  return result;
+}
+
 Simplified drop_unused(Graph graph, std::vector<NodeId> image) {
   std::vector<bool> used(graph.size());
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
@@ -171,13 +186,14 @@ Simplified drop_unused(Graph graph, std::vector<NodeId> image) {
 
 Simplified simplify(const Graph& graph) {
   Simplifier simplifier;
+  const std::vector<bool> only_folded = find_only_folded(graph);
   std::vector<NodeId> image(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     Node node = graph[id];
     node.standing = {};
     node.origin = id;
     for (NodeId& operand : node.operands) operand = image[operand];
-    image[id] = simplifier.add(std::move(node));
+    image[id] = simplifier.add(std::move(node), only_folded[id]);
     if (!graph[id].standing.wanted) continue;
     // A result is never an input's own memory, which may be borrowed.
     if (simplifier.graph[image[id]].kind == Primitive::input) {

@@ -105,9 +105,7 @@ Value fold_value(Writer& w, Code code, Combine combine, const Fold& fold, ValueI
   Value value{code, w.kernel.buffers[0], {w.load(1, element)}, w.kernel.grid};
   value.combine = combine;
   value.order = fold.order;
-  if (code == Code::reduce ? fold.order.is_long : fold.order.tiled) {
-    value.sizes = {w.argument(fold.chunk)};
-  }
+  if (value.has_parts()) value.sizes = {w.argument(fold.chunk)};
   return value;
 }
 
@@ -201,12 +199,7 @@ Kernel reduce(Combine combine, DType dtype, const Fold& fold) {
   const auto [result, element] = add_fold_axes(w, fold);
   Value value = fold_value(w, Code::reduce, combine, fold, element);
   value.split = fold.order.is_long;  // which changes no bit, and suits few results as well as many
-  ValueId total = w.build.add(std::move(value));
-  if (combine == Combine::add && is_float(dtype)) {
-    // NumPy starts from 0, so that no sum is -0.
-    total = w.build.elementwise(Op::add, dtype, {total, w.build.constant(dtype, 0)});
-  }
-  return w.store(result, total);
+  return w.store(result, w.build.finish_reduction(combine, w.build.add(std::move(value))));
 }
 
 Kernel scan(Combine combine, DType dtype, const Fold& fold) {

@@ -13,12 +13,6 @@
 
 namespace weft::ir::single {
 
-/// Where the elements of an array lie in a buffer.
-struct Strided {
-  std::int64_t offset = 0;
-  Extents strides{};
-};
-
 /// Stores number 0 as one element.
 Kernel fill(DType dtype);
 Kernel iota(std::int64_t count, std::int64_t start, std::int64_t step);

@@ -13,8 +13,6 @@
 namespace weft::ir {
 namespace {
 
-using single::Strided;
-
 struct Layout {
   NodeId holder = none;  ///< the input, or the added node, whose buffer it is in
   Extents shape{};
@@ -27,13 +25,6 @@ struct Layout {
     return true;
   }
 };
-
-Strided row_major(const Extents& shape) {
-  Strided result{0, Extents(shape.size())};
-  std::exclusive_scan(shape.rbegin(), shape.rend(), result.strides.rbegin(), std::int64_t{1},
-                      std::multiplies());
-  return result;
-}
 
 Layout whole(NodeId holder, const Extents& shape) { return {holder, shape, row_major(shape)}; }
 
@@ -51,19 +42,6 @@ Layout permute(const Layout& x, const std::vector<int>& order) {
   for (const int axis : order) {
     result.shape.push_back(x.shape[axis]);
     result.place.strides.push_back(x.place.strides[axis]);
-  }
-  return result;
-}
-
-Layout view(const Node& node, const Layout& x) {
-  Layout result{x.holder, node.shape, {x.place.offset}};
-  for (std::size_t source = 0; source < x.shape.size(); ++source) {
-    result.place.offset += node.view_start(source) * x.place.strides[source];
-  }
-  for (int axis = 0; axis < node.rank(); ++axis) {
-    const int source = node.view_source(axis);
-    result.place.strides.push_back(source == none ? 0
-                                                  : node.view_step(axis) * x.place.strides[source]);
   }
   return result;
 }
@@ -148,7 +126,10 @@ class Unfuser {
   NodeId dense(NodeId id, const Extents& shape) { return dense(broadcast(layouts_[id], shape)); }
 
   Layout compute(NodeId id, const Node& node) {
-    if (node.kind == Primitive::view) return view(node, layouts_[node.operands[0]]);
+    if (node.kind == Primitive::view) {
+      const Layout& x = layouts_[node.operands[0]];
+      return {x.holder, node.shape, seen_through(node, x.place)};
+    }
     if (node.kind == Primitive::scan) return scan(node);
     if (node.kind != Primitive::number) return whole(compute_dense(id, node), node.shape);
     const NodeId holder = emit({Primitive::number, node.dtype}, single::fill(node.dtype), {});

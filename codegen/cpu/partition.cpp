@@ -1,6 +1,9 @@
 #include "codegen/cpu/partition.hpp"
 
 #include <algorithm>
+#include <numeric>
+
+#include "codegen/cpu/vectorise.hpp"
 
 namespace weft::codegen {
 namespace {
@@ -11,6 +14,8 @@ using ir::has;
 
 /// In the units of `ir::cost_of`. Less than this does not repay handing it to another thread.
 constexpr double least_task_work = 1 << 16;
+/// Of a load that takes an instruction, and often a cache line, for each lane.
+constexpr int lane_load_cost = 8;
 constexpr int tasks_per_thread = 16;
 /// Each owner of a scatter's target reads all of the indices, so more gain little.
 constexpr int most_owners = 8;
@@ -25,15 +30,11 @@ std::int64_t round_up(std::int64_t x, std::int64_t unit) { return divide_up(x, u
 class Partitioner {
  public:
   Partitioner(const ir::Kernel& kernel, const Schedule& schedule,
-              std::span<const std::int64_t> sizes, int threads)
-      : kernel_(kernel), schedule_(schedule), sizes_(sizes), threads_(threads) {
+              std::span<const std::int64_t> sizes, std::span<const std::int64_t> bytes, int threads)
+      : kernel_(kernel), schedule_(schedule), sizes_(sizes), bytes_(bytes), threads_(threads) {
     for (int axis = 0; axis < kernel.grid; ++axis) result_.extents.push_back(extent(axis));
-    double work = trips(kernel.grid - 1) * (kernel.action() == Action::scatter ? 4 : 1);
-    for (const ir::Value& value : kernel.values) {
-      work += trips(value.folds() ? value.slot : ir::deepest(value.axes)) * ir::cost_of(value);
-    }
     const double most = threads == 1 ? 1 : threads * tasks_per_thread;
-    pieces_ = static_cast<std::int64_t>(std::clamp(work / least_task_work, 1.0, most));
+    pieces_ = static_cast<std::int64_t>(std::clamp(work() / least_task_work, 1.0, most));
   }
 
   Partition run() {
@@ -51,6 +52,7 @@ class Partitioner {
     }
     size_lines();
     result_.streams = streams();
+    result_.prefetches = std::reduce(bytes_.begin(), bytes_.end()) >= least_prefetched_bytes;
     return std::move(result_);
   }
 
@@ -60,6 +62,22 @@ class Partitioner {
   double trips(int axis) const {
     return axis == ir::none ? 1
                             : trips(kernel_.axes[axis].parent) * static_cast<double>(extent(axis));
+  }
+
+  double work() const {
+    const int axis = schedule_.vector_axis;
+    const Strides strides = axis == ir::none ? Strides{} : interior_strides(kernel_, axis);
+    const auto goes_by_lanes = [&](const ir::Value& value) {
+      if (axis == ir::none || value.code != ir::Code::load) return false;
+      const Stride stride = strides[value.operands[0]];
+      return !stride.uniform() && (!stride.step || std::abs(*stride.step) > 4);
+    };
+    double total = trips(kernel_.grid - 1) * (kernel_.action() == Action::scatter ? 4 : 1);
+    for (const ir::Value& value : kernel_.values) {
+      const int cost = goes_by_lanes(value) ? lane_load_cost : ir::cost_of(value);
+      total += trips(value.folds() ? value.slot : ir::deepest(value.axes)) * cost;
+    }
+    return total;
   }
 
   /// The points of the first `count` grid axes, with rows padded to whole vectors.
@@ -175,6 +193,7 @@ class Partitioner {
     }
     if (schedule_.tiled) elements = std::max(elements, padded_points(kernel_.grid - 1));
     if (schedule_.queues) elements = queue_room;
+    if (kernel_.action() == Action::compact && streams()) elements = ir::PackedMask::block;
     if (schedule_.sharing == Sharing::owned_rows) elements = rows_picked + 1;
     // The odd cache line keeps the lines out of each other's sets.
     result_.line_bytes = 8 * round_up(elements, granule) + 64;
@@ -183,6 +202,9 @@ class Partitioner {
 
   // A cache line that is part streamed and part stored is slow, so rows must be long or aligned.
   bool streams() const {
+    if (kernel_.action() == Action::compact) {
+      return bytes_[kernel_.effects[0].buffer] >= least_streamed_bytes;
+    }
     if (!schedule_.may_stream || schedule_.transposed != ir::none) return false;
     std::int64_t point_bytes = 0;
     for (const ir::Effect& effect : kernel_.effects) {
@@ -195,7 +217,7 @@ class Partitioner {
 
   const ir::Kernel& kernel_;
   const Schedule& schedule_;
-  std::span<const std::int64_t> sizes_;
+  std::span<const std::int64_t> sizes_, bytes_;
   int threads_;
   std::int64_t pieces_;
   Partition result_;
@@ -219,10 +241,9 @@ void Partition::describe(const Stage& stage, std::int64_t number, Task& task) co
 }
 
 Partition partition(const ir::Kernel& kernel, const Schedule& schedule,
-                    std::span<const std::int64_t> sizes, std::int64_t bytes, int threads) {
-  Partition result = Partitioner(kernel, schedule, sizes, threads).run();
-  result.prefetches = bytes >= least_prefetched_bytes;
-  return result;
+                    std::span<const std::int64_t> sizes, std::span<const std::int64_t> bytes,
+                    int threads) {
+  return Partitioner(kernel, schedule, sizes, bytes, threads).run();
 }
 
 }  // namespace weft::codegen

@@ -33,8 +33,9 @@ struct Partition {
   void describe(const Stage& stage, std::int64_t number, Task& task) const;
 };
 
-/// `bytes` is the size of all the buffers that the kernel uses.
+/// `bytes` has the size of each of the kernel's buffers.
 Partition partition(const ir::Kernel& kernel, const Schedule& schedule,
-                    std::span<const std::int64_t> sizes, std::int64_t bytes, int threads);
+                    std::span<const std::int64_t> sizes, std::span<const std::int64_t> bytes,
+                    int threads);
 
 }  // namespace weft::codegen

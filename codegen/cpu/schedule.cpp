@@ -209,6 +209,7 @@ void count_lines(const ir::Kernel& kernel, Schedule& schedule) {
   }
   schedule.lines += static_cast<int>(schedule.cached.size());
   if (schedule.sharing == Sharing::owned_rows) ++schedule.lines;
+  if (kernel.action() == Action::compact) ++schedule.lines;
   if (schedule.queues) schedule.lines += 2;
 }
 

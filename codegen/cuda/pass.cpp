@@ -19,10 +19,6 @@ constexpr int most_light_cost = 100;
 /// The longest reductions that are left to one thread, and to one block, however few there are.
 constexpr std::int64_t longest_for_thread = 512, longest_for_block = 32768;
 
-std::vector<bool> cone_of(const Kernel& kernel, ValueId id) {
-  return ir::needed_by(kernel, std::span(&id, 1));
-}
-
 bool is_unit(Stride stride) { return stride.is(1) || stride.is(-1); }
 
 // A reduction deals its elements to threads otherwise than a scan does.
@@ -128,7 +124,7 @@ bool is_cheap(const Kernel& kernel, const std::vector<ValueId>& values) {
 std::vector<Pass> passes_of(const Kernel& kernel, Options options) {
   std::vector<bool> pending = folds_to_store(kernel), stored(kernel.size());
   const auto is_ready = [&](ValueId id) {
-    const std::vector<bool> cone = cone_of(kernel, id);
+    const std::vector<bool> cone = needed_by(kernel, id);
     for (ValueId other = 0; other < id; ++other) {
       if (cone[other] && pending[other]) return false;
     }
@@ -182,7 +178,7 @@ bool wants_team(const Kernel& kernel, ValueId reduction) {
   if (outer.empty() || kernel.axes[outer.back()].length == ir::Length::tiny) return true;
   const Strides along = strides_along(kernel, fold.slot);
   const Strides across = strides_along(kernel, outer.back());
-  const std::vector<bool> cone = cone_of(kernel, reduction);
+  const std::vector<bool> cone = needed_by(kernel, reduction);
   int votes = 0;
   for (ValueId id = 0; id < reduction; ++id) {
     const ir::Value& value = kernel[id];
@@ -197,7 +193,7 @@ bool wants_team(const Kernel& kernel, ValueId reduction) {
 }
 
 bool reads(const Kernel& kernel, ValueId id, Code code) {
-  const std::vector<bool> cone = cone_of(kernel, id);
+  const std::vector<bool> cone = needed_by(kernel, id);
   for (ValueId other = 0; other < id; ++other) {
     if (cone[other] && kernel[other].code == code) return true;
   }
@@ -210,7 +206,7 @@ bool is_sibling(const Kernel& kernel, const std::vector<ValueId>& folds, ValueId
       value.axes != lead.axes) {
     return false;
   }
-  const std::vector<bool> cone = cone_of(kernel, other);
+  const std::vector<bool> cone = needed_by(kernel, other);
   return std::ranges::none_of(folds, [&](ValueId id) { return cone[id]; });
 }
 

@@ -37,8 +37,7 @@ struct Accumulator {
     nothing = identity_of(fold.combine, dtype);
     if (ranked) nothing = format("{}{{{}, i64(~0ull >> 1)}}", type, nothing);
     bytes = ranked ? 16 : itemsize(dtype);
-    rounds = ir::is_float(dtype) &&
-             (fold.combine == ir::Combine::add || fold.combine == ir::Combine::multiply);
+    rounds = ir::rounds(fold.combine, dtype);
   }
 
   std::string result(const std::string& name) const { return ranked ? name + ".position" : name; }

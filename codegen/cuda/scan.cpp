@@ -47,9 +47,7 @@ struct Scan {
         join(join_of(combine, dtype, true)),
         tiles(tiles_region(kernel, id)) {}
 
-  bool rounds() const {
-    return ir::is_float(dtype) && (combine == ir::Combine::add || combine == ir::Combine::multiply);
-  }
+  bool rounds() const { return ir::rounds(combine, dtype); }
 
   ValueId id;
   ir::Combine combine;

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "codegen/llvm/access.hpp"
+
 namespace weft::codegen {
 namespace {
 
@@ -51,6 +53,17 @@ void store_selected(Pointer to, Value vector, Value bits) {
     to.store(group == 1 ? part : move_to_front(part, selected));
     to = to + (group == 1 ? selected : count_bits(selected));
   }
+}
+
+void store_one_by_one(Pointer to, Value vector, Value bits) {
+  const Pointer lanes = spill(vector);
+  const Variable left(bits), place(to.builder->index(0));
+  const auto store_next = [&] {
+    (to + place.get()).store((lanes + count_bits((left.get() & -left.get()) - 1)).load());
+    place.set(place.get() + 1);
+    left.set(left.get() & (left.get() - 1));
+  };
+  to.builder->repeat_while([&] { return left.get() != 0; }, store_next);
 }
 
 }  // namespace weft::codegen

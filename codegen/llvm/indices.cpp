@@ -5,8 +5,6 @@
 namespace weft::codegen {
 namespace {
 
-DType unsigned_like(Value x) { return x.type.dtype == int32 ? uint32 : uint64; }
-
 void report(Scope& scope, const ir::Value& check, Value index, Value bad) {
   const Pointer word = scope.frame().report(check.slot);
   // A bad index is never 0, since no limit is.
@@ -22,7 +20,7 @@ void report(Scope& scope, const ir::Value& check, Value index, Value bad) {
 Value emit_quotient(Scope& scope, const ir::Value& quotient) {
   const ir::ValueId operand = quotient.operands[0];
   const Value x = scope.get_index(operand, scope.index_dtype(operand));
-  const Value bits = convert(x, unsigned_like(x));
+  const Value bits = convert(x, unsigned_like(x.type.dtype));
   const auto size = [&](int k) { return convert(scope.frame().size(quotient.sizes[k]), uint64); };
   if (quotient.sizes[0].bound()) return convert(bits / quotient.sizes[0].value, x.type.dtype);
   if (scope.kernel()[operand].narrow) {
@@ -45,7 +43,7 @@ Value emit_check(Scope& scope, const ir::Value& check) {
   const Value index = convert(given, dtype);
   const auto size = [&](int k) { return convert(scope.frame().size(check.sizes[k]), dtype); };
   const auto outside = [&](Value x) {
-    return convert(x, unsigned_like(x)) >= convert(size(1), unsigned_like(x));
+    return convert(x, unsigned_like(x.type.dtype)) >= convert(size(1), unsigned_like(x.type.dtype));
   };
 
   // Most indices are neither negative nor bad, and pass with one comparison.

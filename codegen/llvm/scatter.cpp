@@ -77,7 +77,7 @@ class Scatter {
   };
 
   Value owns(Value index) const {
-    const DType bits = index.type.dtype == int32 ? uint32 : uint64;
+    const DType bits = unsigned_like(index.type.dtype);
     // A narrow index need not mean a narrow target, so the range is cut to fit.
     const Value most =
         builder_.index(bits == uint32 ? std::int64_t{1} << 31 : std::int64_t{1} << 62);

@@ -36,6 +36,41 @@ void sweep(Frame& frame, Span span, const std::function<void(Scope&, Value posit
                    [&](Scope& inner) { body(inner, inner.position(0)); });
 }
 
+/// Where a block's selected elements go.
+struct Output {
+  void append(Value x, Value bits) const {
+    Builder& builder = *to.builder;
+    const int width = x.type.lanes;
+    const Pointer next = to + count.get();
+    const auto selected = [&] { store_selected(next, x, bits); };
+    const auto together = [&] {
+      // Eight lanes are too often all set by chance, for the branch to be foreseen.
+      if (width == 8) return selected();
+      builder.branch(bits == (std::int64_t{1} << width) - 1, [&] { next.store(x); }, selected);
+    };
+    builder.branch(
+        count.get() + width <= room, together, [&] { store_one_by_one(next, x, bits); },
+        Likely::yes);
+    count.set(count.get() + count_bits(bits));
+  }
+
+  Pointer to;
+  Value room;  ///< past this many elements lies another task's output
+  Variable count;
+};
+
+/// Only whole cache lines bypass the cache.
+void stream_copy(Pointer to, Pointer from, Value count) {
+  Builder& builder = *to.builder;
+  const int size = itemsize(to.dtype), line = 64 / size;
+  const Value begin = min(convert(-to.address() / size, int64) & (line - 1), count);
+  const Value end = begin + ((count - begin) & -line);
+  const auto copy = [&](Value k) { (to + k).store((from + k).load()); };
+  builder.loop(0, begin, copy);
+  builder.loop(begin, end, line, [&](Value k) { (to + k).stream((from + k).load(line)); });
+  builder.loop(end, count, copy);
+}
+
 }  // namespace
 
 void emit_pack(Frame& frame) {
@@ -67,46 +102,29 @@ void emit_pack_totals(Frame& frame) {
   });
 }
 
+// A large result is put together a block at a time in scratch, and streamed from there.
 void emit_compact(Frame& frame) {
   Builder& builder = frame.builder;
   const ir::Effect& effect = frame.kernel.effects[0];
   const Packed packed(frame, effect.selection);
-  const Pointer out = frame.buffer(effect.buffer);
-  const Variable next((packed.totals + packed.span.begin / block).load());
+  const Pointer out = frame.buffer(effect.buffer), line = frame.take_lines(1, out.dtype);
+  const Value streams = frame.cache_mask == 0;
   const Value end = (packed.totals + (packed.span.end + (block - 1)) / block).load();
-
-  const auto append = [&](Scope scope, Value position) {
-    const int width = frame.schedule.width;
-    const Value bits = convert((packed.bits + (position >> 3)).as(word_of(width)).load(), int64);
-    const Value x = splat(scope.get(effect.value), width);
-    const auto one_by_one = [&] {
-      const Pointer lanes = spill(x);
-      const Variable left(bits), place(next.get());
-      builder.repeat_while([&] { return left.get() != 0; },
-                           [&] {
-                             const Value lane = count_bits((left.get() & -left.get()) - 1);
-                             (out + place.get()).store((lanes + lane).load());
-                             place.set(place.get() + 1);
-                             left.set(left.get() & (left.get() - 1));
-                           });
-    };
-
-    const auto selected = [&] { store_selected(out + next.get(), x, bits); };
-    const auto together = [&] {
-      // Eight lanes are too often all set by chance, for the branch to be foreseen.
-      if (width == 8) return selected();
-      builder.branch(
-          bits == (std::int64_t{1} << width) - 1, [&] { (out + next.get()).store(x); }, selected);
-    };
-
-    // A whole vector may be stored only while its spare lanes fall in this task's own output.
-    builder.branch(next.get() + width <= end, together, one_by_one, Likely::yes);
-    next.set(next.get() + count_bits(bits));
-  };
-  sweep(frame, packed.span, [&](Scope& scope, Value position) {
-    const Value word = (packed.bits.as(uint64) + (position >> 6)).load();
-    builder.when(word != 0, [&] { append(scope, position); }, Likely::yes);
+  builder.loop(packed.span.begin, packed.span.end, block, [&](Value begin) {
+    const Value first = (packed.totals + begin / block).load();
+    const Output output{select(streams, line, out + first), select(streams, block, end - first),
+                        Variable(builder.index(0))};
+    sweep(frame, {begin, min(begin + block, packed.span.end)}, [&](Scope& scope, Value position) {
+      const auto take = [&] {
+        const int width = frame.schedule.width;
+        const Value bits = (packed.bits + (position >> 3)).as(word_of(width)).load();
+        output.append(splat(Scope(scope).get(effect.value), width), convert(bits, int64));
+      };
+      builder.when((packed.bits.as(uint64) + (position >> 6)).load() != 0, take, Likely::yes);
+    });
+    builder.when(streams, [&] { stream_copy(out + first, line, output.count.get()); });
   });
+  builder.when(streams, [&] { builder.fence_streams(); });
 }
 
 }  // namespace weft::codegen

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <ostream>
 #include <span>
 #include <string>
 #include <vector>
@@ -152,6 +153,22 @@ std::string detail::to_string(const Array& x) {
   const runtime::FloatMode mode;
   if (axes.empty()) return scalar_text(elements[0], x.dtype());
   return Page(axes, words_for(elements, x.dtype())).text();
+}
+
+std::ostream& operator<<(std::ostream& stream, const Array& x) {
+  return stream << detail::to_string(x);
+}
+
+std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
+  return stream << detail::to_string(shape);
+}
+
+std::ostream& operator<<(std::ostream& stream, DType dtype) {
+  return stream << detail::name_of(dtype);
+}
+
+std::ostream& operator<<(std::ostream& stream, Device device) {
+  return stream << detail::to_string(device);
 }
 
 }  // namespace weft

@@ -56,29 +56,6 @@ std::string detail::to_string(Device device) {
   return device == Device::cpu() ? "cpu" : fmt::format("cuda:{}", Access::ordinal(device));
 }
 
-int engine::place_of(const Array& x) { return detail::Handle::node(x).place; }
-
-int engine::checked_place(Device device) {
-  const int place = Access::ordinal(device);
-  if (place != runtime::on_host) runtime::cuda::gpu(place);
-  return place;
-}
-
-int engine::default_place() { return checked_place(default_device()); }
-
-void engine::raise_mixed_places(int a, int b) {
-  throw DeviceError(fmt::format("operands are on {} and on {}: move one to the other with .to()",
-                                Access::device(a), Access::device(b)));
-}
-
-void engine::admit(const char* operation, std::span<const std::byte> memory, int gpu) {
-  if (!runtime::cuda::gpu(gpu).reaches(memory)) {
-    ops::fail<DeviceError>(operation, "cuda:{} cannot reach the {} bytes at {}", gpu, memory.size(),
-                           fmt::ptr(memory.data()));
-  }
-  runtime::cuda::gpu(gpu).follow_host();
-}
-
 void set_cuda_stream(Device device, void* stream) {
   if (device == Device::cpu()) ops::fail<DeviceError>("set_cuda_stream", "the CPU has no streams");
   runtime::cuda::gpu(Access::ordinal(device)).set_stream(stream);

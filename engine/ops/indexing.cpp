@@ -137,15 +137,10 @@ Array take_along_axis(const Array& x, Indices indices, detail::Int axis) {
   const Shape shape = broadcast_shapes(name, with_extent(x.shape(), line, 1), given);
   if (checked_size(name, shape) == 0) return constant_beside(x, 0, x.dtype(), shape);
 
-  const Caller caller{name, indices.site};
-  Arrays positions;
-  for (int source = 0; source < rank; ++source) {
-    const std::int64_t n = x.shape(source);
-    positions.push_back(source == line
-                            ? primitive::check(indices.array, n, n, caller.on_axis(line, n))
-                            : primitive::iota(n, 0, 1, rank - 1 - source));
-  }
-  return primitive::gather(x, positions, shape);
+  const std::int64_t n = x.shape(line);
+  const Array checked =
+      primitive::check(indices.array, n, n, Caller{name, indices.site}.on_axis(line, n));
+  return primitive::gather(x, positions_along(shape_of(x), line, checked), shape);
 }
 
 Array index_add(const Array& x, detail::Int axis, Indices index, Operand values, Operand alpha) {

@@ -43,6 +43,12 @@ Block whole_block(const Along& line, const Array& values, bool scalar_position) 
   return block_of(line, block, block.shape(line.axis));
 }
 
+/// The axis of the values along which their slices differ, or -1 if all are the same.
+int varying_axis(const Along& line, const Block& block) {
+  const int axis = block.values.ndim() - line.x.ndim() + line.axis;
+  return axis >= 0 && block.values.size() > 0 && block.values.shape(axis) > 1 ? axis : -1;
+}
+
 /// For each slice of the result, where it comes from. All are one-dimensional.
 struct Origins {
   Array is_new;
@@ -58,8 +64,7 @@ Array interleave(const Along& line, const Block& block, const Origins& origins) 
   const Array unused = constant(0, x.dtype());
 
   Array fresh = block.values.size() == 0 ? unused : block.values;
-  if (const int own_axis = fresh.ndim() - 1 - trailing;
-      own_axis >= 0 && fresh.shape(own_axis) > 1) {
+  if (const int own_axis = varying_axis(line, block); own_axis >= 0) {
     fresh = gather_along(fresh, own_axis, origins.new_position);
   }
   const Array old = x.size() == 0 ? unused : gather_along(x, axis, origins.old_position);
@@ -90,10 +95,16 @@ Array insert_at_several(const Along& line, const Array& positions, const Block& 
   const Array out = iota(line.extent() + block.count);
   const Array inserted_before = primitive::search(destinations, out, false);
   const Array next = minimum(inserted_before, block.count - 1);
-  return interleave(line, block,
-                    {.is_new = gather_along(destinations, 0, next) == out,
-                     .old_position = minimum(out - inserted_before, line.extent() - 1),
-                     .new_position = gather_along(order, 0, next)});
+  Origins origins{.is_new = gather_along(destinations, 0, next) == out,
+                  .old_position = minimum(out - inserted_before, line.extent() - 1),
+                  .new_position = next};
+  // Each run would wait for its one value to come from memory, unless they are put in order first.
+  if (const int axis = varying_axis(line, block); axis >= 0 && block.values.size() == block.count) {
+    const Array sorted = primitive::copy(gather_along(block.values, axis, order));
+    return interleave(line, {sorted, block.count}, origins);
+  }
+  origins.new_position = gather_along(order, 0, next);
+  return interleave(line, block, origins);
 }
 
 /// The array of positions or the one-dimensional mask that `where` must be, if no slice or integer.

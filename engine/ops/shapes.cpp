@@ -47,14 +47,15 @@ std::int64_t checked_size(const char* operation, const Shape& shape) {
   return empty ? 0 : size;
 }
 
+void require_size(const char* operation, std::size_t count, const Shape& shape) {
+  if (const std::int64_t size = checked_size(operation, shape); std::cmp_not_equal(count, size)) {
+    fail<ShapeError>(operation, "{} values do not fill shape {}, which has {}", count, shape, size);
+  }
+}
+
 std::int64_t checked_count(const char* operation, const char* what, std::int64_t count) {
   if (count < 0) fail<ValueError>(operation, "{} must not be negative, but is {}", what, count);
   return count;
-}
-
-Shape with_extent(Shape shape, int axis, std::int64_t extent) {
-  shape.data()[axis] = extent;
-  return shape;
 }
 
 Shape broadcast_shapes(const char* operation, const Shape& a, const Shape& b) {

@@ -10,6 +10,7 @@
 namespace weft::ops {
 
 using engine::shape_of;
+using engine::with_extent;
 
 /// `axis` in [0, rank), where a negative one counts from the end.
 int checked_axis(const char* operation, std::int64_t axis, int rank);
@@ -29,10 +30,11 @@ AxisSet checked_ufunc_axes(const char* operation, const Axes& axes, int rank);
 /// The number of elements. Refuses a negative extent, and a shape past the size limit.
 std::int64_t checked_size(const char* operation, const Shape& shape);
 
+/// Refuses a shape that does not have `count` elements.
+void require_size(const char* operation, std::size_t count, const Shape& shape);
+
 /// Refuses a negative count.
 std::int64_t checked_count(const char* operation, const char* what, std::int64_t count);
-
-Shape with_extent(Shape shape, int axis, std::int64_t extent);
 
 /// The shape that both broadcast to.
 Shape broadcast_shapes(const char* operation, const Shape& a, const Shape& b);

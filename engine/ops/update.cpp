@@ -78,7 +78,7 @@ Array update(const char* operation, Combine combine, const Array& x, const Eleme
   const std::int64_t count = checked_size(operation, elements.shape);
   if (count == 0 || x.size() == 0) return x;
   if (x.ndim() == 0) return combined(combine, x, reshape(fitted, {}));
-  if (is_half(x.dtype()) && (combine == Combine::add || combine == Combine::multiply)) {
+  if (is_half(x.dtype()) && ir::rounds(combine, x.dtype())) {
     return accumulate_halves(combine, x, elements, fitted, count);
   }
   return scatter(combine_for(combine, x.dtype()), x, elements, fitted);

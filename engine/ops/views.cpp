@@ -89,16 +89,18 @@ Along along_at_least_1d(const char* operation, const Array& x, Axis axis) {
   return along(operation, with_rank(x, 1), axis);
 }
 
+Arrays positions_along(const Shape& shape, int axis, const Array& line) {
+  const int rank = static_cast<int>(shape.size());
+  Arrays positions;
+  for (int k = 0; k < rank; ++k)
+    positions.push_back(k == axis ? line : primitive::iota(shape[k], 0, 1, rank - 1 - k));
+  return positions;
+}
+
 Array gather_along(const Array& x, int axis, const Array& positions) {
-  const int rank = x.ndim();
-  Arrays all;
-  all.reserve(rank);
-  for (int source = 0; source < rank; ++source) {
-    const int trailing = rank - 1 - source;
-    all.push_back(source == axis ? with_trailing(positions, trailing)
-                                 : primitive::iota(x.shape(source), 0, 1, trailing));
-  }
-  return primitive::gather(x, all, with_extent(x.shape(), axis, positions.size()));
+  const Array line = with_trailing(positions, x.ndim() - 1 - axis);
+  return primitive::gather(x, positions_along(shape_of(x), axis, line),
+                           with_extent(x.shape(), axis, positions.size()));
 }
 
 }  // namespace weft::ops

@@ -64,6 +64,9 @@ Along along(const char* operation, const Array& x, Axis axis);
 /// The same, but a 0-d array counts as a vector.
 Along along_at_least_1d(const char* operation, const Array& x, Axis axis);
 
+/// The positions of a shape's own elements, but for `line` on one axis.
+Arrays positions_along(const Shape& shape, int axis, const Array& line);
+
 /// The slices of `x` along `axis` at one-dimensional int64 `positions`, which must be in range.
 Array gather_along(const Array& x, int axis, const Array& positions);
 

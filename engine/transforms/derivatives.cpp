@@ -25,15 +25,6 @@ using primitive::iota;
 
 namespace {
 
-/// The positions of a shape's own elements, but for `line` on one axis.
-Arrays positions_along(const Shape& shape, int axis, const Array& line) {
-  const int rank = static_cast<int>(shape.size());
-  Arrays positions;
-  for (int k = 0; k < rank; ++k)
-    positions.push_back(k == axis ? line : iota(shape[k], 0, 1, rank - 1 - k));
-  return positions;
-}
-
 void elementwise(const Operation& operation, const Array& g, Cotangents& sums) {
   for (std::size_t k = 0; k < operation.operands.size(); ++k) {
     if (!sums.wants(operation.operands[k])) continue;

@@ -29,8 +29,6 @@ class Replay {
   /// Plans, and compiles or loads every kernel. `trace` must outlive it.
   Replay(const Trace& trace, Circumstances circumstances);
 
-  const Circumstances& circumstances() const { return circumstances_; }
-
   /// The evaluated outputs, for prepared arguments. On the CPU it raises the first IndexError; on a
   /// GPU it does not wait, and leaves each in the outputs that it belongs to.
   Arrays run(std::span<const Operand> arguments) const;

@@ -56,7 +56,7 @@ class Tape::History final : public Watcher {
   /// The array itself if the derivative reads it, and otherwise a blank with its shape and slot.
   /// Holding every array would make each update in a loop copy its target.
   Array remember(Node& node, bool is_read) {
-    if (is_read) return Handle::adopt(Handle::retain(node));
+    if (is_read) return Handle::to(node);
     Array blank = primitive::number(0, node.dtype, node.shape);
     Handle::node(blank).watchers = node.watchers;
     if (const auto entry = record_.slots.find(&node); entry != record_.slots.end()) {

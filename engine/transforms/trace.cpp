@@ -14,8 +14,6 @@ namespace {
 using engine::Walk;
 using ir::Primitive;
 
-Array handle_to(Node& node) { return Handle::adopt(Handle::retain(node)); }
-
 /// The pending arrays that the function captured, which should be computed once and not on each
 /// call. Nothing if another transform watches some part of the graph.
 std::optional<Arrays> pending_captures(std::span<Node* const> roots, const Tracer& tracer) {
@@ -32,7 +30,7 @@ std::optional<Arrays> pending_captures(std::span<Node* const> roots, const Trace
     }
     // One that another thread has claimed may be overwriting its inputs, so it is waited for.
     if (node.claim != 0 || (walk.is_held(position) && ir::modest(node.size, node.footprint))) {
-      captures.push_back(handle_to(node));
+      captures.push_back(Handle::to(node));
     }
   }
   return captures;
@@ -47,7 +45,7 @@ Trace copy_graph(std::span<Node* const> roots, const Arrays& outputs, const Trac
   for (Node* node : walk.nodes) {
     Trace::Source& source = trace.sources.emplace_back();
     if (node->buffer) {
-      source.captured = handle_to(*node);
+      source.captured = Handle::to(*node);
     } else if (node->site) {
       source.site = *node->site;
     } else if (node->operands.all().empty()) {

@@ -162,6 +162,17 @@ TEST_CASE("fusion: a mask selection is a count and a copy") {
   check_fuses(1, [&](const Step& step) { return step(x * y).at(step(x > 0.5)).set(0); });
 }
 
+TEST_CASE("fusion: a selection that is summed is stored before it is widened") {
+  const Array x = ones({4 * mib}, uint8).eval();
+  const Cost cost = cost_of([&] { CHECK(holds(x[x > 0].sum(), {4 * mib})); });
+  CHECK(cost.peak_bytes <= x.size() + scratch_allowance);
+}
+
+TEST_CASE("fusion: a scan does not keep the sums that it reads on one thread") {
+  const std::string plan = explain({uniform({64, 20'000}).sum(0).cumsum()});
+  CHECK(plan.starts_with("2 kernels"));
+}
+
 TEST_CASE("fusion: insert keeps no copy of its operand") {
   const Array x = uniform({mib});
   const Array places = random_positions({1000}, mib);

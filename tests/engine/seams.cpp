@@ -119,6 +119,20 @@ TEST_CASE_FIXTURE(OnCpu, "seams: outputs large enough to bypass the cache") {
   CHECK(counts_up(x[x >= 7], 7, 0));
 }
 
+TEST_CASE_FIXTURE(OnCpu, "seams: selections large enough to bypass the cache") {
+  for (const DType dtype : {uint8, float64}) {
+    // Stretches that keep all, none and two of three, so that blocks begin at every alignment.
+    const Array place = arange(3 * 9 * mib / itemsize(dtype) + 5, int32);
+    const Array stretch = floor_divide(place, 10'007) % 3;
+    const Array keep = ((stretch == 0) | ((stretch == 2) & (place % 3 > 0))).eval();
+    const Array x = (place % 251).astype(dtype).eval();
+    const Array kept = x[keep].eval();
+    REQUIRE(kept.size() * itemsize(dtype) > 12 * mib);
+    const Array slots = where(keep, keep.cumsum({}, int32) - 1, -1);
+    CHECK(array_equal(kept, zeros_like(kept).at(slots).bounds(Bounds::drop).set(x)));
+  }
+}
+
 TEST_CASE("seams: transposes, rolls, pads and broadcasts") {
   for (const Shape& shape : matrix_shapes()) {
     const Matrix m(shape[0], shape[1]);
