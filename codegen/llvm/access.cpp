@@ -75,6 +75,10 @@ void store_vector(const Scope& scope, Pointer to, Value value) {
 
 void store_one(Scope& scope, const ir::Effect& effect, Value value) {
   const Pointer buffer = scope.frame().buffer(effect.buffer);
+  if (scope.stride(effect.index).varying()) {
+    return for_each_lane(scope, std::array{scope.get(effect.index), value},
+                         [&](std::span<const Value> lane) { (buffer + lane[0]).store(lane[1]); });
+  }
   const Pointer first = buffer + scope.first(effect.index);
   if (scope.lanes().axis == ir::none) return first.store(value);
   if (scope.stride(effect.index).is(1)) return store_lanes(scope, first, value);

@@ -27,6 +27,22 @@ TEST_CASE("a scan may read sums that run down columns") {
   }
 }
 
+TEST_CASE("a scan may be stored transposed") {
+  for (const int64_t rows : {169, 70'001}) {
+    for (const int64_t columns : {2, 5, 7}) {
+      Values expected;
+      for (int64_t k = 0; k < rows * columns; ++k) {
+        const int64_t count = k % rows * columns + k / rows + 1;
+        expected.push_back(static_cast<double>(count));
+      }
+      // Too much work to unroll over the columns.
+      Array sums = ones({rows * columns}, float64).eval().cumsum();
+      for (int step = 0; step < 20; ++step) sums = sums.abs();
+      CHECK(holds(sums.reshape({rows, columns}).transpose(), expected));
+    }
+  }
+}
+
 TEST_CASE("a selection from one element may be evaluated along with what reads it") {
   const Array picked = array({5})[array({true})];
   const Array negated = -picked;

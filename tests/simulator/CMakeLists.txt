@@ -51,6 +51,9 @@ set_tests_properties(cuda.simulated PROPERTIES FIXTURES_REQUIRED no_kernels FIXT
   ENVIRONMENT WEFT_DUMP=${kernels} FAIL_REGULAR_EXPRESSION "skipped: ;test cases: +0 ")
 set_tests_properties(cuda.nvrtc PROPERTIES FIXTURES_REQUIRED kernels SKIP_RETURN_CODE 77)
 
+add_test(NAME cuda.fuzz COMMAND ${simulate} $<TARGET_FILE:weft_tests> "--test-case=random programs*")
+set_tests_properties(cuda.fuzz PROPERTIES ENVIRONMENT WEFT_FUZZ_SEEDS=0:40)
+
 if(WEFT_BUILD_EXAMPLES)
   # Its own project builds it for an installed Weft.
   add_executable(weft_example_embed EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/embed/embed.cpp)
