@@ -15,6 +15,10 @@ constexpr Starvation worth_splitting{16, 1 << 16}, worth_cutting{8, 1 << 18};
 /// Columns that one thread should have to itself, for its reads to be long enough.
 constexpr std::int64_t columns_per_task = 1024;
 
+/// A reduction with this many steps repays a kernel of its own, and a result that is this many
+/// times smaller than the arrays under it costs little to store.
+constexpr std::int64_t least_steps_apart = 1 << 15, least_shrinkage = 10;
+
 class Auditor {
  public:
   Auditor(const Graph& graph, std::span<const std::int64_t> footprints, Lowered& lowered)
@@ -109,21 +113,27 @@ class Auditor {
     return clashes || hinders ? Cut::second_scan : Cut::fused;
   }
 
-  /// How many threads could share a reduction's results.
-  double tasks_of(const Use& use) const {
+  /// Only in a map does a reduction have its own choice of loops and threads. Elsewhere, that is
+  /// worth more than the saving of a result that is much smaller than what it reads.
+  bool is_better_apart(const Use& use) const {
+    const Node& node = graph_[use.node];
     const AxisSet axes = kernel_[use.value].axes;
-    const Fold fold = fold_of(graph_, graph_[use.node]);
-    const auto columns = fold.in_columns() ? std::min(fold.inner, columns_per_task) : 1;
-    const double tasks = trips(axes) / static_cast<double>(columns);
-    const int axis = deepest(axes);
-    const bool is_scanned_in_turn = any_fold(Code::scan, [&](ValueId, const Value& scan) {
-      return scan.slot == axis && !scan.order.tiled;
-    });
-    return is_scanned_in_turn ? std::min(tasks, trips(kernel_.path(kernel_.axes[axis].parent)))
-                              : tasks;
+    if (graph_[node.operands[0]].size() < least_steps_apart ||
+        least_shrinkage * node.size() > footprints_[use.node]) {
+      return false;
+    }
+    // A column that is picked out takes a cache line for each element.
+    const double waste = use.gathered && fold_of(graph_, node).in_columns() ? 16 : 2;
+    if (waste * trips(axes) < static_cast<double>(node.size())) return false;
+    const auto runs_over_it = [&](ValueId other_id, const Value& other) {
+      return has(axes, other.slot) && reads(other_id, use.value);
+    };
+    return use.gathered || kernel_.action() != Action::store ||
+           any_fold(Code::reduce, runs_over_it) || any_fold(Code::scan, runs_over_it);
   }
 
   Cut judge_reduction(const Use& use) {
+    if (is_better_apart(use)) return Cut::small_result;
     Value& reduction = kernel_.values[use.value];
     const Action action = kernel_.action();
     if ((action == Action::pack || action == Action::compact) && reduction.order.lanes > 1) {
@@ -136,7 +146,9 @@ class Auditor {
     // A nested reduction has the parallelism of the one around it.
     if (deepest(reduction.axes) >= kernel_.grid) return Cut::fused;
 
-    const double tasks = tasks_of(use);
+    const Fold fold = fold_of(graph_, graph_[use.node]);
+    const auto columns = fold.in_columns() ? std::min(fold.inner, columns_per_task) : 1;
+    const double tasks = trips(reduction.axes) / static_cast<double>(columns);
     const auto starves = [&](Starvation limit) {
       return tasks < limit.tasks && steps_ >= limit.steps;
     };
@@ -148,10 +160,12 @@ class Auditor {
       return (other.split && differs) || reads(other_id, use.value);
     });
     if (ends_grid && !entangled && action == Action::store && !kernel_.has(Code::scan)) {
-      reduction.split = reduction.order.is_long;
+      reduction.split = reduction.order.is_long && !reads_outer_reduction(kernel_, use.value);
       return Cut::fused;
     }
-    return starves(worth_cutting) && !is_output(use.node) ? Cut::few_results : Cut::fused;
+    // Columns that stay in their kernel are also read a vector at a time, not a row at a time.
+    const bool cuts = starves(worth_cutting) || (fold.in_columns() && tasks < worth_cutting.tasks);
+    return cuts && !is_output(use.node) ? Cut::few_results : Cut::fused;
   }
 
   const Graph& graph_;

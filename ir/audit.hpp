@@ -33,7 +33,8 @@ Effort effort_of(const Kernel& kernel, ValueId value);
 ///   of a reduction that is nested in no other and has lanes just when the scans do.
 /// - Tiled scans run along the grid's last axis, read no scan, and no reduction is outside them.
 /// - Split reductions share one axis and one order, depend on the grid's last axis if there is
-///   one, and are read by no other reduction; the kernel stores, and has no scan.
+///   one, are read by no other reduction, and read no long one from outside their loop; the kernel
+///   stores, and has no scan.
 Audit audit(const Graph& graph, std::span<const std::int64_t> footprints, Lowered& lowered);
 
 }  // namespace weft::ir

@@ -14,6 +14,8 @@ std::string_view describe(Cut cut) {
     case Cut::costly: return "it is costly and read many times";
     case Cut::shared: return "it is costly and several kernels read it";
     case Cut::few_results: return "a long reduction with few results needs all threads to itself";
+    case Cut::small_result:
+      return "it is a small reduction of much, and faster in loops of its own";
     case Cut::out_of_order: return "it is not read in the order in which it is computed";
     case Cut::second_scan: return "the kernel has a scan or reduction that runs another way";
     case Cut::inside_selection: return "a scatter or a mask selection reads it";

@@ -20,6 +20,7 @@ enum class Cut : std::uint8_t {
   costly,
   shared,
   few_results,
+  small_result,
   out_of_order,
   second_scan,
   inside_selection,

@@ -86,6 +86,16 @@ std::vector<bool> needed_by(const Kernel& kernel, std::span<const ValueId> roots
   return needed;
 }
 
+bool reads_outer_reduction(const Kernel& kernel, ValueId reduction) {
+  const std::vector<bool> needed = needed_by(kernel, reduction);
+  for (ValueId id = 0; id < reduction; ++id) {
+    const Value& other = kernel[id];
+    const bool is_long = other.code == Code::reduce && other.order.is_long;
+    if (needed[id] && is_long && !has(other.axes, kernel[reduction].slot)) return true;
+  }
+  return false;
+}
+
 int cost_of(const Value& value) {
   switch (value.code) {
     case Code::elementwise: return info(value.op).cost;

@@ -161,6 +161,10 @@ inline std::vector<bool> needed_by(const Kernel& kernel, ValueId root) {
   return needed_by(kernel, std::span(&root, 1));
 }
 
+/// Whether the reduction reads a long one that lies outside its own loop. If it were split, each of
+/// its chunks would compute that again.
+bool reads_outer_reduction(const Kernel& kernel, ValueId reduction);
+
 /// The rough cost of computing the value once from its operands, in vector instructions.
 int cost_of(const Value& value);
 

@@ -271,6 +271,15 @@ class Lowering {
     return axes;
   }
 
+  bool is_gathered(const Point& point) const {
+    const auto is_read = [&](Index::Term term) {
+      const Code code = kernel_[term.value].code;
+      return code == Code::check || code == Code::position || code == Code::search;
+    };
+    return std::ranges::any_of(
+        point, [&](const Index& x) { return std::ranges::any_of(x.terms, is_read); });
+  }
+
   /// A stand-in for a node that will have to be stored. It keeps the dependence on the point.
   ValueId refuse(NodeId id, const Point& point, Region region) {
     result_.refused.push_back(id);
@@ -321,6 +330,7 @@ class Lowering {
       const int axis = build_.axis(fold.length, deepest(axes_of(point)));
       spread(build_, build_.along(axis), joined, x.shape, inner);
       total = add_fold(Code::reduce, id, fold, axis, at(node.operands[0], inner, region));
+      result_.folds.back().gathered = is_gathered(point);
     }
     return build_.finish_reduction(node.combine, total);
   }

@@ -23,7 +23,8 @@ struct Grid {
 struct Use {
   NodeId node;
   ValueId value;
-  double share;  ///< of its loop's steps that need it: less than 1 inside a concatenation
+  double share;           ///< of its loop's steps that need it: less than 1 inside a concatenation
+  bool gathered = false;  ///< of a reduction: its point comes from an array of indices
 };
 
 struct Lowered {

@@ -120,7 +120,10 @@ Fault check_value(const Kernel& kernel, ValueId id) {
       if (value.slot != kernel.scan_axis()) return "is a scan along a second axis";
       if (value.slot < kernel.grid - 1) return "is a scan along an outer axis of the grid";
       [[fallthrough]];
-    case Code::reduce: return within(value.slot, kernel.axes.size()) ? nullptr : "has no axis";
+    case Code::reduce:
+      if (value.split && reads_outer_reduction(kernel, id))
+        return "repeats a reduction in each chunk";
+      return within(value.slot, kernel.axes.size()) ? nullptr : "has no axis";
     default: return nullptr;
   }
 }

@@ -81,6 +81,40 @@ void run(Sweep& sweep, int64_t rows, int64_t columns, const std::string& shape, 
       outs.array());
 }
 
+/// Reductions that read reductions.
+template <class T>
+void run_nested(Sweep& sweep, int64_t rows, const Data<T>& xs) {
+  const int64_t columns = sweep.size / rows;
+  const std::string shape = rows < 1000 ? fmt::format("/{}xN", rows) : fmt::format("/{}", columns);
+  Data<T> outs(rows + columns);
+  const T* x = xs.data();
+  T* out = outs.data();
+  const wf::Array m = xs.array({rows, columns});
+
+  sweep.compare(
+      "spread_rows" + shape, [&] { return (m - m.min(1, wf::keepdims)).max(1); },
+      [=] {
+        for (int64_t r = 0; r < rows; ++r) {
+          const T* row = x + r * columns;
+          T least = row[0], spread = 0;
+          for (int64_t c = 1; c < columns; ++c) least = std::min(least, row[c]);
+          for (int64_t c = 0; c < columns; ++c) spread = std::max(spread, T(row[c] - least));
+          out[r] = spread;
+        }
+      },
+      outs.array());
+  sweep.compare(
+      "least_column_max" + shape, [&] { return m.max(0).min(); },
+      [=] {
+        std::copy_n(x, columns, out);
+        for (int64_t r = 1; r < rows; ++r) {
+          for (int64_t c = 0; c < columns; ++c) out[c] = std::max(out[c], x[r * columns + c]);
+        }
+        out[0] = *std::min_element(out, out + columns);
+      },
+      outs.array());
+}
+
 }  // namespace
 
 void folds(Sweep& sweep) {
@@ -91,6 +125,7 @@ void folds(Sweep& sweep) {
     }
     for (const int64_t rows : {1, 3, 17})
       run(sweep, rows, sweep.size / rows, fmt::format("/{}xN", rows), xs);
+    for (const int64_t rows : {int64_t{10}, sweep.size / 12}) run_nested(sweep, rows, xs);
   });
 }
 

@@ -85,7 +85,11 @@ std::vector<ValueId> values_to_cache(const ir::Kernel& kernel, const Schedule& s
   for (const Siblings& group : schedule.reductions) {
     std::vector<ValueId> operands;
     for (const ValueId id : group.members) operands.push_back(kernel[id].operands[0]);
-    if (group.width > 0) count(kernel[group.members[0]].slot, std::move(operands));
+    // One that goes a step at a time can still have its operands computed in vectors beforehand.
+    const int axis = kernel[group.members[0]].slot;
+    const bool is_of_row =
+        axis == schedule.vector_axis && axis != kernel.scan_axis() && !schedule.columns;
+    if (group.width > 0 || is_of_row) count(axis, std::move(operands));
   }
   if (kernel.grid > 0) count(kernel.grid - 1, kernel.roots());
   for (ValueId id = 0; id < kernel.size(); ++id) {

@@ -20,10 +20,7 @@ class VectorLoopEmitter {
         builder_(outer.builder()) {
     outer.hoist(loop.targets);
     missing_ = outer.missing(loop.targets);
-    for (Frame::Row& row : outer.frame().rows) {
-      if (missing_[row.value] && ir::deepest(kernel_[row.value].axes) == loop.axis)
-        rows_.push_back(&row);
-    }
+    rows_ = cached_rows(outer, loop.axis, loop.targets);
     std::vector<bool> eligible(kernel_.size());
     for (ValueId id = 0; id < kernel_.size(); ++id) {
       eligible[id] = missing_[id] && in_reach(id) && rows_.empty();
@@ -158,6 +155,17 @@ class VectorLoopEmitter {
 };
 
 }  // namespace
+
+std::vector<Frame::Row*> cached_rows(const Scope& outer, int axis,
+                                     std::span<const ValueId> targets) {
+  const std::vector<bool> missing = outer.missing(targets);
+  std::vector<Frame::Row*> rows;
+  for (Frame::Row& row : outer.frame().rows) {
+    if (missing[row.value] && ir::deepest(outer.kernel()[row.value].axes) == axis)
+      rows.push_back(&row);
+  }
+  return rows;
+}
 
 void emit_vector_loop(Scope& outer, const VectorLoop& loop, const Body& body) {
   VectorLoopEmitter(outer, loop, body).run();

@@ -19,7 +19,7 @@ using detail::Access;
 thread_local const Device* scoped_device = nullptr;
 
 Device device_from_environment() {
-  const char* setting = std::getenv("WEFT_DEVICE");
+  const char* setting = secure_getenv("WEFT_DEVICE");
   const std::string_view name = setting != nullptr ? setting : "";
   if (name.empty() || name == "cpu") return Device::cpu();
   if (name == "cuda") return Device::cuda();

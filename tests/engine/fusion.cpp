@@ -168,9 +168,18 @@ TEST_CASE("fusion: a selection that is summed is stored before it is widened") {
   CHECK(cost.peak_bytes <= x.size() + scratch_allowance);
 }
 
-TEST_CASE("fusion: a scan does not keep the sums that it reads on one thread") {
-  const std::string plan = explain({uniform({64, 20'000}).sum(0).cumsum()});
-  CHECK(plan.starts_with("2 kernels"));
+TEST_CASE("fusion: a small reduction of a large array has loops of its own") {
+  const Array x = uniform({64, 20'000}), columns = random_positions({20'000}, 20'000);
+  const auto is_apart = [](const Array& y) {
+    return explain({y}).find("loops of its own") != std::string::npos;
+  };
+  CHECK(is_apart(x.sum(0).cumsum()));
+  CHECK(is_apart(x.sum(0).max()));
+  CHECK(is_apart(x.sum(0)[columns]));
+  CHECK(is_apart(zeros({20'000}, float32).at(columns).add(x.sum(0))));
+  CHECK_FALSE(is_apart(x.sum(0).sqrt()));
+  CHECK_FALSE(is_apart(x.sum(0)[columns[slice(0, 10)]]));  // few of them are needed
+  CHECK_FALSE(is_apart(x.reshape({-1, 8}).sum(1).max()));  // the sums would be large
 }
 
 TEST_CASE("fusion: insert keeps no copy of its operand") {

@@ -43,6 +43,14 @@ TEST_CASE("a scan may be stored transposed") {
   }
 }
 
+// The verifier refuses a kernel whose every chunk would compute the mean again.
+TEST_CASE("the variance of a few long rows takes their means once") {
+  for (const Shape& shape : {Shape{1, 250'000}, Shape{10, 100'000}}) {
+    const Array x = (arange(shape[0] * shape[1], int32) % 2).astype(float32).reshape(shape).eval();
+    CHECK(holds(x.var(1), Values(shape[0], 0.25)));
+  }
+}
+
 TEST_CASE("a selection from one element may be evaluated along with what reads it") {
   const Array picked = array({5})[array({true})];
   const Array negated = -picked;

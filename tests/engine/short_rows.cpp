@@ -48,6 +48,16 @@ void check_indexed(const Values& values, int64_t rows, int64_t width, DType dtyp
   CHECK(holds(x.at(index).add(x[index]), added));
 }
 
+TEST_CASE_FIXTURE(OnCpu, "short rows: a costly value that a sum and the row's results share") {
+  for (const int64_t width : {8, 10, 15}) {
+    for (const DType dtype : {float32, float64}) {
+      const Array x = uniform({100, width}, 0, dtype);
+      const Array powers = x.exp().eval(), totals = powers.sum(1, keepdims).eval();
+      CHECK(identical(x.exp() / x.exp().sum(1, keepdims), powers / totals));
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(OnCpu, "short rows: strips, tails and rows that are taken whole") {
   for (const int64_t width : {4, 7, 10, 16, 17, 23, 64, 127}) {
     for (const int64_t rows : {31, 32, 65}) {
