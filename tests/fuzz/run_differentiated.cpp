@@ -70,15 +70,27 @@ class Smooth {
     origin = moved(origin, random_like(origin, 1), 0.05);
   }
 
+  /// Zeros for each computed step. Passed after the variables, they are added to those steps.
+  Tensors probes() const {
+    Tensors all;
+    for (std::size_t id = 0; id < steps_.size(); ++id) {
+      const Tensor& x = *steps_[id].value;
+      if (roles_[id] == Role::computed)
+        all.push_back({float64, x.shape, std::vector<Real>(x.size())});
+    }
+    return all;
+  }
+
   Arrays operator()(const Arrays& variables) const {
     Arrays all, chosen;
-    auto next = variables.begin();
+    auto next = variables.begin(), probe = next + std::ssize(origin);
     for (std::size_t id = 0; id < steps_.size(); ++id) {
       Arrays operands;
       for (const int operand : steps_[id].operands) operands.push_back(all[operand]);
       all.push_back(roles_[id] == Role::variable   ? *next++
                     : roles_[id] == Role::computed ? steps_[id].call(operands)
                                                    : fuzz::owned(*steps_[id].value));
+      if (roles_[id] == Role::computed && probe != variables.end()) all.back() += *probe++;
     }
     for (const int id : results) chosen.push_back(all[id]);
     return chosen;
@@ -138,6 +150,18 @@ struct InnerProduct {
   Real value = 0, magnitude = 1;
 };
 
+/// What rounding may do to a backward pass. The cotangents of its steps can be vast and then
+/// cancel, as under `prod(x - min(x))`, which takes the small ones with them.
+Real rounding_error(const Smooth& f, const Tensors& weights) {
+  Tensors inputs = f.origin;
+  for (Tensor& probe : f.probes()) inputs.push_back(std::move(probe));
+  Real total = 0;
+  for (const Tensor& x : read(vjp(std::cref(f), owned(inputs), owned(weights)).second)) {
+    for (const Real value : x.values) total += std::isfinite(value) ? std::abs(value) : 0;
+  }
+  return 1e-15L * total;
+}
+
 }  // namespace
 
 void run_differentiated(const Program& program) {
@@ -150,7 +174,8 @@ void run_differentiated(const Program& program) {
   const Tensors weights = random_like(slopes, 3);
   const Tensors gradients = read(vjp(std::cref(f), owned(f.origin), owned(weights)).second);
   const InnerProduct forward(weights, slopes), reverse(gradients, direction);
-  if (std::abs(forward.value - reverse.value) > 1e-8L * (forward.magnitude + reverse.magnitude)) {
+  const Real gap = std::abs(forward.value - reverse.value);
+  if (gap > 1e-8L * (forward.magnitude + reverse.magnitude) && gap > rounding_error(f, weights)) {
     throw std::runtime_error(text("jvp gives ", forward.value, " and vjp ", reverse.value));
   }
 }
