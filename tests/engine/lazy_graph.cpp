@@ -23,6 +23,12 @@ void on_small_stack(std::function<void()> work) {
   pthread_attr_destroy(&attributes);
 }
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr std::clock_t slowdown = 10;  // the library is then instrumented, and not optimised
+#else
+constexpr std::clock_t slowdown = 1;
+#endif
+
 double processor_seconds(const std::function<void()>& work) {
   const std::clock_t start = std::clock();
   work();
@@ -191,7 +197,7 @@ TEST_CASE("a small update of a large array costs only its own size") {
     CAPTURE(dtype);
     Array x = zeros({n}, dtype).at(j).set(array({1, 0, -1})).at(-1).set(3).eval();
     // A copy for each of the 10,000 would take minutes; the loop gives up long before that.
-    const std::clock_t deadline = std::clock() + 10 * CLOCKS_PER_SEC;
+    const std::clock_t deadline = std::clock() + slowdown * 10 * CLOCKS_PER_SEC;
     int steps = 0;
     const Cost cost = cost_of([&] {
       for (; steps < 10'000 && std::clock() < deadline; ++steps) x = x.at(i).add(x[j]);
