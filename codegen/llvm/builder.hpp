@@ -129,6 +129,8 @@ struct Pointer {
   Pointer operator+(Term offset) const;
   Pointer as(DType other) const { return {builder, raw, other}; }
   Value address() const;  ///< as uint64
+  /// The same address, which LLVM must compute before an access and not as part of it.
+  Pointer in_register() const;
 
   Value load(int lanes = 1) const;
   Pointer load_pointer(DType target) const;  ///< of an address held in 8 bytes here

@@ -133,6 +133,17 @@ Value Pointer::address() const {
   return {builder, LLVMBuildPtrToInt(state.code.get(), raw, state.type_of({uint64}), ""), {uint64}};
 }
 
+Pointer Pointer::in_register() const {
+  const State& state = state_of(*this);
+  LLVMTypeRef type = state.pointer_type();
+  LLVMTypeRef signature = LLVMFunctionType(type, &type, 1, 0);
+  constexpr std::string_view same_register = "=r,0";
+  LLVMValueRef nothing = LLVMGetInlineAsm(signature, "", 0, same_register.data(),
+                                          same_register.size(), 0, 0, LLVMInlineAsmDialectATT, 0);
+  LLVMValueRef address = raw;
+  return {builder, LLVMBuildCall2(state.code.get(), signature, nothing, &address, 1, ""), dtype};
+}
+
 Value Pointer::load(int lanes) const {
   const Type type{in_memory(dtype), lanes};
   return convert({builder, build_load(*this, state_of(*this).type_of(type)), type}, dtype);

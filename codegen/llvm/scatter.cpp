@@ -87,8 +87,11 @@ class Scatter {
   }
 
   void update(Pointer place, Value value) const {
-    place.store(combine_ == ir::Combine::assign ? value
-                                                : join(frame_, combine_, place.load(), value));
+    if (combine_ == ir::Combine::assign) return place.store(value);
+    // Zen 4 takes a load of an integer to be of the last store that names the same registers, even
+    // if one has since been filled from a vector's lane. Each wrong guess costs several updates.
+    if (detail::is_integer(place.dtype)) place = place.in_register();
+    place.store(join(frame_, combine_, place.load(), value));
   }
 
   void apply(Scope& scope, const ir::Effect& effect) const {
