@@ -90,20 +90,6 @@ void store_one(Scope& scope, const ir::Effect& effect, Value value) {
   });
 }
 
-/// Stores the fields of an unrolled last axis as whole vectors.
-void store_interleaved(Scope& scope, const ir::Effect& first, std::vector<Value> fields) {
-  const int count = static_cast<int>(fields.size()), width = scope.lanes().width;
-  fields.resize(std::bit_ceil(fields.size()), fields[0]);
-  const Value all = concatenate(fields);
-  const Pointer to = scope.frame().buffer(first.buffer) + scope.first(first.index);
-  for (int part = 0; part < count; ++part) {
-    std::vector<int> picks;
-    for (int k = part * width; k < (part + 1) * width; ++k)
-      picks.push_back(k % count * width + k / count);
-    (to + part * width).store(shuffle(all, all, picks));
-  }
-}
-
 }  // namespace
 
 Value gather(Pointer base, Value index) {
@@ -118,6 +104,18 @@ Pointer spill(Value value) {
   const Pointer room = value.builder->stack(value.type.dtype, value.type.lanes);
   room.store(value);
   return room;
+}
+
+void store_interleaved(Pointer to, std::vector<Value> fields) {
+  const int count = static_cast<int>(fields.size()), width = fields[0].type.lanes;
+  fields.resize(std::bit_ceil(fields.size()), fields[0]);
+  const Value all = concatenate(fields);
+  for (int part = 0; part < count; ++part) {
+    std::vector<int> picks;
+    for (int k = part * width; k < (part + 1) * width; ++k)
+      picks.push_back(k % count * width + k / count);
+    (to + part * width).store(shuffle(all, all, picks));
+  }
 }
 
 Value load_lanes(const Scope& scope, Pointer from) {
@@ -191,7 +189,8 @@ void emit_stores(Scope& scope) {
                                    [&](const ir::Effect& x) { return x.buffer != first->buffer; });
     const auto fields = values.begin() + (first - effects.begin());
     if (last - first > 1 && scope.stride(first->index).is(last - first) && !scope.lanes().count) {
-      store_interleaved(scope, *first, {fields, fields + (last - first)});
+      store_interleaved(scope.frame().buffer(first->buffer) + scope.first(first->index),
+                        {fields, fields + (last - first)});
     } else {
       for (auto k = first; k != last; ++k) store_one(scope, *k, fields[k - first]);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <optional>
 
 #include "codegen/llvm/access.hpp"
@@ -30,6 +31,24 @@ std::optional<Pointer> in_memory(Scope& scope, ir::ValueId id) {
   return scope.frame().buffer(value.slot) + scope.first(value.operands[0]);
 }
 
+/// Unsigned if they are narrow, since those take no instruction to widen.
+Value offsets_of(Scope& scope, const ir::Effect& effect) {
+  const Value index = scope.get_index(effect.index, scope.index_dtype(effect.index));
+  return index.type.dtype == int32 ? convert(index, uint32) : index;
+}
+
+/// Whether there are several effects, and each updates the element after that of the one before.
+bool updates_short_rows(const ir::Kernel& kernel) {
+  const auto apart = [&](const ir::Effect& first, const ir::Effect& second) {
+    const ir::Value &a = kernel[first.index], &b = kernel[second.index];
+    return a.code != ir::Code::affine || b.code != ir::Code::affine || a.operands != b.operands ||
+           !std::equal(a.sizes.begin(), a.sizes.end() - 1, b.sizes.begin()) ||
+           !a.sizes.back().bound() || !b.sizes.back().is(a.sizes.back().value + 1);
+  };
+  return kernel.effects.size() > 1 &&
+         std::ranges::adjacent_find(kernel.effects, apart) == kernel.effects.end();
+}
+
 class Scatter {
  public:
   explicit Scatter(Frame& frame)
@@ -41,12 +60,7 @@ class Scatter {
 
   void run() {
     const Value size = frame_.size(frame_.kernel.target_size);
-    Nest nest{frame_.kernel.roots(), [this](Scope& scope) {
-                for (const ir::Effect& effect : frame_.kernel.effects) apply(scope, effect);
-                if (queue_)
-                  builder_.when(
-                      queue_->length.get() >= updates_queued, [&] { drain(); }, Likely::no);
-              }};
+    Nest nest{frame_.kernel.roots(), [this](Scope& scope) { apply(scope); }};
     if (sharing_ == Sharing::chunks) {
       target_ = chunk_copy(frame_, frame_.span(0).begin / frame_.size(frame_.kernel.chunk));
       const Value nothing = splat(identity(frame_, combine_, target_.dtype), 8);
@@ -91,25 +105,28 @@ class Scatter {
     // Zen 4 takes a load of an integer to be of the last store that names the same registers, even
     // if one has since been filled from a vector's lane. Each wrong guess costs several updates.
     if (detail::is_integer(place.dtype)) place = place.in_register();
-    place.store(join(frame_, combine_, place.load(), value));
+    place.store(join(frame_, combine_, place.load(value.type.lanes), value));
   }
 
-  void apply(Scope& scope, const ir::Effect& effect) const {
+  void apply(Scope& scope) const {
+    const std::vector<ir::Effect>& effects = frame_.kernel.effects;
     if (queue_) {
-      apply_live_lanes(scope, effect);
+      for (const ir::Effect& effect : effects) apply_live_lanes(scope, effect);
+      builder_.when(queue_->length.get() >= updates_queued, [&] { drain(); }, Likely::no);
+    } else if (updates_short_rows(frame_.kernel) && scope.stride(effects[0].index).varying() &&
+               !scope.lanes().count && scope.lanes().width <= 16) {
+      apply_short_rows(scope);
     } else {
-      apply_all_lanes(scope, effect);
+      for (const ir::Effect& effect : effects) apply_all_lanes(scope, effect);
     }
   }
 
   void apply_all_lanes(Scope& scope, const ir::Effect& effect) const {
     if (scope.stride(effect.index).is(1)) return apply_contiguous(scope, effect);
     // Lanes may name one element, so they go one after the other.
-    const Value index = scope.get_index(effect.index, scope.index_dtype(effect.index));
-    const Value offsets = index.type.dtype == int32 ? convert(index, uint32) : index;
-    const Value values = scope.get(effect.value);
+    const Value offsets = offsets_of(scope, effect), values = scope.get(effect.value);
     const int width = offsets.type.lanes;
-    const auto one_by_one = [&] {
+    apply_unless_few(scope, offsets, std::array{values}, [&] {
       if (const std::optional<Pointer> given = in_memory(scope, effect.value);
           given && width > 1 && width <= 16) {
         for (int lane = 0; lane < width; ++lane)
@@ -118,20 +135,50 @@ class Scatter {
       }
       for_each_lane(scope, std::array{offsets, values},
                     [&](std::span<const Value> lane) { update(target_ + lane[0], lane[1]); });
-    };
+    });
+  }
+
+  // Each lane has a row, which takes fewer loads and stores than its elements do.
+  void apply_short_rows(Scope& scope) const {
+    const Value offsets = offsets_of(scope, frame_.kernel.effects[0]);
+    const int width = offsets.type.lanes;
+    std::vector<Value> fields;
+    for (const ir::Effect& effect : frame_.kernel.effects) {
+      fields.push_back(splat(scope.get(effect.value), width));
+    }
+    const int length = static_cast<int>(fields.size());
+    apply_unless_few(scope, offsets, fields, [&] {
+      const Pointer rows = builder_.stack(target_.dtype, width * length);
+      store_interleaved(rows, fields);
+      for (int lane = 0; lane < width; ++lane) {
+        const Pointer row = target_ + extract(offsets, lane);
+        for (int k = 0, count = 0; k < length; k += count) {
+          count = static_cast<int>(std::bit_floor(static_cast<unsigned>(length - k)));
+          update(row + k, (rows + (lane * length + k)).load(count));
+        }
+      }
+    });
+  }
+
+  /// Emits `one_by_one`, and a short cut for lanes that name few rows, whose elements are `fields`.
+  void apply_unless_few(const Scope& scope, Value offsets, std::span<const Value> fields,
+                        const std::function<void()>& one_by_one) const {
+    const int width = offsets.type.lanes;
     const bool adds_up = combine_ != ir::Combine::assign && itemsize(target_.dtype) >= 4;
     if (!adds_up || width < 8 || scope.lanes().count) return one_by_one();
     const auto like = [&](int lane) { return offsets == splat(extract(offsets, lane), width); };
-    builder_.branch(any(~(like(0) | like(width - 1))), one_by_one,
-                    [&] { apply_to_two(offsets, splat(values, width), like(0)); });
+    builder_.branch(any(~(like(0) | like(width - 1))), one_by_one, [&] {
+      for (int k = 0; k < std::ssize(fields); ++k) {
+        apply_to_two(target_ + k, offsets, splat(fields[k], width), like(0));
+      }
+    });
   }
 
   // A total takes longer to come back from memory than to be added to. So where the lanes name at
   // most two elements, as sorted indices do, both stay in a register. The order does not change.
-  void apply_to_two(Value offsets, Value values, Value to_first) const {
+  void apply_to_two(Pointer base, Value offsets, Value values, Value to_first) const {
     const int width = values.type.lanes;
-    const Pointer first = target_ + extract(offsets, 0),
-                  last = target_ + extract(offsets, width - 1);
+    const Pointer first = base + extract(offsets, 0), last = base + extract(offsets, width - 1);
     const Value nothing = identity(frame_, combine_, target_.dtype);
     const Value a = select(to_first, values, nothing), b = select(to_first, nothing, values);
     Value totals = insert(splat(first.load(), 2), 1, last.load());
