@@ -211,6 +211,11 @@ class Partitioner {
       point_bytes += itemsize(kernel_.buffers[effect.buffer]);
     }
     const std::int64_t row = extent(schedule_.vector_axis);
+    // A row's tail is not streamed. It misses the cache, and holds up the stores of accumulators.
+    if (schedule_.columns && schedule_.vector_axis < kernel_.grid - 1 &&
+        row % schedule_.width != 0) {
+      return false;
+    }
     return ir::product(result_.extents) * point_bytes >= least_streamed_bytes &&
            (row >= 512 || row * itemsize(kernel_.buffers[kernel_.effects[0].buffer]) % 64 == 0);
   }

@@ -92,6 +92,30 @@ TEST_CASE_FIXTURE(OnCpu, "runs of indices round as the serial loop does") {
   }
 }
 
+TEST_CASE_FIXTURE(OnCpu, "the shortest rows are scattered in the serial loop's order") {
+  constexpr int64_t rows = 3000, updates = 2003;
+  for (const int64_t width : {2, 3}) {
+    for (const int64_t places : {2, 50, 3000}) {
+      const Values picks = whole_numbers(updates, 0, places, 2);
+      const Values values = whole_numbers(updates * width, 0, 2);
+      Values sums(rows * width), last(rows * width);
+      for (int64_t k = 0; k < updates * width; ++k) {
+        const int64_t place = static_cast<int64_t>(picks[k / width]) * width + k % width;
+        sums[place] += values[k];
+        last[place] = values[k];
+      }
+      for (const DType dtype : {int16, int32, int64, float32, float64}) {
+        CAPTURE(width);
+        CAPTURE(dtype);
+        const At at = zeros({rows, width}, dtype).at(array_of(picks, {updates}, int32));
+        const Array given = array_of(values, {updates, width}, dtype);
+        CHECK(holds(at.add(given), sums));
+        CHECK(holds(at.set(given), last));
+      }
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(OnCpu, "a gather that looks ahead stops at the end of its indices") {
   constexpr int64_t size = 2 * mib, width = 64;
   const Array table = arange(size, float32).eval();
