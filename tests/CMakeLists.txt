@@ -56,7 +56,7 @@ weft_test(weft_tests FOLDERS engine numpy fuzz accuracy WITH WEFT_TARGET=x86-64-
 weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=1 WEFT_GUARD=front)
 weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=5 WEFT_GUARD=back)
 # The fuzzer varies the settings by itself.
-foreach(seeds 0:300 300:600)
+foreach(seeds 0:300 300:600 1000000:1000500)
   add_test(NAME fuzz.${seeds} COMMAND weft_tests "--test-case=random programs*")
   set_tests_properties(fuzz.${seeds} PROPERTIES ENVIRONMENT WEFT_FUZZ_SEEDS=${seeds} TIMEOUT 900)
 endforeach()

@@ -87,6 +87,11 @@ bool scans_in_lanes(const ir::Kernel& kernel) {
   });
 }
 
+/// No vectors may run along such an axis, since the scan needs the lanes for itself.
+bool is_above_scan_in_lanes(const ir::Kernel& kernel, int axis) {
+  return scans_in_lanes(kernel) && has(kernel.path(kernel.axes[kernel.scan_axis()].parent), axis);
+}
+
 /// The grid axes that vectors may run along, the most natural first. `none` is a choice too.
 std::vector<int> candidates(const ir::Kernel& kernel) {
   const int last = kernel.grid - 1, scan = kernel.scan_axis();
@@ -115,6 +120,7 @@ Strides interior_strides(const ir::Kernel& kernel, int axis) {
 
 bool may_run_along(const ir::Kernel& kernel, ir::ValueId reduction) {
   const ir::Value& value = kernel[reduction];
+  if (is_above_scan_in_lanes(kernel, value.slot)) return false;
   if (value.order.lanes > 1) return true;
   const bool serial_scan = value.slot == kernel.scan_axis() && !scans_in_lanes(kernel);
   return ir::is_exact(value.combine, value.dtype) && !serial_scan;

@@ -32,11 +32,10 @@ class Frame {
 
   /// The first of `count` lines of this thread's scratch that nothing else uses.
   Pointer take_lines(int count, DType dtype);
-  /// Where a row of a cached value is kept. `filled` says whether a loop so far has written it.
+  /// Where a row of a cached value is kept. A scope knows whether it holds the row of that place.
   struct Row {
     ir::ValueId value;
     Pointer line;
-    bool filled = false;
   };
 
   Builder& builder;

@@ -88,6 +88,8 @@ class Reduction {
     });
   }
 
+  const std::set<ValueId>& filled() const { return scope_.filled; }
+
  private:
   std::size_t count() const { return siblings_.members.size(); }
   const ir::Value& member(std::size_t k) const { return frame_.kernel[siblings_.members[k]]; }
@@ -210,7 +212,7 @@ class Reduction {
     for (std::size_t k = 0; k < count(); ++k)
       exact = exact && ir::is_exact(member(k).combine, element_dtype(k));
     const int slots = exact ? 1 : lead_.order.lanes;
-    const std::vector<Frame::Row*> cached = fill_rows(span);
+    const std::vector<Frame::Row> cached = fill_rows(span);
     const std::vector<Accumulator> sums = start_in_columns(false, slots);
     frame_.builder.loop(span.begin, span.end, [&](Value step) {
       if (columns_.is_tile() || takes_whole_rows()) {
@@ -218,7 +220,7 @@ class Reduction {
       }
       const Value slot = slots > 1 ? step & (slots - 1) : Value{};
       Scope row = scope_.at(lead_.slot, step);
-      for (const Frame::Row* x : cached) row.bind(x->value, (x->line + step).load());
+      for (const auto& [id, line] : cached) row.bind(id, (line + step).load());
       row.hoist(operands_);
       columns_.sweep(row, operands_, [&](Scope& scope) {
         const Column column = columns_.is_tile() ? scope.column : Column{};
@@ -243,17 +245,17 @@ class Reduction {
   }
 
   /// The cached rows that the operands read, which are computed now unless an earlier loop has.
-  std::vector<Frame::Row*> fill_rows(Span span) {
+  std::vector<Frame::Row> fill_rows(Span span) {
     const int axis = lead_.slot;
     if (axis != frame_.schedule.vector_axis || frame_.schedule.columns) return {};
-    std::vector<Frame::Row*> rows = cached_rows(scope_, axis, operands_);
-    if (!std::ranges::all_of(rows, &Frame::Row::filled)) {
-      std::vector<ValueId> values;
-      for (const Frame::Row* row : rows) values.push_back(row->value);
+    std::vector<Frame::Row> rows = cached_rows(scope_, axis, operands_);
+    std::vector<ValueId> values;
+    for (const Frame::Row& row : rows) values.push_back(row.value);
+    if (!std::ranges::all_of(values, [&](ValueId id) { return scope_.filled.contains(id); })) {
       emit_vector_loop(scope_, {axis, span, frame_.schedule.width, values}, [](Scope&) {});
     }
     const Strides strides = strides_along(frame_.kernel, axis);
-    std::erase_if(rows, [&](const Frame::Row* row) { return !strides[row->value].varying(); });
+    std::erase_if(rows, [&](const Frame::Row& row) { return !strides[row.value].varying(); });
     return rows;
   }
 
@@ -316,10 +318,12 @@ Value emit_reduction(Scope& scope, ValueId id) {
   if (!scope.kernel()[id].split) scope.hoist(operands_of(scope.kernel(), siblings));
   Value wanted;
   const Columns columns = Columns::in_registers(scope, scope.kernel()[id].axes);
-  Reduction(scope, siblings, columns).run([&](std::size_t k, Column, Value result) {
+  Reduction reduction(scope, siblings, columns);
+  reduction.run([&](std::size_t k, Column, Value result) {
     scope.bind(siblings.members[k], result);
     if (siblings.members[k] == id) wanted = result;
   });
+  scope.filled = reduction.filled();
   return wanted;
 }
 

@@ -28,8 +28,7 @@ Scope Scope::at(int axis, Value position) const {
   for (ValueId id = 0; id < kernel().size(); ++id) {
     if (ir::has(kernel()[id].axes, axis)) inner.values_[id] = {};
   }
-  inner.positions_[axis] = position;
-  inner.open_ |= ir::only(axis);
+  inner.move_to(axis, position);
   return inner;
 }
 
@@ -39,9 +38,16 @@ Scope Scope::across(const Lanes& lanes, Value position) const {
   for (ValueId id = 0; id < kernel().size(); ++id) {
     if (!inner.stride(id).uniform()) inner.values_[id] = {};
   }
-  inner.positions_[lanes.axis] = position;
-  inner.open_ |= ir::only(lanes.axis);
+  inner.move_to(lanes.axis, position);
   return inner;
+}
+
+void Scope::move_to(int axis, Value position) {
+  positions_[axis] = position;
+  open_ |= ir::only(axis);
+  std::erase_if(filled, [&](ValueId id) {
+    return ir::has(kernel()[id].axes, axis) && ir::deepest(kernel()[id].axes) != axis;
+  });
 }
 
 void Scope::bind(ValueId id, Value value) {

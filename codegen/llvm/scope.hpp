@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -68,6 +69,8 @@ class Scope {
 
   /// The state of scans, and the results of reductions that were run for a whole tile of columns.
   std::map<ir::ValueId, Cells> cells;
+  /// The cached values whose rows, at this place in the outer loops, a loop has written.
+  std::set<ir::ValueId> filled;
   /// In a tile: where the lanes lie in it.
   Column column{};
   /// For a search: a result that no lane's is below.
@@ -76,6 +79,7 @@ class Scope {
  private:
   /// As it is kept: the first lane of a linear value, and a narrow varying one in 32 bits.
   Value held(ir::ValueId id);
+  void move_to(int axis, Value position);
   ir::ValueId open_condition(std::span<const ir::ValueId> targets) const;
   Scope assuming(ir::ValueId condition, bool holds) const;
   Value emit(ir::ValueId id);

@@ -35,7 +35,7 @@ class VectorLoopEmitter {
     } else {
       emit_in_pieces();
     }
-    for (Frame::Row* row : rows_) row->filled = true;
+    for (const Frame::Row& row : rows_) outer_.filled.insert(row.value);
   }
 
  private:
@@ -45,15 +45,18 @@ class VectorLoopEmitter {
   }
 
   void emit_body(Scope scope) const {
-    for (const Frame::Row* row : rows_) {
-      if (!scope.stride(row->value).varying()) continue;
-      // Lines are padded, so even a tail moves whole vectors.
-      const Pointer place = row->line + scope.position(loop_.axis);
-      if (row->filled) scope.bind(row->value, place.load(loop_.width));
-    }
-    for (const Frame::Row* row : rows_) {
-      if (row->filled || !scope.stride(row->value).varying()) continue;
-      (row->line + scope.position(loop_.axis)).store(scope.get(row->value));
+    // Lines are padded, so even a tail moves whole vectors. The loads come first, since a row that
+    // is stored may be computed from them.
+    for (const bool loads : {true, false}) {
+      for (const auto& [id, line] : rows_) {
+        if (!scope.stride(id).varying() || outer_.filled.contains(id) != loads) continue;
+        const Pointer place = line + scope.position(loop_.axis);
+        if (loads) {
+          scope.bind(id, place.load(loop_.width));
+        } else {
+          place.store(scope.get(id));
+        }
+      }
     }
     body_(scope);
   }
@@ -150,19 +153,19 @@ class VectorLoopEmitter {
   const ir::Kernel& kernel_;
   Builder& builder_;
   std::vector<bool> missing_;
-  std::vector<Frame::Row*> rows_;
+  std::vector<Frame::Row> rows_;
   Strides interior_, general_;
 };
 
 }  // namespace
 
-std::vector<Frame::Row*> cached_rows(const Scope& outer, int axis,
-                                     std::span<const ValueId> targets) {
+std::vector<Frame::Row> cached_rows(const Scope& outer, int axis,
+                                    std::span<const ValueId> targets) {
   const std::vector<bool> missing = outer.missing(targets);
-  std::vector<Frame::Row*> rows;
-  for (Frame::Row& row : outer.frame().rows) {
+  std::vector<Frame::Row> rows;
+  for (const Frame::Row& row : outer.frame().rows) {
     if (missing[row.value] && ir::deepest(outer.kernel()[row.value].axes) == axis)
-      rows.push_back(&row);
+      rows.push_back(row);
   }
   return rows;
 }

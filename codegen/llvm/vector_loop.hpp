@@ -28,8 +28,8 @@ struct VectorLoop {
 using Body = std::function<void(Scope&)>;
 
 /// The rows of scratch that a loop along the axis would fill or read, to compute the targets.
-std::vector<Frame::Row*> cached_rows(const Scope& outer, int axis,
-                                     std::span<const ir::ValueId> targets);
+std::vector<Frame::Row> cached_rows(const Scope& outer, int axis,
+                                    std::span<const ir::ValueId> targets);
 
 /// Emits `body` twice. `outer` is in no vector loop.
 void emit_vector_loop(Scope& outer, const VectorLoop& loop, const Body& body);

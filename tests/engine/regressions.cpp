@@ -43,6 +43,35 @@ TEST_CASE("a scan may be stored transposed") {
   }
 }
 
+TEST_CASE("a reduction over rows leaves the lanes to a scan along them") {
+  for (const int64_t rows : {3, 12, 100}) {
+    for (const DType dtype : {float16, float32}) {
+      const Array x = uniform({rows, 2, 17}, 0, dtype).eval();
+      const auto totals = [&] { return (x.cumsum(2) - x).tanh().sum(2).tanh(); };
+      const Array stored = totals().eval(), first = totals(), second = totals();
+      CHECK(identical(first + first.argmin(0).astype(dtype),
+                      stored + stored.argmin(0).astype(dtype)));
+      CHECK(identical(second - second.sum(0), stored - stored.sum(0)));
+    }
+  }
+}
+
+TEST_CASE("a costly row is kept for one loop over the rows, and not for the next") {
+  for (const int64_t rows : {3, 12, 40}) {
+    for (const int64_t width : {17, 100, 1000}) {
+      const Array x = uniform({rows, width}).eval();
+      const auto totals = [&] {
+        const Array costly = x.tanh();
+        return (costly / costly.max(1, keepdims)).sum(1);
+      };
+      const Array stored = totals().eval();
+      Array fused = totals();
+      fused = fused - fused.max();
+      CHECK(identical(fused, stored - stored.max()));
+    }
+  }
+}
+
 // The verifier refuses a kernel whose every chunk would compute the mean again.
 TEST_CASE("the variance of a few long rows takes their means once") {
   for (const Shape& shape : {Shape{1, 250'000}, Shape{10, 100'000}}) {

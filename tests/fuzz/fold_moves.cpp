@@ -86,10 +86,7 @@ void scan_move(Generator& g, const Term& x) {
 }
 
 /// Several passes over one axis, each of which uses the last, as in a softmax.
-void row(Generator& g, const Term& start) {
-  if (start->rank() == 0 || start->size() == 0) return;
-  const int axis = random_axis(g, start);
-  Term x = start;
+Term passed_over(Generator& g, Term x, int axis) {
   for (int passes = g.dice.one_of({1, 1, 2, 3}); passes > 0; --passes) {
     if (g.dice.chance(40)) x = costly(g, x);
     const int kind = g.dice.below(10);
@@ -98,6 +95,13 @@ void row(Generator& g, const Term& start) {
                                  : found(g, x, axis, true);
     x = arithmetic(g, x, fold);
   }
+  return x;
+}
+
+void row(Generator& g, const Term& start) {
+  if (start->rank() == 0 || start->size() == 0) return;
+  const int axis = random_axis(g, start);
+  const Term x = passed_over(g, start, axis);
   if (g.dice.chance(30)) reduced(g, x, {axis}, false);
 }
 
@@ -123,6 +127,19 @@ void search_move(Generator& g, const Term& x) {
 }
 
 }  // namespace
+
+void nest(Generator& g, const Term& start) {
+  if (start->size() == 0) return;
+  const bool keep = g.dice.chance(40);
+  Term x = start;
+  for (int left = x->rank(), levels = g.dice.between(1, 3); left > 0 && levels > 0; --levels) {
+    const int axis = g.dice.chance(75) ? left - 1 : g.dice.below(left);
+    --left;
+    if (g.dice.chance(50)) x = costly(g, x);
+    if (g.dice.chance(75)) x = passed_over(g, x, axis);
+    if (levels > 1 || g.dice.chance(40)) x = reduced(g, x, {axis}, keep);
+  }
+}
 
 std::vector<Move> fold_moves() {
   return {{8, reduce_move}, {2, find_move}, {5, scan_move},

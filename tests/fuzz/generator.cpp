@@ -8,6 +8,9 @@
 namespace weft::fuzz {
 namespace {
 
+/// From here on, programs are mostly folds inside folds, which make the most intricate loops.
+constexpr std::uint64_t first_nesting_seed = 1'000'000;
+
 /// Threads, split reductions, tiles and private scatter targets begin at 2^16 to 2^18 elements, and
 /// streaming stores at 12 MiB.
 int64_t random_typical_size(Dice& dice) {
@@ -54,7 +57,9 @@ Step input_step(std::shared_ptr<const Tensor> value) {
 }
 
 Generator::Generator(std::uint64_t seed, int round)
-    : dice(Dice(seed).bits()), data(Dice(~seed).bits() + round) {
+    : dice(Dice(seed).bits()),
+      data(Dice(~seed).bits() + round),
+      nests_(seed >= first_nesting_seed) {
   typical_size = random_typical_size(dice);
   const int roll = dice.below(100);
   if (roll < 15) program_.style = Style::compiled;
@@ -68,12 +73,17 @@ Program Generator::run() {
   const int64_t longest = typical_size > 1'000'000 ? 4 : typical_size > 50'000 ? 10 : 30;
   // A few are long enough to meet the limits on a kernel's size.
   const int64_t length = typical_size < 1000 && dice.chance(3) ? 120 : dice.between(3, longest);
-  const Extents shape = random_shape(dice, typical_size);
+  Extents shape = random_shape(dice, typical_size);
+  while (nests_ && shape.size() < 2) shape = random_shape(dice, typical_size);
   input(shape, dtype());
   for (int tries = 0; tries < 200 && std::ssize(program_.steps) < length && !stuck_; ++tries) {
     Term x = operand();
     if (style() == Style::differentiated && dice.chance(80)) x = cast(*this, x, float64);
-    moves[dice.below(std::ssize(moves))].make(*this, x);
+    if (nests_ && dice.chance(45)) {
+      nest(*this, x);
+    } else {
+      moves[dice.below(std::ssize(moves))].make(*this, x);
+    }
   }
   plan_evaluations();
   return std::move(program_);

@@ -68,6 +68,7 @@ class Generator {
   void plan_evaluations();
 
   Program program_;
+  bool nests_;
   bool stuck_ = false;  ///< a call failed when it was run alone
 };
 
@@ -92,5 +93,8 @@ std::vector<Move> layout_moves();
 std::vector<Move> fold_moves();
 std::vector<Move> index_moves();
 std::vector<Move> composite_moves();
+
+/// Passes over an axis and a reduction of it, and then the same for the axes around it.
+void nest(Generator& g, const Term& start);
 
 }  // namespace weft::fuzz
