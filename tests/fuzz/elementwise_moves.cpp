@@ -32,7 +32,17 @@ Term apply(Generator& g, Unary op, const Term& x) {
 }
 
 /// With a C++ number of the kind of `dtype`.
-Term combine(Generator& g, Binary op, const Term& x, Real number, DType dtype, bool number_first) {
+/// A remainder by a tiny divisor jumps many times within the step of a finite difference.
+Term as_second_operand(Generator& g, Binary op, const Term& x) {
+  if (op != Binary::remainder || g.style() != Style::differentiated || x->dtype != float64)
+    return x;
+  return g.dice.chance(50) ? combine(g, Binary::maximum, x, 0.125)
+                           : combine(g, Binary::minimum, x, -0.125);
+}
+
+Term combine(Generator& g, Binary op, const Term& array, Real number, DType dtype,
+             bool number_first) {
+  const Term x = number_first ? as_second_operand(g, op, array) : array;
   const auto spelling = binary_ops[static_cast<int>(op)];
   const Tensor scalar = oracle::astype({dtype, {}, {number}}, oracle::weak_dtype(x->dtype, dtype));
   const Operand given = weak(number, dtype);
@@ -120,7 +130,8 @@ Term cast(Generator& g, const Term& x, DType dtype) {
                [=](const Arrays& a) { return a[0].astype(dtype); });
 }
 
-Term combine(Generator& g, Binary op, const Term& a, const Term& b) {
+Term combine(Generator& g, Binary op, const Term& a, const Term& second) {
+  const Term b = as_second_operand(g, op, second);
   const auto spelling = binary_ops[static_cast<int>(op)];
   return g.map(text(spelling.code, "($0, $1)"), {a, b}, oracle::apply(op, *a, *b),
                [=](const Arrays& both) { return spelling.call(both[0], both[1]); });
