@@ -247,7 +247,8 @@ class Reduction {
   /// The cached rows that the operands read, which are computed now unless an earlier loop has.
   std::vector<Frame::Row> fill_rows(Span span) {
     const int axis = lead_.slot;
-    if (axis != frame_.schedule.vector_axis || frame_.schedule.columns) return {};
+    const bool is_one_row = scope_.lanes().axis == ir::none && !frame_.schedule.columns;
+    if (axis != frame_.schedule.vector_axis || !is_one_row) return {};
     std::vector<Frame::Row> rows = cached_rows(scope_, axis, operands_);
     std::vector<ValueId> values;
     for (const Frame::Row& row : rows) values.push_back(row.value);

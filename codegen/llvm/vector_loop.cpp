@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include <weft/error.hpp>
+
 #include "codegen/llvm/search.hpp"
 
 namespace weft::codegen {
@@ -18,6 +20,7 @@ class VectorLoopEmitter {
         body_(body),
         kernel_(outer.kernel()),
         builder_(outer.builder()) {
+    if (outer.lanes().axis != ir::none) throw InternalError("a vector loop lies inside another");
     outer.hoist(loop.targets);
     missing_ = outer.missing(loop.targets);
     rows_ = cached_rows(outer, loop.axis, loop.targets);

@@ -72,6 +72,20 @@ TEST_CASE("a costly row is kept for one loop over the rows, and not for the next
   }
 }
 
+TEST_CASE("a costly row is not kept while the lanes hold several rows") {
+  for (const int64_t width : {5, 7, 10}) {
+    for (const DType dtype : {float32, float64}) {
+      const Array x = uniform({76, width}, 0, dtype).eval();
+      const auto formula = [&](Array (*step)(const Array&)) {
+        const Array costly = step(x.tanh()), totals = step(costly.sum(1, keepdims));
+        return costly * totals + step(totals.sin().sum());
+      };
+      CHECK(identical(formula([](const Array& a) { return a; }),
+                      formula([](const Array& a) { return a.eval(); })));
+    }
+  }
+}
+
 // The verifier refuses a kernel whose every chunk would compute the mean again.
 TEST_CASE("the variance of a few long rows takes their means once") {
   for (const Shape& shape : {Shape{1, 250'000}, Shape{10, 100'000}}) {

@@ -130,14 +130,19 @@ void search_move(Generator& g, const Term& x) {
 
 void nest(Generator& g, const Term& start) {
   if (start->size() == 0) return;
-  const bool keep = g.dice.chance(40);
+  const bool keep = g.dice.chance(55);
   Term x = start;
+  std::vector<Term> inner;
   for (int left = x->rank(), levels = g.dice.between(1, 3); left > 0 && levels > 0; --levels) {
     const int axis = g.dice.chance(75) ? left - 1 : g.dice.below(left);
     --left;
     if (g.dice.chance(50)) x = costly(g, x);
-    if (g.dice.chance(75)) x = passed_over(g, x, axis);
+    inner.push_back(x);
+    if (g.dice.chance(65)) x = passed_over(g, x, axis);
     if (levels > 1 || g.dice.chance(40)) x = reduced(g, x, {axis}, keep);
+  }
+  for (; keep && !inner.empty() && g.dice.chance(75); inner.pop_back()) {
+    x = arithmetic(g, x, inner.back());
   }
 }
 

@@ -63,7 +63,7 @@ Generator::Generator(std::uint64_t seed, int round)
   typical_size = random_typical_size(dice);
   const int roll = dice.below(100);
   if (roll < 15) program_.style = Style::compiled;
-  if (roll >= 90 && typical_size < 200'000) program_.style = Style::differentiated;
+  if (roll >= (nests_ ? 80 : 90) && typical_size < 200'000) program_.style = Style::differentiated;
   allows_bad_indices = dice.chance(8) && style() != Style::differentiated;
   program_.threads = dice.one_of({1, 2, 5});
 }

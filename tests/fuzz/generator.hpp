@@ -94,7 +94,8 @@ std::vector<Move> fold_moves();
 std::vector<Move> index_moves();
 std::vector<Move> composite_moves();
 
-/// Passes over an axis and a reduction of it, and then the same for the axes around it.
+/// Passes over an axis and a reduction of it, then the same for the axes around it, and sometimes
+/// a way back in, to the values that were reduced.
 void nest(Generator& g, const Term& start);
 
 }  // namespace weft::fuzz
