@@ -73,13 +73,13 @@ def agrees_with_numpy(workload: str, programs: Path) -> bool:
 def measure(workload: str, sides: dict[str, Side], rounds: int) -> Row:
     """The sides take turns, so that a noisy spell falls on all of them.
 
-    A peer that is far behind the fastest after one turn gets no more.
+    A peer that is far behind the fastest in both of its first two turns gets no more.
     """
     samples: dict[str, list[Timing]] = {}
-    for _ in range(rounds):
-        firsts = {name: samples[name][0].warm for name in samples if name in PEERS}
+    for turn in range(rounds):
+        best = {name: min(t.warm for t in samples[name]) for name in samples if name in PEERS}
         for name, side in sides.items():
-            if name in firsts and firsts[name] > FAR_BEHIND * min(firsts.values()):
+            if turn >= 2 and name in best and best[name] > FAR_BEHIND * min(best.values()):
                 continue
             if words := side(workload).split():
                 samples.setdefault(name, []).append(Timing(float(words[2]), float(words[3])))
