@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "codegen/cpu/strides.hpp"
 #include "codegen/cpu/vectorise.hpp"
 
 namespace weft::codegen {
@@ -21,6 +22,8 @@ constexpr int tasks_per_thread = 16;
 constexpr int most_owners = 8;
 constexpr std::int64_t least_prefetched_bytes = std::int64_t{4} << 20;
 constexpr std::int64_t least_streamed_bytes = std::int64_t{12} << 20;
+/// Streaming a row of this length saves about what one seam in it costs.
+constexpr std::int64_t least_seamed_row_bytes = std::int64_t{12} << 10;
 /// A multiple of every vector's width, and of a cache line.
 constexpr std::int64_t granule = 64;
 constexpr std::int64_t tile_points = 16384;
@@ -200,7 +203,8 @@ class Partitioner {
     result_.worker_bytes = schedule_.lines * result_.line_bytes;
   }
 
-  // A cache line that is part streamed and part stored is slow, so rows must be long or aligned.
+  // A seam, where a cache line is part streamed and part stored, is slow. The end of a piece makes
+  // one, and so does a row's tail.
   bool streams() const {
     if (kernel_.action() == Action::compact) {
       return bytes_[kernel_.effects[0].buffer] >= least_streamed_bytes;
@@ -210,14 +214,16 @@ class Partitioner {
     for (const ir::Effect& effect : kernel_.effects) {
       point_bytes += itemsize(kernel_.buffers[effect.buffer]);
     }
-    const std::int64_t row = extent(schedule_.vector_axis);
-    // A row's tail is not streamed. It misses the cache, and holds up the stores of accumulators.
-    if (schedule_.columns && schedule_.vector_axis < kernel_.grid - 1 &&
-        row % schedule_.width != 0) {
-      return false;
-    }
-    return ir::product(result_.extents) * point_bytes >= least_streamed_bytes &&
-           (row >= 512 || row * itemsize(kernel_.buffers[kernel_.effects[0].buffer]) % 64 == 0);
+    if (ir::product(result_.extents) * point_bytes < least_streamed_bytes) return false;
+    const int axis = schedule_.vector_axis;
+    const std::int64_t row_bytes =
+        extent(axis) * itemsize(kernel_.buffers[kernel_.effects[0].buffer]);
+    const bool has_tail = extent(axis) % schedule_.width != 0;
+    // A tail misses the cache, and holds up the stores of accumulators.
+    if (has_tail && schedule_.columns && axis < kernel_.grid - 1) return false;
+    if (row_bytes >= least_seamed_row_bytes) return true;
+    const bool fills_lines = row_bytes % 64 == 0 || (!has_tail && extent(axis) >= 512);
+    return fills_lines && interior_strides(kernel_, axis).pieces.empty();
   }
 
   const ir::Kernel& kernel_;

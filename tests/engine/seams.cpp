@@ -99,8 +99,8 @@ TEST_CASE("seams: maps") {
 }
 
 TEST_CASE_FIXTURE(OnCpu, "seams: outputs large enough to bypass the cache") {
-  constexpr int64_t rows = 2049;
-  constexpr int64_t columns = 2051;  // so that rows begin at every alignment
+  constexpr int64_t rows = 1025;
+  constexpr int64_t columns = 4099;  // so that rows are streamed, and begin at every alignment
   const Array x = arange(rows * columns, int32).reshape({rows, columns}).eval();
   const auto counts_up = [](const Array& result, int first, int row_step) {
     const int* value = result.span<int>().data();
