@@ -83,6 +83,6 @@ void with_type(wf::DType dtype, Body body) {
       float{}, double{}, std::int32_t{}, int64_t{}, std::uint8_t{}, _Float16{});
 }
 
-inline constexpr std::initializer_list<int64_t> inner_extents{1, 2, 3, 5, 17, 1000};
+inline constexpr std::initializer_list<int64_t> inner_extents{1, 2, 3, 5, 17, 101, 517, 1000};
 
 }  // namespace sweep

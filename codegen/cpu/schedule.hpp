@@ -53,7 +53,6 @@ struct Schedule {
   int lines = 0;  ///< of scratch for each thread
 };
 
-inline constexpr std::int64_t strip_rows = 32;
 /// How many rows an `owned_rows` scatter picks from at a time, and how far ahead it prefetches.
 inline constexpr std::int64_t rows_picked = 1024, rows_ahead = 8;
 /// The same for single updates. A line has room for both, and for a point's vectors after them.

@@ -8,6 +8,9 @@ namespace weft::codegen {
 namespace {
 
 constexpr int most_choices_ahead = 2;
+constexpr std::int64_t strip_rows = 32;
+/// Outside the cache a strip is shorter, or the hardware would not see one stream to prefetch.
+constexpr std::int64_t far_strip_bytes = 768;
 
 class NestEmitter {
  public:
@@ -54,8 +57,12 @@ class NestEmitter {
 
   void emit_strips(Scope& scope, int axis) const {
     const Span span = frame_.span(axis);
-    frame_.builder.loop(span.begin, span.end, strip_rows, [&](Value first) {
-      const Value end = min(first + strip_rows, span.end);
+    const Value row_bytes =
+        frame_.extent(axis + 1) * itemsize(kernel_.buffers[kernel_.effects[0].buffer]);
+    const Value few = min(far_strip_bytes / max(row_bytes, 1) + 1, strip_rows);
+    const Value rows = select(frame_.prefetches, few, strip_rows);
+    frame_.builder.loop(span.begin, span.end, rows, [&](Value first) {
+      const Value end = min(first + rows, span.end);
       Scope strip = scope;
       emit_vector_loop(strip, vector_loop(), [&](Scope& columns) {
         columns.hoist(nest_.targets);

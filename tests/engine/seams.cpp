@@ -133,6 +133,18 @@ TEST_CASE_FIXTURE(OnCpu, "seams: selections large enough to bypass the cache") {
   }
 }
 
+TEST_CASE_FIXTURE(OnCpu, "seams: short rows of pieces, outside the cache") {
+  for (const int64_t columns : {5, 33, 125}) {
+    CAPTURE(columns);
+    const int64_t rows = 600'001 / columns;
+    const Array x = arange(rows * columns).reshape({rows, columns}).eval();
+    const std::vector<int64_t> padded = pad(x, {{0, 0}, {1, 1}}).to_vector<int64_t>();
+    std::vector<int64_t> expected(rows * (columns + 2));
+    for (int64_t k = 0; k < rows * columns; ++k) expected[k + 2 * (k / columns) + 1] = k;
+    CHECK(padded == expected);
+  }
+}
+
 TEST_CASE("seams: transposes, rolls, pads and broadcasts") {
   for (const Shape& shape : matrix_shapes()) {
     const Matrix m(shape[0], shape[1]);
