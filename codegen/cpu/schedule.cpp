@@ -1,8 +1,6 @@
 #include "codegen/cpu/schedule.hpp"
 
 #include <algorithm>
-#include <map>
-#include <tuple>
 
 #include "ir/audit.hpp"
 
@@ -20,31 +18,6 @@ constexpr std::int64_t accumulator_bytes = 16384;
 constexpr int most_scalar_cost = 16;
 /// Of a scatter that does little but load its indices and values.
 constexpr int most_plain_cost = 9;
-
-std::vector<Siblings> group_reductions(const ir::Kernel& kernel, Vectors vectors, Target target) {
-  // Reductions with equally long chains of reductions under them cannot read each other.
-  std::vector<int> level(kernel.size());
-  std::map<std::tuple<int, int, ir::AxisSet, ir::Order, bool, bool>, Siblings> groups;
-  for (ValueId id = 0; id < kernel.size(); ++id) {
-    const ir::Value& value = kernel[id];
-    for (const ValueId input : value.inputs()) level[id] = std::max(level[id], level[input]);
-    if (value.code != Code::reduce) continue;
-    const bool along = has(vectors.along, value.slot) && may_run_along(kernel, id);
-    Siblings& group =
-        groups[{++level[id], value.slot, value.axes, value.order, value.split, along}];
-    group.members.push_back(id);
-    if (!along) continue;
-    const bool is_free =
-        ir::is_exact(value.combine, value.dtype) && !ir::finds_position(value.combine);
-    const int natural =
-        std::max(2 * width_along(kernel, value.slot, target), ir::Order::scan_lanes);
-    const int width = is_free ? std::min(natural, 64) : ir::Order::reduction_lanes;
-    if (!is_free || group.width == 0) group.width = width;
-  }
-  std::vector<Siblings> result;
-  for (auto& [key, group] : groups) result.push_back(std::move(group));
-  return result;
-}
 
 /// Whether some access is contiguous along the vector axis, inside the loop of a deeper axis.
 bool sweeps_columns(const ir::Kernel& kernel, int axis, int width) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "codegen/cpu/siblings.hpp"
 #include "codegen/cpu/target.hpp"
 #include "codegen/cpu/vectorise.hpp"
 #include "ir/kernel.hpp"
@@ -20,12 +21,6 @@ enum class Sharing : std::uint8_t {
   chunks,      ///< each chunk of the updates has a private copy, and the copies are joined in turn
   owned,       ///< each thread owns a range of the target, and skips updates outside it
   owned_rows,  ///< the same for whole rows, which are picked out first and prefetched
-};
-
-/// Reductions that run in one loop.
-struct Siblings {
-  std::vector<ir::ValueId> members;
-  int width = 0;  ///< of vectors along their axis, or 0 if they are never to use any
 };
 
 struct Schedule {

@@ -86,6 +86,20 @@ TEST_CASE("a costly row is not kept while the lanes hold several rows") {
   }
 }
 
+TEST_CASE("inner reductions share a loop only if the same outer ones need them") {
+  for (const int64_t rows : {9, 255}) {
+    const Array x = (arange(rows * 64, int32) % 11).reshape({rows, 64}).eval();
+    const Array column = (arange(rows, int32) % 5 + 2).reshape({rows, 1}).eval();
+    const auto formula = [&](Array (*step)(const Array&)) {
+      const Array scanned = step(step(column * step(column.min())).cumsum(0, int32));
+      const Array both = step(stack({step(scanned - x), x}));
+      return step(step(both.sum(2, keepdims, int32) - both).sum(2, {}, int32)).sum(1, {}, int32);
+    };
+    CHECK(identical(formula([](const Array& a) { return a; }),
+                    formula([](const Array& a) { return a.eval(); })));
+  }
+}
+
 // The verifier refuses a kernel whose every chunk would compute the mean again.
 TEST_CASE("the variance of a few long rows takes their means once") {
   for (const Shape& shape : {Shape{1, 250'000}, Shape{10, 100'000}}) {
