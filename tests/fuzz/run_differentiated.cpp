@@ -22,11 +22,13 @@ using Tensors = std::vector<Tensor>;
 /// Differences of larger values would be lost in their rounding.
 bool is_tame(Real x) { return std::abs(x) < 1000; }
 
+Real within_one(Dice& dice) { return dice.bits() * 0x1p-63L - 1; }
+
 /// Of the same shapes, in [-1, 1].
 Tensors random_like(Tensors all, std::uint64_t seed) {
   Dice dice(seed);
   for (Tensor& x : all) {
-    for (Real& value : x.values) value = oracle::rounded(dice.bits() * 0x1p-63L - 1, float64);
+    for (Real& value : x.values) value = oracle::rounded(within_one(dice), float64);
   }
   return all;
 }
@@ -70,13 +72,16 @@ class Smooth {
     origin = moved(origin, random_like(origin, 1), 0.05);
   }
 
-  /// Zeros for each computed step. Passed after the variables, they are added to those steps.
-  Tensors probes() const {
-    Tensors all;
+  /// The origin, and then a probe to add to each computed step: at most `part` of its value.
+  Tensors probed(Real part) const {
+    Tensors all = origin;
+    Dice dice(4);
     for (std::size_t id = 0; id < steps_.size(); ++id) {
+      if (roles_[id] != Role::computed) continue;
       const Tensor& x = *steps_[id].value;
-      if (roles_[id] == Role::computed)
-        all.push_back({float64, x.shape, std::vector<Real>(x.size())});
+      all.push_back(oracle::reshape(x, x.shape));
+      for (Real& value : all.back().values)
+        value = oracle::rounded(value * part * within_one(dice), float64);
     }
     return all;
   }
@@ -117,6 +122,7 @@ class Smooth {
 void check_against_differences(const Smooth& f, const Tensors& direction, const Tensors& slopes) {
   constexpr std::array<Real, 4> distances{1e-5L, -1e-5L, 1e-7L, -1e-7L};
   const Tensors here = read(f(owned(f.origin)));
+  const Tensors misrounded = read(f(owned(f.probed(1e-15L))));
   std::vector<Tensors> there;
   for (const Real h : distances) there.push_back(read(f(owned(moved(f.origin, direction, h)))));
   for (std::size_t k = 0; k < here.size(); ++k) {
@@ -129,6 +135,10 @@ void check_against_differences(const Smooth& f, const Tensors& direction, const 
       // Near a kink or a pole the quotients disagree, and there is no telling.
       const auto agrees = [&](int j) { return std::abs(quotient(j) - estimate) < 1e-3L * scale; };
       if (!agrees(1) || !agrees(2) || !agrees(3) || !is_tame(here[k].values[i])) continue;
+      // A result that magnifies rounding can hide the whole step, as `atan2` does of differences
+      // between saturated `tanh`s. The quotients then agree, and are all wrong.
+      const Real noise = std::abs(misrounded[k].values[i] - here[k].values[i]);
+      if (noise / distances[0] > 1e-2L * scale) continue;
       if (std::isfinite(slope) && std::abs(slope - estimate) > 1e-2L * scale) {
         throw std::runtime_error(text("v", f.results[k], ": jvp gives ", slope, " for element ", i,
                                       ", and differences give ", estimate));
@@ -153,10 +163,8 @@ struct InnerProduct {
 /// What rounding may do to a backward pass. The cotangents of its steps can be vast and then
 /// cancel, as under `prod(x - min(x))`, which takes the small ones with them.
 Real rounding_error(const Smooth& f, const Tensors& weights) {
-  Tensors inputs = f.origin;
-  for (Tensor& probe : f.probes()) inputs.push_back(std::move(probe));
   Real total = 0;
-  for (const Tensor& x : read(vjp(std::cref(f), owned(inputs), owned(weights)).second)) {
+  for (const Tensor& x : read(vjp(std::cref(f), owned(f.probed(0)), owned(weights)).second)) {
     for (const Real value : x.values) total += std::isfinite(value) ? std::abs(value) : 0;
   }
   return 1e-15L * total;
