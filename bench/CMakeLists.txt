@@ -5,6 +5,12 @@ weft_options(weft_bench)
 weft_may_include(weft_bench bench)
 target_link_libraries(weft_bench PRIVATE weft::weft)
 
+# Packed by scripts/gpu-archive. gpu/cub.cu, its peer, is compiled where it runs.
+add_executable(weft_gpu_shapes EXCLUDE_FROM_ALL gpu/shapes.cpp)
+weft_options(weft_gpu_shapes)
+weft_may_include(weft_gpu_shapes bench)
+target_link_libraries(weft_gpu_shapes PRIVATE weft::weft)
+
 # The limit that Weft is measured against gets every liberty that Weft denies itself.
 add_executable(weft_bench_by_hand EXCLUDE_FROM_ALL
   by_hand/main.cpp by_hand/harness.cpp by_hand/dense.cpp by_hand/indexed.cpp)

@@ -4,11 +4,8 @@
 //     weft_bench [WORKLOAD...]             prints `weft workload warm_ms first_ms` for each
 //     weft_bench --files FOLDER WORKLOAD   reads 0.npy, 1.npy, ... there, and writes result.npy
 //     weft_bench --memory WORKLOAD         prints the bytes of its inputs and results, and its peak
-//     weft_bench --copy                    times a copy of one of axpby's inputs, on its device
 //
 // WEFT_BENCH_SCALE multiplies the work of each workload but small_chain.
-#include <cmath>
-#include <cstdlib>
 #include <filesystem>
 #include <functional>
 #include <numbers>
@@ -16,9 +13,11 @@
 
 #include <weft/weft.hpp>
 
+#include "bench/scale.hpp"
 #include "bench/timing.hpp"
 
 namespace wf = weft;
+using bench::scaled;
 using wf::Array, wf::Arrays, wf::keepdims, wf::newaxis, wf::slice;
 
 namespace {
@@ -126,6 +125,15 @@ Array draw(const Input& input) {
   return wf::array(values, input.shape);
 }
 
+// A GPU's inputs are too large to be drawn by one thread of the host's.
+Array draw_on_gpu(const Input& input) {
+  static std::uint64_t seed = 0;
+  const Array fractions = wf::random::uniform(wf::random::key(seed++), input.shape, wf::float32);
+  const Array values =
+      (input.low + (input.high - input.low) * fractions.astype(wf::float64)).astype(input.dtype);
+  return (input.sorted ? values.sort() : values).eval();
+}
+
 void evaluate(const Array& result) { result.eval(); }
 void evaluate(const Arrays& results) { wf::eval(results); }
 
@@ -156,13 +164,6 @@ struct Workload {
   std::function<void(const Arrays&)> run;
   std::function<Array(const Arrays&)> build;  ///< several results are joined end to end
 };
-
-// An extent, of which the work is the given power.
-int scaled(int extent, int power = 1) {
-  const char* text = std::getenv("WEFT_BENCH_SCALE");
-  const double scale = text != nullptr ? std::stod(text) : 1;
-  return static_cast<int>(std::lround(extent * std::pow(scale, 1.0 / power)));
-}
 
 std::vector<Workload> workloads() {
   const int m = scaled(1 << 20), nodes = scaled(100'000), side = scaled(4096, 2);
@@ -197,7 +198,11 @@ std::vector<Workload> workloads() {
 Arrays draw_inputs(const Workload& workload) {
   Arrays inputs;
   for (const Input& input : workload.inputs) {
-    inputs.push_back(input.dtype == wf::int32 ? draw<int>(input) : draw<float>(input));
+    if (wf::default_device() != wf::Device::cpu()) {
+      inputs.push_back(draw_on_gpu(input));
+    } else {
+      inputs.push_back(input.dtype == wf::int32 ? draw<int>(input) : draw<float>(input));
+    }
   }
   return inputs;
 }
@@ -238,9 +243,6 @@ int main(int argc, char** argv) try {
     run_on_files(bench::select(workloads(), arguments.last(1)).front(), argv[2]);
   } else if (argc == 3 && argv[1] == std::string("--memory")) {
     measure_memory(bench::select(workloads(), arguments.last(1)).front());
-  } else if (argc == 2 && argv[1] == std::string("--copy")) {
-    measure(
-        {"copy", +[](const Array& x) { return x.copy(); }, {workloads().front().inputs.front()}});
   } else {
     for (const Workload& workload : bench::select(workloads(), arguments)) measure(workload);
   }

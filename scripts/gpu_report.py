@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -20,21 +21,9 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 TESTS = str(HERE / "bin/weft_tests")
-# The seconds that each part may take. Together they stay under 8 minutes.
-LIMITS = {"tests": 130, "sanitizer": 60, "bench": 280}
-# The least that a workload reads and writes, as a multiple of what the copy does.
-TRAFFIC = {
-    "copy": 1,
-    "axpby": 1.5,
-    "softmax": 0.25,
-    "layer_norm": 0.25,
-    "column_norms": 0.5,
-    "stencil": 1,
-    "cumsum_flat": 1.5,
-    "cumsum_rows": 1,
-    "cumsum_columns": 1,
-    "mask_select": 1.25,
-}
+SHAPES = str(HERE / "bin/weft_gpu_shapes")
+# The seconds that each part may take.
+LIMITS = {"tests": 150, "sanitizer": 90, "shapes": 90, "bench": 240}
 
 
 @dataclass(frozen=True)
@@ -48,6 +37,7 @@ class Outcome:
 class Runner:
     def __init__(self, scratch: str, scale: float, only: str) -> None:
         self.outcomes: list[Outcome] = []
+        self.scratch = Path(scratch)
         self.only = only
         self.peer_environment = os.environ | {"WEFT_BENCH_SCALE": str(scale)}
         libraries = filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(HERE / "lib")])
@@ -105,6 +95,8 @@ def run_tests(runner: Runner, deadline: float) -> str:
     commands = {
         f"tests {folder}": tests_in(folder) for folder in ("cuda", "engine", "io", "transforms")
     }
+    commands["tests shapes"] = ["env", "WEFT_BENCH_SCALE=1.03", SHAPES, "--check"]
+    commands["tests fuzzer"] = ["env", "WEFT_FUZZ_SEEDS=0:40", TESTS, "-tc=random programs*"]
     commands |= {f"example {path.name}": [str(path)] for path in (HERE / "examples").iterdir()}
     # Compiling is most of the NumPy suite's time, so it is split by the operations' first letters.
     letters = [
@@ -118,9 +110,13 @@ def run_tests(runner: Runner, deadline: float) -> str:
     return ""
 
 
-def run_sanitizer(runner: Runner, deadline: float) -> str:
+def from_toolkit(program: str) -> str | None:
     toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
-    sanitizer = shutil.which("compute-sanitizer", path=f"{os.environ['PATH']}:{toolkit}/bin")
+    return shutil.which(program, path=f"{os.environ['PATH']}:{toolkit}/bin")
+
+
+def run_sanitizer(runner: Runner, deadline: float) -> str:
+    sanitizer = from_toolkit("compute-sanitizer")
     if sanitizer is None:
         return "compute-sanitizer is not installed, so that part was skipped."
     # The other CUDA tests make calls that are meant to fail, which the sanitizer would report.
@@ -133,34 +129,62 @@ def run_sanitizer(runner: Runner, deadline: float) -> str:
     return ""
 
 
-def run_bench(runner: Runner, deadline: float) -> str:
-    weft = str(HERE / "bin/weft_bench")
-    sides = {"weft": [weft]}
-    for peer in filter(find_spec, ("cupy", "jax", "torch")):
-        sides[peer] = [sys.executable, str(HERE / "bench/gpu_peers.py"), peer]
-    output = runner.run("bench copy", [weft, "--copy"], deadline)
-    for done, (side, command) in enumerate(sides.items()):
-        share = (deadline - time.monotonic()) / (len(sides) - done)
-        output += runner.run(f"bench {side}", command, time.monotonic() + share)
-
+def times_in(output: str) -> dict[str, dict[str, float]]:
+    """The warm milliseconds, by workload and then by side."""
     times: dict[str, dict[str, float]] = {}
     for side, workload, warm in re.findall(r"^(\w+) (\w+) ([\d.e+-]+) [\d.e+-]+$", output, re.M):
         times.setdefault(workload, {})[side] = float(warm)
-    copy = times.get("copy", {}).get("weft")
-    rows = []
-    for workload, row in times.items():
-        cells = [f"{row[side]:.4g}" if side in row else "-" for side in sides]
-        bandwidth = "-"
-        if copy and workload in TRAFFIC and "weft" in row:
-            bandwidth = f"{TRAFFIC[workload] * copy / row['weft']:.0%}"
-        rows.append([workload, *cells, bandwidth])
+    return times
+
+
+def cells(row: dict[str, float], sides: Iterable[str]) -> list[str]:
+    return [f"{row[side]:.4g}" if side in row else "-" for side in sides]
+
+
+def timed(runner: Runner, header: list[str], rows: list[list[str]]) -> str:
     scale = runner.environment["WEFT_BENCH_SCALE"]
     title = f"Median milliseconds, with the wait for the result, at {scale} times the CPU's sizes."
-    return f"{title}\n\n{table(['workload', *sides, 'weft ÷ copy, in bandwidth'], rows)}"
+    return f"{title}\n\n{table(header, rows)}"
+
+
+def run_shapes(runner: Runner, deadline: float) -> str:
+    output = ""
+    if (nvcc := from_toolkit("nvcc")) and not is_simulated():
+        cub, source = str(runner.scratch / "cub"), str(HERE / "bench/cub.cu")
+        options = ["-std=c++20", "-O2", "-arch=native", f"-I{HERE}"]
+        runner.run("shapes nvcc", [nvcc, *options, source, "-o", cub], deadline)
+        output = runner.run("shapes cub", [cub], deadline)
+    output += runner.run("shapes weft", [SHAPES], deadline)
+
+    times = times_in(output)
+    traffic = {case: int(count) for case, count in re.findall(r"^bytes (\w+) (\d+)$", output, re.M)}
+    ceiling = traffic["copy"] / times["copy"]["cub"] if "copy" in times else None
+    rows = []
+    for case, row in sorted(times.items()):
+        is_known = ceiling and "weft" in row and case in traffic
+        share = f"{traffic[case] / row['weft'] / (ceiling or 1):.0%}" if is_known else "-"
+        rows.append([case, *cells(row, ["weft", "cub"]), share])
+    return timed(runner, ["case", "weft", "cub", "weft ÷ copy, in bandwidth"], rows)
+
+
+def run_bench(runner: Runner, deadline: float) -> str:
+    sides = {"weft": [str(HERE / "bin/weft_bench")]}
+    for peer in filter(find_spec, ("cupy", "jax", "torch")):
+        sides[peer] = [sys.executable, str(HERE / "bench/gpu_peers.py"), peer]
+    output = ""
+    for done, (side, command) in enumerate(sides.items()):
+        share = (deadline - time.monotonic()) / (len(sides) - done)
+        output += runner.run(f"bench {side}", command, time.monotonic() + share)
+    rows = [[workload, *cells(row, sides)] for workload, row in times_in(output).items()]
+    return timed(runner, ["workload", *sides], rows)
+
+
+def is_simulated() -> bool:
+    return "WEFT_SIMULATOR_CACHE" in os.environ
 
 
 def describe_machine() -> str:
-    if "WEFT_SIMULATOR_CACHE" in os.environ:
+    if is_simulated():
         return "Run on the simulator. No time here says anything about a GPU."
     if shutil.which("nvidia-smi") is None:
         return "nvidia-smi is not installed, so the GPU is unknown."
@@ -179,7 +203,12 @@ def main() -> None:
         parser.error(f"no part is named {', '.join(sorted(unknown))}")
     options.out.mkdir(parents=True, exist_ok=True)
 
-    parts = {"tests": run_tests, "sanitizer": run_sanitizer, "bench": run_bench}
+    parts = {
+        "tests": run_tests,
+        "sanitizer": run_sanitizer,
+        "shapes": run_shapes,
+        "bench": run_bench,
+    }
     sections = [f"# Weft {(HERE / 'version').read_text().strip()} on a GPU", describe_machine()]
     with tempfile.TemporaryDirectory() as scratch:
         runner = Runner(scratch, options.scale, options.only)
