@@ -6,7 +6,7 @@ namespace weft::ir {
 namespace {
 
 constexpr std::int64_t most_reduction_chunks = 256;
-constexpr std::int64_t scan_tile = 16384, least_tiled_scan = 8 * scan_tile;
+constexpr std::int64_t least_tiled_scan = 8 * Order::scan_tile;
 constexpr std::int64_t largest_private_target = 16384, least_private_updates = 65536;
 constexpr std::int64_t most_scatter_chunks = 16;
 
@@ -23,7 +23,7 @@ void order_scan(Fold& fold) {
   const std::int64_t scans = fold.outer * fold.inner;
   const bool few = fold.outer < 8 && fold.inner < 512 && scans < 1024;
   fold.order.tiled = few && scans * fold.length >= least_tiled_scan;
-  if (fold.order.tiled) fold.chunk = divide_up(scan_tile / scans, 16) * 16;
+  if (fold.order.tiled) fold.chunk = divide_up(Order::scan_tile / scans, 16) * 16;
 }
 
 }  // namespace

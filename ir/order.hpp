@@ -21,6 +21,8 @@ struct Order {
   static constexpr int reduction_lanes = 16, scan_lanes = 8;
   /// This many float32 additions in a row err by less than 1e-5 of the sum of magnitudes.
   static constexpr std::int64_t run = 128;
+  /// About the elements in a tile of a scan, which has some steps of every line.
+  static constexpr std::int64_t scan_tile = 16384;
 
   int lanes = 1;
   bool is_long = false;

@@ -25,7 +25,7 @@ struct Part {
 
 std::vector<Part> split_library() {
   std::vector<Part> parts;
-  for (const std::string_view section : {arithmetic_library, team_library, memory_library}) {
+  for (const std::string_view section : {arithmetic_library, team_library, memory_library, scan_library, sort_library}) {
     for (std::size_t start = section.find('@'); start != std::string_view::npos;) {
       const std::size_t body = section.find('\n', start) + 1, end = section.find('@', body);
       parts.push_back(

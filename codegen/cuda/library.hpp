@@ -10,7 +10,8 @@
 namespace weft::codegen::cuda {
 
 /// The library's sections, in order.
-extern const std::string_view arithmetic_library, team_library, memory_library;
+extern const std::string_view arithmetic_library, team_library, memory_library, scan_library,
+    sort_library;
 
 /// `text`, after the parts that it needs.
 std::string with_library(std::string_view text);

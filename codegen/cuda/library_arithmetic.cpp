@@ -12,18 +12,21 @@ template <> constexpr bool is_real<double> = true;
 @has_sign
 template <class T> constexpr bool has_sign = T(-1) < T(1);
 
+@as_bits
+DEVICE u32 as_bits(float x) { return __float_as_uint(x); }
+DEVICE u64 as_bits(double x) { return __double_as_longlong(x); }
+
 @bits_of
 template <class T> DEVICE u64 bits_of(T x) {
-  if constexpr (!is_real<T>) return u64(x) & ~0ull >> (64 - 8 * sizeof(T));
-  else if constexpr (sizeof(T) == 4) return __builtin_bit_cast(u32, x);
-  else return __builtin_bit_cast(u64, x);
+  if constexpr (is_real<T>) return as_bits(x);
+  else return u64(x) & ~0ull >> (64 - 8 * sizeof(T));
 }
 
 @from_bits
 template <class T> DEVICE T from_bits(u64 bits) {
   if constexpr (!is_real<T>) return T(bits);
-  else if constexpr (sizeof(T) == 4) return __builtin_bit_cast(T, u32(bits));
-  else return __builtin_bit_cast(T, bits);
+  else if constexpr (sizeof(T) == 4) return __uint_as_float(u32(bits));
+  else return __longlong_as_double(bits);
 }
 
 @sign_bit
@@ -31,6 +34,9 @@ template <class T> DEVICE bool sign_bit(T x) { return bits_of(x) >> (8 * sizeof(
 
 @lesser
 DEVICE i64 lesser(i64 a, i64 b) { return a < b ? a : b; }
+
+@least
+DEVICE i32 least(i32 a, i32 b) { return a < b ? a : b; }
 
 @Add
 struct Add {

@@ -1,4 +1,4 @@
-// The device library's loads, stores, searches, atomic updates and sorting.
+// The device library's loads, stores, searches and atomic updates.
 #include "codegen/cuda/library.hpp"
 
 namespace weft::codegen::cuda {
@@ -46,14 +46,24 @@ DEVICE void store_runs(T* to, i32 gap, i32 left, const Run<T, n * runs>& all) {
   }
 }
 
-@checked
-// A bad index becomes 0, and is reported if it is `live`.
-template <class T> DEVICE i64 checked(T given, i64 wrap, i64 limit, u64* report, bool live) {
-  const u64 place = u64(given) + (has_sign<T> && sign_bit(given) ? wrap : 0);
-  if (place < u64(limit)) return place;
-  if (live) atomicMax(report, u64(given));
-  return 0;
-}
+@Check
+// Reports the greatest bad index when the thread ends. An atomic at the check itself would hold up
+// all the loads after it.
+struct Check {
+  u64* report;
+  u64 worst = 0;
+
+  DEVICE ~Check() {
+    if (worst != 0) atomicMax(report, worst);
+  }
+  // A bad index becomes 0, and counts if it is `live`.
+  template <class T> DEVICE i64 operator()(T given, i64 wrap, i64 limit, bool live) {
+    const u64 place = u64(given) + (has_sign<T> && sign_bit(given) ? wrap : 0);
+    const bool is_good = place < u64(limit);
+    worst = !is_good && live && u64(given) > worst ? u64(given) : worst;
+    return is_good ? place : 0;
+  }
+};
 
 @count_before
 template <bool right, class T> DEVICE i64 count_before(const T* table, i64 length, T needle) {
@@ -99,6 +109,38 @@ template <class Join, class T, class Word> DEVICE void swap_in(T* place, T x, Wo
   }
 }
 
+@survives_flushing
+// A float atomic in global memory takes a subnormal operand or result for 0. Where it adds a number
+// this large, a subnormal would be rounded away, and no result can be one.
+DEVICE bool survives_flushing(float x) { return !(fabsf(x) < 0x1p-100f); }
+
+@add_float
+DEVICE void add_float(float* place, float x) {
+  if (survives_flushing(x)) atomicAdd(place, x);
+  else swap_in<Add>(place, x, u32());
+}
+
+@add_run
+DEVICE void add_run(float* place, const Run<float, 4>& run) {
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201
+  if (u64(place) % 16 == 0 && survives_flushing(run.at[0]) && survives_flushing(run.at[1]) &&
+      survives_flushing(run.at[2]) && survives_flushing(run.at[3])) {
+    asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};"
+                 : : "l"(place), "f"(run.at[0]), "f"(run.at[1]), "f"(run.at[2]), "f"(run.at[3]));
+    return;
+  }
+#endif
+  #pragma unroll
+  for (i32 k = 0; k < 4; ++k) add_float(place + k, run.at[k]);
+}
+
+@add_in_halves
+// Shared memory has an instruction for adding 32 bits, and only a loop for 64.
+DEVICE void add_in_halves(u64* place, u64 x) {
+  const u32 high = (u64(atomicAdd((u32*)place, u32(x))) + x) >> 32;
+  if (high != 0) atomicAdd((u32*)place + 1, high);
+}
+
 @latest_update
 // The word that holds the number of the last update to an element. The table has one for each
 // element if `bits` is 0, and is otherwise a hash table of 2^bits pairs, never more than half full.
@@ -109,54 +151,6 @@ DEVICE u64* latest_update(u64* table, i64 bits, i64 element) {
     const u64 owner = atomicCAS(table + 2 * slot, 0ull, key);
     if (owner == 0 || owner == key) return table + 2 * slot + 1;
   }
-}
-
-@rank_entry
-// Puts entry `k` of a row in its place among the 16 around it.
-template <class Entry> DEVICE void rank_entry(const Entry* from, Entry* to, i64 length, i64 k) {
-  const Entry mine = from[k];
-  const i64 begin = k / 16 * 16, end = lesser(begin + 16, length);
-  i64 place = begin;
-  for (i64 other = begin; other < end; ++other) {
-    place += other < k ? !(mine < from[other]) : from[other] < mine;
-  }
-  to[place] = mine;
-}
-
-@merge_entries
-// Writes 8 entries of a row from `first` on, as its sorted pieces of `width` merge in pairs.
-template <class Entry>
-DEVICE void merge_entries(const Entry* from, Entry* to, i64 length, i64 width, i64 first) {
-  const i64 begin = first & -2 * width, middle = lesser(begin + width, length);
-  const i64 end = lesser(middle + width, length);
-  // Finds how many of the entries before `first` come from the left piece.
-  i64 left = first - lesser(first - begin, end - middle), high = lesser(first, middle);
-  while (left < high) {
-    const i64 probe = (left + high) / 2;
-    if (from[middle + first - probe - 1] < from[probe]) high = probe;
-    else left = probe + 1;
-  }
-  i64 right = middle + first - left;
-  for (i64 k = first; k < lesser(first + 8, end); ++k) {
-    const bool takes_right = left == middle || (right < end && from[right] < from[left]);
-    to[k] = from[takes_right ? right++ : left++];
-  }
-}
-
-@join_updates
-// One level of a tree, with 64 branches to a node, over each element's sorted updates. The level's
-// leaves lie at the multiples of `step`. The first level takes the target in; the last writes it.
-template <class Join, class Entry, class T>
-DEVICE void join_updates(Entry* updates, i64 count, i64 step, i64 k, T* target) {
-  const i64 element = updates[k].key, span = 64 * step;
-  const bool is_first = k == 0 || updates[k - 1].key != element;
-  if (element < 0 || !(is_first || k % span == 0)) return;
-  T total = is_first && step == 1 ? Join::of(target[element], updates[k].item) : updates[k].item;
-  const i64 end = lesser((k / span + 1) * span, count);
-  for (i64 next = (k / step + 1) * step; next < end && updates[next].key == element; next += step) {
-    total = Join::of(total, updates[next].item);
-  }
-  (span < count ? updates[k].item : target[element]) = total;
 }
 
 )cuda";

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "codegen/cuda/deal.hpp"
+#include "codegen/cuda/points.hpp"
 
 namespace weft::codegen::cuda {
 namespace {
@@ -16,8 +17,6 @@ using ir::ValueId;
 constexpr int vector_bytes = 16;
 constexpr int tile_side = warp_threads, tile_steps = tile_side * tile_side / block_threads;
 constexpr std::size_t most_tiles = 4;
-/// A longer kernel has work enough to hide its loads, and takes long to compile if unrolled.
-constexpr int most_values_in_run = 160;
 
 /// A thread or a team for each point; or for each row, if reductions are shared along it.
 struct Teams {
@@ -64,13 +63,21 @@ void write_teams(const Pass& pass, Source& source) {
   source.when(std::exchange(scope.live, ""), [&] { store_row(scope, teams.row); });
 }
 
-/// How many points a thread takes, so that its widest contiguous access fills a vector.
+/// Whether an array is read at several offsets along the last axis, as by a stencil.
+bool reads_shifted(const Pass& pass, const Strides& strides) {
+  std::vector<int> reads(pass.kernel.buffers.size());
+  return std::ranges::any_of(pass.all(Code::load), [&](ValueId id) {
+    const ir::Value& load = pass.kernel[id];
+    return strides[load.operands[0]].is(1) && ++reads[load.slot] > 1;
+  });
+}
+
+/// How many neighbouring points a thread takes, so that its widest contiguous access fills a
+/// vector. It is 1 where few vectors would be aligned, unless elements are too small to go singly.
 int run_width(const Pass& pass) {
   const ir::Kernel& kernel = pass.kernel;
-  if (pass.axes.empty() || !pass.all(Code::reduce).empty() || kernel.size() > most_values_in_run ||
-      kernel.axes[pass.axes.back()].typical() < 8) {
-    return 1;
-  }
+  if (pass.axes.empty() || points_per_thread(pass) == 1) return 1;
+  const ir::Axis& last = kernel.axes[pass.axes.back()];
   const Strides strides = strides_along(kernel, pass.axes.back());
   int widest = 1;
   for (const ir::Effect& effect : kernel.effects) {
@@ -81,53 +88,32 @@ int run_width(const Pass& pass) {
     if (strides[kernel[id].operands[0]].is(1))
       widest = std::max(widest, itemsize(kernel[id].dtype));
   }
-  return std::min(vector_bytes / widest, pass.is_light() ? vector_bytes : 4);
+  const int width = std::min(vector_bytes / widest, pass.is_light() ? vector_bytes : 4);
+  const bool has_whole_runs =
+      pass.axes.size() == 1 || (last.extent.bound() && last.extent.value % width == 0);
+  const bool is_aligned = has_whole_runs && !reads_shifted(pass, strides) && knob("RUNS", 1);
+  return is_aligned || knob("RUNS", 1) == 2 || (widest < 4 && last.typical() >= 8) ? width : 1;
 }
 
-/// Whether an array is read at several offsets along the last axis, as by a stencil. Few of those
-/// reads could be aligned.
-bool reads_shifted(const Pass& pass) {
-  const Strides strides = strides_along(pass.kernel, pass.axes.back());
-  std::vector<int> reads(pass.kernel.buffers.size());
-  return std::ranges::any_of(pass.all(Code::load), [&](ValueId id) {
-    const ir::Value& load = pass.kernel[id];
-    return strides[load.operands[0]].is(1) && ++reads[load.slot] > 1;
-  });
-}
-
-/// The points that a thread takes along the last axis. They are neighbours, unless they could not
-/// move as vectors: then they lie a warp apart, so that each of the warp's accesses is contiguous.
-struct Runs {
-  Runs(const Pass& pass, int width)
-      : axis(pass.axes.back()), outer(pass.axes_without(axis)), spread{width} {
-    if (pass.kernel.axes[axis].typical() >= std::int64_t{width} * warp_threads &&
-        reads_shifted(pass)) {
-      together = warp_threads;
-      spread = {1, width, format("{}", together)};
-    }
-  }
-
-  /// The neighbouring points that the threads take `together`.
-  int length() const { return together * spread.points(); }
-
-  int axis, together = 1;
-  std::vector<int> outer;
-  Spread spread;
-};
-
-void write_runs(const Pass& pass, Source& source, const Runs& runs) {
+void write_runs(const Pass& pass, Source& source, int width) {
+  const int axis = pass.axes.back();
+  const std::vector<int> outer = pass.axes_without(axis);
   Scope scope(pass, source);
-  source.line("const u64 runs = ({} + {}) / {}, task = u64(thread_number(a)) / {};",
-              scope.extent(runs.axis), runs.length() - 1, runs.length(), runs.together);
-  source.line("if (task >= runs * {}) return;", scope.points(runs.outer));
-  if (!runs.outer.empty()) scope.enter(runs.outer, source.let("i64", "row", "task / runs"));
+  source.line("const u64 runs = ({} + {}) / {}, task = thread_number(a);", scope.extent(axis),
+              width - 1, width);
+  source.line("if (task >= runs * {}) return;", scope.points(outer));
+  if (!outer.empty()) scope.enter(outer, source.let("i64", "row", "task / runs"));
   scope.hoist(pass.roots);
-  Run run(
-      scope, runs.axis, runs.spread,
-      source.let("i64", "first", "{} * {}{}", runs.outer.empty() ? "task" : "(task - row * runs)",
-                 runs.length(), runs.together > 1 ? " + warp_lane()" : ""));
+  Run run(scope, axis, {width},
+          source.let("i64", "first", "{} * {}", outer.empty() ? "task" : "(task - row * runs)", width));
   run.load(pass.roots);
   run.store();
+}
+
+void write_points(const Pass& pass, Source& source) {
+  Scope scope(pass, source);
+  scope.hoist(pass.roots);
+  Points::in_order(scope, pass.axes).store();
 }
 
 /// Loads that are contiguous along another axis than the stores are. A block takes a square of the
@@ -206,7 +192,8 @@ void write_map(const Pass& pass, Source& source) {
   source.entry(pass.name, [&] {
     if (const auto turn = transposition_of(pass)) return write_tiles(pass, source, *turn);
     if (const int width = run_width(pass); width > 1)
-      return write_runs(pass, source, {pass, width});
+      return write_runs(pass, source, width);
+    if (points_per_thread(pass) > 1) return write_points(pass, source);
     write_teams(pass, source);
   });
 }
@@ -220,9 +207,10 @@ void launch_map(const Pass& pass, Launches& launches) {
         pieces(turn->read_axis, tile_side) * pieces(turn->write_axis, tile_side);
     launches.add(pass.name, launches.points(turn->outer) * tiles * block_threads);
   } else if (const int width = run_width(pass); width > 1) {
-    const Runs runs(pass, width);
-    launches.add(pass.name,
-                 launches.points(runs.outer) * pieces(runs.axis, runs.length()) * runs.together);
+    const int axis = pass.axes.back();
+    launches.add(pass.name, launches.points(pass.axes_without(axis)) * pieces(axis, width));
+  } else if (points_per_thread(pass) > 1) {
+    launches.add(pass.name, threads_in_order(pass, launches.points(pass.axes)));
   } else {
     const Teams teams(pass);
     teams.team.launch(launches, pass.name, launches.points(teams.axes));

@@ -47,8 +47,8 @@ bool reads(const ir::Kernel& kernel, ir::ValueId id, ir::Code code);
 /// Whether `other` can be computed in the same loop as these earlier folds.
 bool is_sibling(const ir::Kernel& kernel, const std::vector<ir::ValueId>& folds, ir::ValueId other);
 
-/// Regions of the scratch. The first two belong to the action, and each fold has two more.
-inline constexpr int action_regions = 2;
+/// Regions of the scratch. The first few belong to the action, and each fold has two more.
+inline constexpr int action_regions = 6;
 int results_region(const ir::Kernel& kernel, ir::ValueId fold);
 inline int tiles_region(const ir::Kernel& kernel, ir::ValueId fold) {
   return results_region(kernel, fold) + 1;

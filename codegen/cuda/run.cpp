@@ -71,7 +71,6 @@ std::string Run::holds(const std::string& k) const {
 
 std::string Run::offset(const std::string& k) const {
   if (spread_.runs == 1) return k;
-  if (spread_.width == 1) return format("{} * {}", k, spread_.gap);
   return format("{0} / {1} * {2} + {0} % {1}", k, spread_.width, spread_.gap);
 }
 

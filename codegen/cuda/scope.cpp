@@ -26,6 +26,7 @@ Scope::Scope(const Pass& pass, Source& source)
     source.line("{0}{1}* {2}b{3} = a.buffer{3};", written ? "" : "const ",
                 stored_type_of(kernel().buffers[k]), apart ? "__restrict__ " : "", k);
   }
+  for (int k = 0; k < kernel().checks; ++k) source.line("Check check{0}{{a.check[{0}]}};", k);
 }
 
 std::string Scope::size(ir::Size size) {
@@ -127,10 +128,12 @@ void Scope::hoist(std::span<const ValueId> targets, ir::AxisSet except) {
   }
 }
 
+std::string_view Scope::type(ValueId id) const {
+  return kernel()[id].narrow ? "i32" : type_of(kernel()[id].dtype);
+}
+
 void Scope::define(ValueId id, const std::string& expression) {
-  const ir::Value& value = kernel()[id];
-  bind(id, source().let(value.narrow ? "i32" : type_of(value.dtype), format("v{}", id), "{}",
-                        expression));
+  bind(id, source().let(type(id), format("v{}", id), "{}", expression));
 }
 
 std::string Scope::live_and(const std::string& also) const {
@@ -179,8 +182,8 @@ std::string Scope::expression(ValueId id) const {
       return format("{} ? b{}[{}] : 0", guard, value.slot, operand(0));
     case Code::check: {
       const std::string counts = live_and(guard);
-      return format("checked({}, {}, {}, a.check[{}], {})", operand(0), size(value.sizes[0]),
-                    size(value.sizes[1]), value.slot, counts.empty() ? "true" : counts);
+      return format("check{}({}, {}, {}, {})", value.slot, operand(0), size(value.sizes[0]),
+                    size(value.sizes[1]), counts.empty() ? "true" : counts);
     }
     case Code::search:
       return format("count_before<{}, {}>(b{}, {}, {})", value.right,

@@ -52,6 +52,7 @@ class Scope {
   /// Whether a loop along the axis that computes the targets is small enough to be unrolled freely.
   bool is_light(std::span<const ir::ValueId> targets, int axis) const;
   void bind(ir::ValueId id, std::string name) { names_[id] = std::move(name); }
+  std::string_view type(ir::ValueId id) const;
   /// Declares the value, from an expression that converts to its type.
   void define(ir::ValueId id, const std::string& expression);
 

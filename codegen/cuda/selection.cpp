@@ -1,7 +1,7 @@
 // A block of threads takes a block of the ir::PackedMask, and each warp some of its 32-bit words.
 #include "codegen/cuda/selection.hpp"
 
-#include "codegen/cuda/scan.hpp"
+#include "codegen/cuda/scope.hpp"
 
 namespace weft::codegen::cuda {
 namespace {
@@ -13,6 +13,7 @@ constexpr int words_per_warp = ir::PackedMask::block / block_threads;
 
 /// Names the parts of the packed mask, and the first of the warp's words.
 void open_mask(Source& source, int buffer) {
+  source.line("const i64 block = blockIdx.x;");
   source.line("i64* const totals = (i64*)b{};", buffer);
   source.line("u32* const words = (u32*)(totals + gridDim.x + 1);");
   source.line("const i64 first = block * {} + warp_number() * {};", words_per_block,
@@ -31,7 +32,6 @@ void each_word(const Scope& scope,
 void write_pack(const Pass& pass, Source& source) {
   const ir::Effect& effect = pass.kernel.effects[0];
   Scope scope(pass, source);
-  source.line("const i64 block = take_ticket({});", region(0, "u32"));
   open_mask(source, effect.buffer);
   scope.hoist(pass.roots);
   // No thread waits for its warp until all of its loads are under way.
@@ -46,12 +46,11 @@ void write_pack(const Pass& pass, Source& source) {
     source.line("if (warp_lane() == {}) word = votes;", k);
   });
   source.line("if (warp_lane() < {}) words[first + warp_lane()] = word;", words_per_warp);
-  source.line("i64 count = 0;");
-  source.line("before_in_block<Add>(__popc(word), count);");
-  source.line("const i64 before = look_back<Add>({} + 1, block, count, 0ll);", region(0, "Notice"));
+  source.line("i32 count = 0;");
+  source.line("count_earlier(__popc(word), count);");
   source.when("threadIdx.x == 0", [&] {
     source.line("if (block == 0) totals[0] = 0;");
-    source.line("totals[block + 1] = before + count;");
+    source.line("totals[block + 1] = count;");
   });
 }
 
@@ -59,13 +58,13 @@ void write_pack(const Pass& pass, Source& source) {
 void write_compact(const Pass& pass, Source& source) {
   const ir::Effect& effect = pass.kernel.effects[0];
   Scope scope(pass, source);
-  source.line("const i64 block = blockIdx.x;");
   open_mask(source, effect.selection);
   source.line("i64 next = totals[block];");
   source.line("if (next == totals[block + 1]) return;");
   source.line("const u32 word = warp_lane() < {} ? words[first + warp_lane()] : 0;",
               words_per_warp);
-  source.line("next = from_lane(before_in_block<Add>(__popc(word), next), 0);");
+  source.line("i32 count = 0;");
+  source.line("next += from_lane(count_earlier(__popc(word), count), 0);");
   scope.hoist(pass.roots);
   const bool waits = pass.is_light();
   const auto append = [&](const std::string& k, const std::string& value) {
@@ -93,12 +92,19 @@ void write_compact(const Pass& pass, Source& source) {
 void write_selection(const Pass& pass, Source& source) {
   const bool packs = pass.kernel.action() == ir::Action::pack;
   source.entry(pass.name, [&] { (packs ? write_pack : write_compact)(pass, source); });
+  if (!packs) return;
+  // Parameter: the number of blocks.
+  source.entry(pass.name + "_totals", [&] {
+    source.line("accumulate_counts((i64*)a.buffer{} + 1, a.launch[0]);", pass.kernel.effects[0].buffer);
+  });
 }
 
 void launch_selection(const Pass& pass, Launches& launches) {
   const std::int64_t blocks = ir::PackedMask{launches.points(pass.axes)}.blocks();
-  if (pass.kernel.action() == ir::Action::pack) launches.reserve_zeroed(0, look_back_bytes(blocks));
   launches.add(pass.name, blocks * block_threads);
+  if (pass.kernel.action() == ir::Action::pack && blocks > 1) {
+    launches.add(pass.name + "_totals", block_threads, {blocks});
+  }
 }
 
 }  // namespace weft::codegen::cuda

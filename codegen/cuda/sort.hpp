@@ -1,27 +1,35 @@
-// A stable merge sort, for ir::Sort and for scatters that must keep their order.
+// Stable sorts, for ir::Sort and for scatters that must keep their order.
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <string>
 
 #include "codegen/cuda/launches.hpp"
 #include "codegen/cuda/source.hpp"
 
 namespace weft::codegen::cuda {
 
-/// What is sorted: a `struct Entry` with a `key`, and perhaps an `item` that goes with it.
-struct Entries {
+/// A radix sort of rows. Keys, and the int64 items that go with them, each pass to and fro between
+/// two arrays. The first of each pair ends up with the result.
+struct RadixSort {
+  /// The regions of the scratch that it may use.
+  enum Region : std::uint8_t { state, keys, other_keys, items, other_items, regions };
+
   DType key;
-  std::optional<DType> item;
+  bool has_items;
+  /// Expressions for the unsorted keys, and for where the keys or else the items go in the end.
+  /// Empty stands for the scratch.
+  std::string input{}, output{};
 
-  /// Declares the struct, and the entries that sort it.
+  /// The type of a key's bits.
+  std::string word() const;
+  /// Where the unsorted keys go, if `input` is empty. `passes` is an expression.
+  std::string unsorted(std::string_view passes) const;
+
   void write(Source& source) const;
-  /// Sorts the rows that an earlier launch left in region 0. Gives the region that they end in.
-  int launch(Launches& launches, std::int64_t rows, std::int64_t length) const;
+  /// Sorts by the lowest `passes` bytes.
+  void launch(Launches& launches, std::int64_t rows, std::int64_t length, int passes) const;
 };
-
-/// An expression for the entries in the region that the first parameter names.
-inline constexpr std::string_view chosen_entries = "((Entry*)(a.scratch + a.region[a.launch[0]]))";
 
 void write_sort(const ir::Sort& sort, Source& source);
 void launch_sort(const ir::Sort& sort, Launches& launches);

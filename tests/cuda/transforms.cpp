@@ -146,7 +146,8 @@ TEST_CASE("cuda: where the driver refuses a graph, the kernels are launched one 
 
 TEST_CASE("cuda: cuBLAS runs between the graphs of a compiled plan") {
   if (!has_gpus()) return;
-  const auto f = [](const Array& x) { return matmul(x.sort(), x).sort(); };
+  const auto shuffle = [](const Array& x) { return x.sort(0).sort(1).sort(0); };
+  const auto f = [&](const Array& x) { return shuffle(matmul(shuffle(x), x)); };
   const auto compiled = compile(f);
   const Calls launched("cuGraphLaunch");
   for (int round = 0; round < 2; ++round) {

@@ -16,6 +16,7 @@
 #include "runtime/cpu.hpp"
 #include "tests/simulator/fault.hpp"
 #include "tests/simulator/fiber.hpp"
+#include "tests/simulator/machine.hpp"
 #include "tests/simulator/memory.hpp"
 
 namespace weft_simulator {
@@ -26,8 +27,8 @@ constexpr std::size_t resident_blocks = 4;
 constexpr int most_fruitless_turns = 100'000;
 constexpr Word poison_word = 0x0101'0101'0101'0101 * poison;
 
-/// With a fixed seed, so that a failure can be repeated.
-std::minstd_rand dice;
+/// WEFT_SIMULATOR_SEED picks the schedule, so that a failure can be repeated.
+std::minstd_rand dice(setting("SEED", 0) + 1);
 
 enum class State : std::uint8_t { ready, paused, exchanging, at_barrier, finished };
 

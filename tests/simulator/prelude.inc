@@ -85,6 +85,15 @@ T atomicAdd(T* target, typename weft_simulator::Same<T>::Type value) {
   *target = old + value;
   return old;
 }
+// In global memory it takes a subnormal for 0. Shared memory is the module's .bss.
+extern "C" [[gnu::visibility("hidden")]] char __bss_start[], _end[];
+inline float atomicAdd(float* target, float value) {
+  const bool flushes = (char*)target < __bss_start || (char*)target >= _end;
+  const auto kept = [&](float x) { return flushes && __builtin_fabsf(x) < 0x1p-126f ? x * 0 : x; };
+  const float old = *target;
+  *target = kept(kept(old) + kept(value));
+  return old;
+}
 template <class T>
 T atomicMin(T* target, typename weft_simulator::Same<T>::Type value) {
   const T old = *target;
@@ -106,6 +115,10 @@ T atomicCAS(T* target, typename weft_simulator::Same<T>::Type expected,
   return old;
 }
 
+#define __float_as_uint(x) __builtin_bit_cast(unsigned, float(x))
+#define __uint_as_float(x) __builtin_bit_cast(float, unsigned(x))
+#define __double_as_longlong(x) __builtin_bit_cast(long long, double(x))
+#define __longlong_as_double(x) __builtin_bit_cast(double, (long long)(x))
 #define __popc __builtin_popcount
 #define __popcll __builtin_popcountll
 #define __ffs __builtin_ffs
