@@ -40,11 +40,12 @@ std::string list_targets(const runtime::Bundle& bundle) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
-/// A cubin runs on the later GPUs of its own generation, under a driver that is no older than it.
+/// A cubin needs a driver that is no older than it.
 std::vector<GpuTarget> targets_for(GpuTarget gpu, const runtime::Bundle& bundle) {
   std::vector<GpuTarget> targets;
   for (int architecture = gpu.architecture / 10 * 10; architecture <= gpu.architecture;
        ++architecture) {
+    if (!runtime::cuda::cubin_runs_on(architecture, gpu.architecture)) continue;
     for (int cuda = oldest_cuda; cuda <= gpu.cuda; ++cuda) {
       const GpuTarget target{architecture, cuda};
       if (bundle.targets.contains(name_of(target))) targets.push_back(target);

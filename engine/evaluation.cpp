@@ -60,14 +60,19 @@ class Evaluation {
       std::ranges::for_each(operands.all(), detail::release);
   }
 
-  /// The whole of an evaluation. Only `allocate` and what comes before it can fail.
+  /// The whole of an evaluation. After `allocate`, only a GPU can fail.
   bool run(std::span<Node* const> roots, std::span<std::byte> destination) {
     if (!claim(roots)) return true;
     if (reads(destination)) return false;
     allocate(destination);
-    program_->run({addresses_, numbers_, checks_, scratch_ ? scratch_->data() : nullptr,
-                   findings_ ? findings_->mailbox() : nullptr});
-    record();
+    try {
+      program_->run({addresses_, numbers_, checks_, scratch_ ? scratch_->data() : nullptr,
+                     findings_ ? findings_->mailbox() : nullptr});
+    } catch (const std::exception& error) {
+      if (overwrites_) record(lost_to(error));
+      throw;
+    }
+    record(nullptr);
     return true;
   }
 
@@ -114,11 +119,10 @@ class Evaluation {
     buffers_.resize(plan.buffers.size());
     results_.reserve(plan.results.size());
     dropped_.reserve(plan.results.size());
-    bool overwrites = false;
     for (ir::NodeId id = 0; id < std::ssize(walk.nodes); ++id) {
       Node& node = *walk.nodes[id];
       numbers_[id] = node.bits;
-      overwrites = overwrites || plan.given[id].standing.reusable;
+      overwrites_ = overwrites_ || plan.given[id].standing.reusable;
       if (node.failure) inherited_.emplace_back(id, node.failure);
       if (plan.check_of[id] != ir::none) sites_.emplace_back(id, *node.site);
       // An array that is made by formula costs nothing to make again.
@@ -129,7 +133,7 @@ class Evaluation {
         buffers_[k] = walk.nodes[plan.buffers[k].input]->buffer;
     }
     for (const ir::Result& result : plan.results) {
-      walk.nodes[result.node]->claim = claim_here(overwrites);
+      walk.nodes[result.node]->claim = claim_here(overwrites_);
       results_.push_back(Handle::to(*walk.nodes[result.node]));
     }
     claimed_ = true;
@@ -178,14 +182,14 @@ class Evaluation {
   }
 
   /// Inputs may have been overwritten by now, so the results must not stay pending.
-  void record() noexcept {
+  void record(const Failure& loss) noexcept {
     if (device_ == runtime::on_host)
       trace_failures(program_->plan(), checks_, sites_, inherited_, failures_);
     auto lock = lock_graphs();
     for (std::size_t k = 0; k < results_.size(); ++k) {
       const ir::Result result = program_->plan().results[k];
       dropped_.push_back(
-          detail::settle(Handle::node(results_[k]), buffers_[result.buffer], failure_of(k)));
+          detail::settle(Handle::node(results_[k]), buffers_[result.buffer], loss ? loss : failure_of(k)));
     }
     end_claims(std::move(lock));
   }
@@ -207,7 +211,7 @@ class Evaluation {
                                               std::pmr::new_delete_resource()};
 
   std::shared_ptr<const Program> program_;
-  bool claimed_ = false;
+  bool claimed_ = false, overwrites_ = false;
   std::pmr::vector<Array> results_{&memory_};
   std::pmr::vector<std::shared_ptr<runtime::Buffer>> buffers_{&memory_};
   std::pmr::vector<std::byte*> addresses_{&memory_};

@@ -10,24 +10,38 @@
 namespace weft::engine {
 namespace {
 
+template <class Kind>
+Failure failure_with(const std::string& message) {
+  return std::make_shared<Verdict>(Verdict{std::make_exception_ptr(Kind(message))});
+}
+
 // Made while there is memory, and never freed, since the host may evaluate as it exits.
-const Failure& terse_failure = *new Failure(std::make_shared<Verdict>(
-    Verdict{"an index is out of range, and there was no memory to say which"}));
+const Failure& terse_failure = *new Failure(
+    failure_with<IndexError>("an index is out of range, and there was no memory to say which"));
+const Failure& terse_loss =
+    *new Failure(failure_with<DeviceError>("this array was lost in an update that failed"));
 
 Failure failure_of(std::uint64_t index, bool is_signed, const primitive::CheckSite& site) try {
-  return std::make_shared<Verdict>(Verdict{describe_bad_index(index, is_signed, site)});
+  return failure_with<IndexError>(describe_bad_index(index, is_signed, site));
 } catch (const std::bad_alloc&) {
   return terse_failure;
 }
 
 }  // namespace
 
+Failure lost_to(const std::exception& error) noexcept try {
+  return failure_with<DeviceError>(
+      fmt::format("this array was lost in an update that failed: {}", error.what()));
+} catch (const std::bad_alloc&) {
+  return terse_loss;
+}
+
 Failure await(const Failure& failure) {
   return failure && failure->findings ? failure->findings->await(failure->result) : failure;
 }
 
 void raise(const Failure& failure) {
-  if (const Failure known = await(failure)) throw IndexError(known->message);
+  if (const Failure known = await(failure)) std::rethrow_exception(known->error);
 }
 
 void await(Inherited& inherited) {

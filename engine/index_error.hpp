@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <memory_resource>
 #include <span>
 #include <string>
@@ -16,24 +17,27 @@ namespace weft::engine {
 
 class Findings;
 
-/// The message of an IndexError, or else the run on a GPU that will tell whether there is one.
+/// The error that reading an array raises, or else the run on a GPU that will tell if there is one.
 struct Verdict {
-  std::string message;
+  std::exception_ptr error;
   Findings* findings = nullptr;
   std::size_t result = 0;  ///< of that run
 };
 
-/// A failure that has its message, or null if there turns out to be none. May wait for a GPU.
+/// The failure of results whose run threw this after it may have overwritten their inputs.
+Failure lost_to(const std::exception& error) noexcept;
+
+/// A failure that has its error, or null if there turns out to be none. May wait for a GPU.
 Failure await(const Failure& failure);
 
-/// Throws the IndexError, if there turns out to be one.
+/// Throws the error, if there turns out to be one.
 void raise(const Failure& failure);
 
 /// The checks of a plan's graph, and the failures of its inputs.
 using Sites = std::pmr::vector<std::pair<ir::NodeId, primitive::CheckSite>>;
 using Inherited = std::pmr::vector<std::pair<ir::NodeId, Failure>>;
 
-/// Leaves only failures that have their messages.
+/// Leaves only failures that have their errors.
 void await(Inherited& inherited);
 
 /// Gives each node the first failure under it, or leaves `by_node` empty if there is none at all.

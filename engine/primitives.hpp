@@ -141,8 +141,8 @@ Array compact(const Array& values, const Selection& selection);
 /// 64 random bits for each int64 counter, as uint64. The key is a 0-d uint64.
 Array hash(const Array& key, const Array& counters);
 
-/// The matrix product through a BLAS. The operands are both float32 or both float64, have equal
-/// leading axes, and extents from 2 to 2^31 - 1 on their last two.
+/// The matrix product through a BLAS. The operands have one float dtype, equal leading axes, and
+/// extents from 2 to 2^31 - 1 on their last two. 16-bit floats need a GPU, and give float32.
 Array matmul(const Array& a, const Array& b);
 
 // ---- For the transforms

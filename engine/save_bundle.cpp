@@ -48,7 +48,8 @@ runtime::cuda::NvrtcVersion nvrtc() try {
 /// The latest architecture that NVRTC knows whose cubins run on this one.
 GpuTarget target_for(int architecture) {
   const auto [major, minor, known] = nvrtc();
-  for (int older = architecture; older > 0 && older / 10 == architecture / 10; --older) {
+  for (int older = architecture; older >= runtime::cuda::oldest_architecture; --older) {
+    if (!runtime::cuda::cubin_runs_on(older, architecture)) continue;
     if (std::ranges::count(known, older) > 0) return {older, major};
   }
   throw ValueError(

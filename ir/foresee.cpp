@@ -142,7 +142,7 @@ void add_unfused(Kernels& kernels, const Graph& graph, const Node& node) {
       return;
     case Primitive::reduce: return add_reduction(kernels, node.combine, dtypes[0]);
     case Primitive::matmul:  // a small one is a sum of products
-      add_elementwise(kernels, Op::multiply, node.dtype, dtypes);
+      add_elementwise(kernels, Op::multiply, node.dtype, std::array{node.dtype, node.dtype});
       return add_reduction(kernels, Combine::add, node.dtype);
     case Primitive::hash: return kernels.push_back(single::hash(1));
     case Primitive::scan:

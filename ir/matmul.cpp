@@ -55,13 +55,13 @@ Node absorb_views(const Graph& graph, Node matmul) {
   return matmul;
 }
 
-Matmul matmul_of(const Node& matmul) {
+Matmul matmul_of(const Graph& graph, const Node& matmul) {
   const std::size_t batch_rank = matmul.shape.size() - 2, count = 3 + batch_rank;
   const auto operand = [&](std::size_t k) {
     const auto words = std::span(matmul.attributes).subspan(1 + k * count, count);
     return Matrices{words[0], words[1], words[2] != 0, {words.begin() + 3, words.end()}};
   };
-  return {matmul.dtype,
+  return {graph[matmul.operands[0]].dtype,
           {matmul.shape.begin(), matmul.shape.end() - 2},
           matmul.shape[batch_rank],
           matmul.attributes[0],

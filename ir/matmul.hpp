@@ -17,7 +17,7 @@ struct Matrices {
 
 /// Multiplies matrices of its first buffer by those of its second, into its third.
 struct Matmul {
-  DType dtype;
+  DType dtype;  ///< of the operands. 16-bit floats, which only a GPU takes, give float32
   Extents batch;
   std::int64_t rows, inner, columns;
   Matrices a, b;
@@ -32,6 +32,6 @@ std::int64_t offset_of(const Matrices& x, const Extents& batch, std::int64_t pro
 Node absorb_views(const Graph& graph, Node matmul);
 
 /// The step for a node that `absorb_views` gave.
-Matmul matmul_of(const Node& matmul);
+Matmul matmul_of(const Graph& graph, const Node& matmul);
 
 }  // namespace weft::ir

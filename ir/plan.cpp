@@ -31,7 +31,7 @@ Step make_step(const Graph& graph, Draft draft, const Memory& memory, Specialisa
     verify(draft.lowered.kernel);
     step.work = std::move(draft.lowered.kernel);
   } else if (const Node& root = graph[draft.roots[0]]; root.kind == Primitive::matmul) {
-    step.work = matmul_of(root);
+    step.work = matmul_of(graph, root);
   } else {
     step.work = sort_of(graph, root);
   }

@@ -54,7 +54,7 @@ Buffer::~Buffer() {
   if (borrowed_) return;
   counters.bytes_live.fetch_sub(static_cast<std::int64_t>(bytes_), std::memory_order_relaxed);
   if (device_ != on_host) {
-    cuda::free(device_, data_);
+    cuda::free(device_, data_, bytes_);
   } else if (chosen_guard() == Guard::none) {
     give_back_block(data_, bytes_);
   } else {

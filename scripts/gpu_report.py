@@ -121,8 +121,9 @@ def run_sanitizer(runner: Runner, deadline: float) -> str:
         return "compute-sanitizer is not installed, so that part was skipped."
     # The other CUDA tests make calls that are meant to fail, which the sanitizer would report.
     sample = [TESTS, "--source-file=*/tests/cuda/*", "--source-file-exclude=*/devices.cpp"]
+    start = ["env", "WEFT_GUARD=back", sanitizer, "--error-exitcode", "1", "--tool"]
     commands = {
-        f"sanitizer {tool}": [sanitizer, "--tool", tool, "--error-exitcode", "1", *sample]
+        f"sanitizer {tool}": [*start, tool, *sample]
         for tool in ("memcheck", "racecheck", "synccheck")
     }
     runner.run_together(commands, deadline)

@@ -75,6 +75,7 @@ Cases maps() {
       {"roll", [](X x) { return wf::roll(x, 5, 1) * 2; }, square},
       {"pad", [](X x) { return wf::pad(x, {{1, 1}}); }, square},
       {"concatenate", [](X x, X y) { return wf::concatenate({x, y}); }, flat, flat},
+      {"to_host_and_back", [](X x) { return x.to(wf::Device::cpu()).to(x.device()); }, flat},
       {"transpose", [](X x) { return x.transpose() * 2; }, square},
       {"stencil",
        [=](X x) { return x(before, inner) + x(after, inner) + x(inner, before) + x(inner, after); },

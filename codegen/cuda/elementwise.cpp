@@ -78,8 +78,6 @@ std::string elementwise(Op op, DType from, DType to, std::span<const std::string
     case Op::expm1:
     case Op::log:
     case Op::log1p:
-    case Op::log2:
-    case Op::log10:
     case Op::sin:
     case Op::cos:
     case Op::tan:
@@ -96,6 +94,8 @@ std::string elementwise(Op op, DType from, DType to, std::span<const std::string
     case Op::atan2:
     case Op::hypot:
     case Op::copysign: return call(math(info(op).name, to));
+    case Op::log2: return format("whole_if_exact<2>({}, {})", call(math("log2", to)), a);
+    case Op::log10: return format("whole_if_exact<10>({}, {})", call(math("log10", to)), a);
     case Op::sigmoid:
       return format("logistic({0}, {1}(-{2}({0})))", a, math("exp", to), math("fabs", to));
     case Op::add: return arithmetic(a, '+', b, to);
@@ -104,7 +104,7 @@ std::string elementwise(Op op, DType from, DType to, std::span<const std::string
     case Op::divide: return infix("/");
     case Op::floor_divide: return division(a, b, to) + ".quotient";
     case Op::remainder: return division(a, b, to) + ".rest";
-    case Op::pow: return call(is_float(to) ? math("pow", to) : "integer_power");
+    case Op::pow: return call(is_float(to) ? "real_power" : "integer_power");
     case Op::minimum: return call("Min::of");
     case Op::maximum: return call("Max::of");
     case Op::logaddexp: return call("log_add_exp");

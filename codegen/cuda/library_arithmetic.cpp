@@ -160,6 +160,36 @@ template <class T> DEVICE T integer_power(T base, T exponent) {
   return result;
 }
 
+@exact_power
+// x to the whole power y, if products give that or its reciprocal without rounding. Else NaN.
+template <class T> DEVICE T exact_power(T x, T y) {
+  const T none = from_bits<T>(~0ull);
+  if (y != T(rint(y)) || fabs(y) > 2048) return none;
+  T result = 1;
+  for (u32 n = fabs(y); n != 0; n /= 2, x *= x) {
+    if ((n % 2 == 1 && fma(result, x, -(result * x)) != 0) || (n > 1 && fma(x, x, -(x * x)) != 0)) {
+      return none;
+    }
+    if (n % 2 == 1) result *= x;
+  }
+  return y < 0 ? 1 / result : result;
+}
+
+@real_power
+// CUDA's own can be a unit in the last place from a result that is exact.
+template <class T> DEVICE T real_power(T x, T y) {
+  const T exact = y == T(0.5) && x > 0 ? T(sqrt(x)) : exact_power(x, y);
+  return exact == exact ? exact : T(pow(x, y));
+}
+
+@whole_if_exact
+// Likewise for a logarithm.
+template <i32 base, class T> DEVICE T whole_if_exact(T logarithm, T x) {
+  const T whole = rint(logarithm);
+  const bool is_near = fabs(logarithm - whole) < T(1e-4);
+  return is_near && exact_power(T(base), whole) == x ? whole : logarithm;
+}
+
 @Division
 template <class T> struct Division { T quotient, rest; };
 

@@ -116,7 +116,7 @@ DLManagedTensor* to_dlpack(const Array& x) {
     const std::unique_ptr<Exported> owned(static_cast<Exported*>(self->manager_ctx));
     // The receiver's kernels may still be queued, and the memory is now free to be overwritten.
     if (const DLDevice device = self->dl_tensor.device; device.device_type == kDLCUDA)
-      runtime::cuda::follow_host_quietly(device.device_id);
+      runtime::cuda::follow_host_later(device.device_id);
   };
   return &exported.release()->tensor;
 }

@@ -15,6 +15,7 @@
 #include "engine/ops/promote.hpp"
 #include "engine/ops/views.hpp"
 #include "engine/place.hpp"
+#include "runtime/cuda/gpu.hpp"
 
 namespace weft {
 
@@ -40,10 +41,19 @@ Shape joined(Shape first, const Shape& second) {
   return first;
 }
 
-/// Both have two axes or more, and one dtype, which is not a 16-bit float.
+/// A GPU's tensor cores take 16-bit floats as they are. bfloat16 came to them with sm_80.
+DType operand_dtype(const Array& a, const Array& b, DType dtype) {
+  const int place = engine::shared(engine::place_of(a), engine::place_of(b));
+  if (place == engine::anywhere || place == runtime::on_host) return working_dtype(dtype);
+  const bool is_new = runtime::cuda::gpu(place).properties().architecture >= 80;
+  return dtype == bfloat16 && !is_new ? float32 : dtype;
+}
+
+/// Both have two axes or more, and one dtype. The result has its working dtype.
 Array multiply_matrices(const Array& a, const Array& b, const Shape& batch) {
   if (!suits_blas(a, b)) {
-    return sum(expand_dims(a, -1) * expand_dims(b, -3), -2, KeepDims::no, a.dtype());
+    const DType dtype = working_dtype(a.dtype());
+    return sum(expand_dims(astype(a, dtype), -1) * expand_dims(astype(b, dtype), -3), -2, KeepDims::no, dtype);
   }
   return primitive::matmul(broadcast_to(a, joined(batch, {a.shape(-2), a.shape(-1)})),
                            broadcast_to(b, joined(batch, {b.shape(-2), b.shape(-1)})));
@@ -53,7 +63,8 @@ Array multiply(const char* name, const Array& a, const Array& b, const Shape& ba
   const Shape shape = joined(batch, {a.shape(-2), b.shape(-1)});
   checked_size(name, shape);
   const DType dtype = promote(a.dtype(), b.dtype());
-  const Array x = astype(a, working_dtype(dtype)), y = astype(b, working_dtype(dtype));
+  const DType taken = operand_dtype(a, b, dtype);
+  const Array x = astype(a, taken), y = astype(b, taken);
   // Many matrices times the same one are one tall matrix times it.
   if (x.ndim() > 2 && y.ndim() == 2 && x.size() > 0) {
     const Array tall = reshape(x, {-1, x.shape(-1)});

@@ -258,7 +258,7 @@ void differentiate(const Operation& operation, const Array& g, Cotangents& sums)
     case Primitive::compact:
       return sums.add_at(x, std::array{primitive::compact(iota(x.size()), {operands[1], y.size()})},
                          g);
-    case Primitive::matmul: return product(x, operands[1], g, sums);
+    case Primitive::matmul: return product(x, operands[1], astype(g, x.dtype()), sums);
     default: throw InternalError("a primitive that gives floats has no derivative");
   }
 }

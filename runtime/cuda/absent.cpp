@@ -20,11 +20,11 @@ Properties properties_of(int /*ordinal*/) { refuse(); }
 
 Gpu& gpu(int /*ordinal*/) { refuse(); }
 
-void free(int /*ordinal*/, std::byte* /*memory*/) noexcept {}
+void free(int /*ordinal*/, std::byte* /*memory*/, std::size_t /*bytes*/) noexcept {}
 
 void wait_quietly(int /*ordinal*/) noexcept {}
 
-void follow_host_quietly(int /*ordinal*/) noexcept {}
+void follow_host_later(int /*ordinal*/) noexcept {}
 
 void release_pools() {}
 

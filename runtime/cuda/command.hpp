@@ -34,7 +34,7 @@ struct Product {
     std::int64_t stride;  ///< from one matrix to the next; not negative
   };
 
-  DType dtype;  ///< float32 or float64
+  DType dtype;  ///< of the operands. 16-bit floats give float32
   int count, rows, inner, columns;
   Matrices a, b;
   std::byte* result;

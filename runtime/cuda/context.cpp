@@ -5,6 +5,26 @@
 #include <fmt/core.h>
 
 namespace weft::runtime::cuda {
+namespace {
+
+/// The errors after which, as cuda.h has it, the process has to be ended to use the GPU again.
+bool is_sticky(CUresult result) {
+  switch (result) {
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED: return true;
+    default: return false;
+  }
+}
+
+}  // namespace
 
 Context::Context(int ordinal) : ordinal_(ordinal) {
   CUdevice device = 0;
@@ -14,17 +34,11 @@ Context::Context(int ordinal) : ordinal_(ordinal) {
   call("cuEventCreate", cuda.cuEventCreate, &handover_, CU_EVENT_DISABLE_TIMING);
 }
 
-CUresult Context::remember(CUresult result) noexcept {
-  if (result != CUDA_SUCCESS) failure_.store(result);
-  return result;
-}
-
 void Context::check(const char* name, CUresult result) const {
   if (result == CUDA_SUCCESS) return;
   const std::string what =
       fmt::format("cuda:{}: {} gives {}", ordinal_, name, cuda.describe(result));
-  if (failure_.load() != CUDA_SUCCESS)
-    throw DeviceError(what + "; this process can no longer use the device");
+  if (is_sticky(result)) throw DeviceError(what + "; this process can no longer use the device");
   if (result == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(what);
   if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
     throw DeviceError(what + "; install an NVRTC that knows this GPU, or a newer driver");
@@ -58,10 +72,18 @@ void Context::set_stream(CUstream stream) {
   has_hosts_stream_ = stream != nullptr;
 }
 
-void Context::wait() { work("waiting for work", cuda.cuStreamSynchronize, stream().handle); }
+CUresult Context::repay() noexcept {
+  const std::uint64_t owed = waits_owed_;
+  if (waits_done_ == owed) return CUDA_SUCCESS;
+  const CUresult result = attempt(cuda.cuCtxSynchronize);
+  if (result == CUDA_SUCCESS) waits_done_ = owed;
+  return result;
+}
 
-void Context::wait_quietly() noexcept {
-  remember(attempt(cuda.cuStreamSynchronize, stream().handle));
+void Context::wait() { call("waiting for work", cuda.cuStreamSynchronize, stream().handle); }
+
+bool Context::wait_quietly() noexcept {
+  return attempt(cuda.cuStreamSynchronize, stream().handle) == CUDA_SUCCESS;
 }
 
 }  // namespace weft::runtime::cuda

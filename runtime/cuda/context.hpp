@@ -2,7 +2,7 @@
 #pragma once
 
 #include <atomic>
-#include <cstddef>
+#include <cstdint>
 #include <shared_mutex>
 
 #include "runtime/cuda/driver.hpp"
@@ -17,10 +17,9 @@ class Context {
  public:
   explicit Context(int ordinal);
 
-  /// Calls a function with this context current, unless the GPU has failed.
+  /// Calls a function with this context current.
   template <class Body>
   CUresult within(Body body) const noexcept {
-    if (const CUresult failure = failure_.load(); failure != CUDA_SUCCESS) return failure;
     if (inherited_driver()) return CUDA_ERROR_NOT_INITIALIZED;
     if (const CUresult pushed = cuda.cuCtxPushCurrent(handle_); pushed != CUDA_SUCCESS)
       return pushed;
@@ -40,14 +39,6 @@ class Context {
     check(name, attempt(function, arguments...));
   }
 
-  /// The same for work on the stream. If that fails, an update in place may be half done.
-  template <class Pointer, class... Arguments>
-  void work(const char* name, Pointer function, Arguments... arguments) {
-    check(name, remember(attempt(function, arguments...)));
-  }
-
-  /// Makes a failure the result of every later call. So one that cannot be thrown is not lost.
-  CUresult remember(CUresult result) noexcept;
   void check(const char* name, CUresult result) const;
 
   /// The stream is not replaced while one of these lives, as a temporary does until its call ends.
@@ -59,11 +50,16 @@ class Context {
 
   /// Goes over to a stream of the host's, which is made to wait for the work so far.
   void set_stream(CUstream stream);
-  bool has_hosts_stream() const { return has_hosts_stream_; }
+
+  /// Notes that later work has to come after all that the host has queued so far.
+  void owe_wait() noexcept { waits_owed_ += has_hosts_stream_ ? 0 : 1; }
+  /// Waits for that, if it is owed. If that fails, as while the host captures a graph, it stays owed.
+  CUresult repay() noexcept;
+  void catch_up() { check("waiting for the host's work", repay()); }
 
   void wait();
-  /// A failure is left for the next call to report.
-  void wait_quietly() noexcept;
+  /// False if that fails. Where work has failed, the driver says so again at every later call.
+  bool wait_quietly() noexcept;
 
   CUcontext handle() const { return handle_; }
   int ordinal() const { return ordinal_; }
@@ -73,12 +69,12 @@ class Context {
  private:
   int ordinal_;
   CUcontext handle_ = nullptr;
-  std::atomic<CUresult> failure_ = CUDA_SUCCESS;
 
   mutable std::shared_mutex stream_mutex_;
   CUstream stream_ = nullptr;
   CUevent handover_ = nullptr;
   std::atomic<bool> has_hosts_stream_ = false;
+  std::atomic<std::uint64_t> waits_owed_ = 0, waits_done_ = 0;
 };
 
 }  // namespace weft::runtime::cuda

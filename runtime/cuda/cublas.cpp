@@ -8,14 +8,21 @@
 namespace weft::runtime::cuda {
 namespace {
 
-// cuBLAS's enumerators. Its default mode computes in the operands' own precision, never in TF32.
-constexpr int success = 0, as_it_is = 0, transposed = 1, default_math = 0;
+// cuBLAS's enumerators.
+constexpr int success = 0, allocation_failed = 3, as_it_is = 0, transposed = 1, any_algorithm = -1;
+/// The default, which never computes in TF32, and no partial sums in 16 bits.
+constexpr int math_mode = 16;
+constexpr int in_float32 = 68, in_float64 = 70;
 
-template <class T>
-using Gemm = int (*)(void* handle, int a_form, int b_form, int m, int n, int k, const T* alpha,
-                     const T* a, int a_lead, long long a_stride, const T* b, int b_lead,
-                     long long b_stride, const T* beta, T* c, int c_lead, long long c_stride,
-                     int count);
+int data_type(DType dtype) {
+  return dtype == float32 ? 0 : dtype == float64 ? 1 : dtype == float16 ? 2 : 14;
+}
+
+using Gemm = int (*)(void* handle, int a_form, int b_form, int m, int n, int k, const void* alpha,
+                     const void* a, int a_type, int a_lead, long long a_stride, const void* b,
+                     int b_type, int b_lead, long long b_stride, const void* beta, void* c,
+                     int c_type, int c_lead, long long c_stride, int count, int compute_type,
+                     int algorithm);
 
 struct Cublas : Library {
   using Library::Library;
@@ -24,8 +31,7 @@ struct Cublas : Library {
   int (*set_stream)(void* handle, CUstream) = find<decltype(set_stream)>("cublasSetStream_v2");
   int (*set_math_mode)(void* handle, int) = find<decltype(set_math_mode)>("cublasSetMathMode");
   const char* (*name_of)(int status) = find<decltype(name_of)>("cublasGetStatusName");
-  Gemm<float> sgemm = find<Gemm<float>>("cublasSgemmStridedBatched");
-  Gemm<double> dgemm = find<Gemm<double>>("cublasDgemmStridedBatched");
+  Gemm gemm = find<Gemm>("cublasGemmStridedBatchedEx");
 };
 
 std::optional<Cublas> open_cublas() try {
@@ -44,50 +50,58 @@ const std::optional<Cublas>& cublas() {
 
 // cuBLAS goes by columns, so it sees each matrix transposed, and is asked for b times a.
 template <class T>
-int multiply(Gemm<T> gemm, void* handle, const Product& p) {
+int multiply(void* handle, const Product& p) {
   const T one = 1, zero = 0;
-  return gemm(handle, p.b.transposed ? transposed : as_it_is,
+  const int type = data_type(p.dtype);
+  return cublas()->gemm(handle, p.b.transposed ? transposed : as_it_is,
               p.a.transposed ? transposed : as_it_is, p.columns, p.rows, p.inner, &one,
-              reinterpret_cast<const T*>(p.b.first), p.b.lead, p.b.stride,
-              reinterpret_cast<const T*>(p.a.first), p.a.lead, p.a.stride, &zero,
-              reinterpret_cast<T*>(p.result), p.columns, std::int64_t{p.rows} * p.columns, p.count);
+              p.b.first, type, p.b.lead, p.b.stride, p.a.first, type, p.a.lead, p.a.stride, &zero,
+              p.result, data_type(sizeof(T) == 4 ? float32 : float64), p.columns, std::int64_t{p.rows} * p.columns, p.count,
+              sizeof(T) == 4 ? in_float32 : in_float64, any_algorithm);
 }
 
 }  // namespace
 
+template <class Body>
+void Blas::call(const char* name, Body body) const {
+  int status = success;
+  context_.check(name, context_.within([&] {
+    status = body(*cublas());
+    return CUDA_SUCCESS;
+  }));
+  if (status == success) return;
+  const std::string what =
+      fmt::format("cuda:{}: {} gives {}; with WEFT_BLAS=0 products do not use cuBLAS",
+                  context_.ordinal(), name, cublas()->name_of(status));
+  if (status == allocation_failed) throw OutOfMemory(what);
+  throw DeviceError(what);
+}
+
 bool Blas::works() {
   const std::scoped_lock lock(mutex_);
-  if (tried_ || !cublas()) return handle_ != nullptr;
-  const Cublas& blas = *cublas();
-  const CUresult result = context_.within([&] {
+  if (!cublas()) return false;
+  if (handle_ == nullptr) {
     void* made = nullptr;
-    if (blas.create(&made) == success && blas.set_math_mode(made, default_math) == success)
-      handle_ = made;
-    return CUDA_SUCCESS;
-  });
-  context_.check("starting cuBLAS", result);
-  tried_ = true;
-  return handle_ != nullptr;
+    call("starting cuBLAS", [&](const Cublas& blas) {
+      const int status = blas.create(&made);
+      return status == success ? blas.set_math_mode(made, math_mode) : status;
+    });
+    handle_ = made;
+  }
+  return true;
 }
 
 void Blas::queue(const Product& product) {
   const std::scoped_lock lock(mutex_);
   const Context::HeldStream stream = context_.stream();
-  const Cublas& blas = *cublas();
-  int status = success;
-  const CUresult result = context_.remember(context_.within([&] {
-    if (stream_ != stream.handle) status = blas.set_stream(handle_, stream_ = stream.handle);
-    if (status == success) {
-      status = product.dtype == float32 ? multiply(blas.sgemm, handle_, product)
-                                        : multiply(blas.dgemm, handle_, product);
-    }
-    return status == success ? CUDA_SUCCESS : CUDA_ERROR_LAUNCH_FAILED;
-  }));
-  if (status == success) return context_.check("a matrix product", result);
-  throw DeviceError(
-      fmt::format("cuda:{}: cuBLAS gives {}; this process can no longer use the device. With "
-                  "WEFT_BLAS=0 products do not use cuBLAS",
-                  context_.ordinal(), blas.name_of(status)));
+  if (stream_ != stream.handle) {
+    call("cublasSetStream", [&](const Cublas& blas) { return blas.set_stream(handle_, stream.handle); });
+    stream_ = stream.handle;
+  }
+  call("a matrix product", [&](const Cublas& /*blas*/) {
+    return product.dtype == float64 ? multiply<double>(handle_, product)
+                                    : multiply<float>(handle_, product);
+  });
 }
 
 }  // namespace weft::runtime::cuda

@@ -35,6 +35,7 @@ struct Driver : Library {
   WEFT_IMPORT(cuStreamWaitEvent);
   WEFT_IMPORT(cuEventCreate);
   WEFT_IMPORT(cuEventRecord);
+  WEFT_IMPORT(cuEventSynchronize);
 
   WEFT_IMPORT(cuMemPoolCreate);
   WEFT_IMPORT(cuMemPoolSetAttribute);

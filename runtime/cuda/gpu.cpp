@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <limits>
 #include <mutex>
 #include <utility>
 
@@ -12,7 +11,9 @@
 #include "runtime/cuda/context.hpp"
 #include "runtime/cuda/cublas.hpp"
 #include "runtime/cuda/mailbox.hpp"
+#include "runtime/cuda/memory.hpp"
 #include "runtime/cuda/routine.hpp"
+#include "runtime/cuda/staging.hpp"
 
 namespace weft::runtime::cuda {
 namespace {
@@ -46,6 +47,13 @@ int attribute(int ordinal, CUdevice_attribute which) {
   return value;
 }
 
+Properties checked_properties(int ordinal) {
+  Properties gpu = properties_of(ordinal);
+  if (gpu.architecture >= oldest_architecture) return gpu;
+  throw DeviceError(fmt::format("cuda:{}, {}, is an sm_{}, and Weft needs sm_{} or later", ordinal,
+                                gpu.name, gpu.architecture, oldest_architecture));
+}
+
 class LoadedModule final : public Module {
  public:
   LoadedModule(Context& context, std::span<const std::byte> image) : context_(context) {
@@ -55,8 +63,8 @@ class LoadedModule final : public Module {
   LoadedModule& operator=(const LoadedModule&) = delete;
 
   ~LoadedModule() override {
-    context_.wait_quietly();  // its kernels may still be queued
-    context_.remember(context_.attempt(cuda_.cuModuleUnload, handle_));
+    // Its kernels may still be queued.
+    if (context_.wait_quietly()) context_.attempt(cuda_.cuModuleUnload, handle_);
   }
 
   Function function(const std::string& name, int threads) const override {
@@ -80,63 +88,28 @@ class LoadedModule final : public Module {
 
 class OpenGpu final : public Gpu {
  public:
-  explicit OpenGpu(int ordinal) : context_(ordinal), properties_(properties_of(ordinal)) {
-    if (attribute(ordinal, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) make_pool(ordinal);
-  }
+  explicit OpenGpu(int ordinal)
+      : properties_(checked_properties(ordinal)),
+        context_(ordinal),
+        memory_(context_, attribute(ordinal, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) {}
 
   const Properties& properties() const override { return properties_; }
 
-  std::byte* allocate(std::size_t bytes) override {
-    // An atomic update of a byte rewrites the word around it.
-    const std::size_t padded = std::max<std::size_t>((bytes + 3) / 4 * 4, 4);
-    CUdeviceptr memory = 0;
-    const auto take = [&] {
-      if (pool_ == nullptr) return context_.attempt(cuda_.cuMemAlloc, &memory, padded);
-      return context_.attempt(cuda_.cuMemAllocFromPoolAsync, &memory, padded, pool_,
-                              context_.stream().handle);
-    };
-    CUresult result = take();
-    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-      release_pool();
-      result = take();
-    }
-    if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
-    context_.check("allocating", result);
-    return reinterpret_cast<std::byte*>(memory);
-  }
-
-  void free(std::byte* memory) noexcept override {
-    if (pool_ != nullptr) {
-      context_.remember(
-          context_.attempt(cuda_.cuMemFreeAsync, address(memory), context_.stream().handle));
-    } else {
-      wait_quietly();
-      context_.remember(context_.attempt(cuda_.cuMemFree, address(memory)));
-    }
-  }
-
-  void release_pool() {
-    wait();
-    if (pool_ != nullptr) context_.call("cuMemPoolTrimTo", cuda_.cuMemPoolTrimTo, pool_, 0);
-  }
+  std::byte* allocate(std::size_t bytes) override { return memory_.allocate(bytes); }
 
   void upload(std::byte* destination, const void* source, std::size_t bytes) override {
-    if (bytes == 0) return;
-    context_.work("cuMemcpyHtoDAsync", cuda_.cuMemcpyHtoDAsync, address(destination), source, bytes,
-                  context_.stream().handle);
-    wait();  // if the host has pinned the source, it has not been read yet
+    context_.catch_up();
+    if (bytes > 0) staging_.upload(destination, static_cast<const std::byte*>(source), bytes);
   }
 
   void download(void* destination, const std::byte* source, std::size_t bytes) override {
-    if (bytes == 0) return;
-    context_.work("cuMemcpyDtoHAsync", cuda_.cuMemcpyDtoHAsync, destination, address(source), bytes,
-                  context_.stream().handle);
-    wait();
+    if (bytes > 0) staging_.download(static_cast<std::byte*>(destination), source, bytes);
   }
 
   void copy(std::byte* destination, const std::byte* source, std::size_t bytes) override {
     if (bytes == 0) return;
-    context_.work("cuMemcpyDtoDAsync", cuda_.cuMemcpyDtoDAsync, address(destination),
+    context_.catch_up();
+    context_.call("cuMemcpyDtoDAsync", cuda_.cuMemcpyDtoDAsync, address(destination),
                   address(source), bytes, context_.stream().handle);
   }
 
@@ -149,6 +122,7 @@ class OpenGpu final : public Gpu {
   bool has_blas() override { return blas_.works(); }
 
   void queue(Commands commands) override {
+    context_.catch_up();
     for (const Command& command : commands)
       std::visit([this](const auto& work) { this->start(work); }, command);
   }
@@ -159,29 +133,28 @@ class OpenGpu final : public Gpu {
 
   void set_stream(void* stream) override { context_.set_stream(static_cast<CUstream>(stream)); }
 
-  void follow_host() override { context_.check("waiting for the host's work", catch_up()); }
+  void follow_host() override {
+    context_.owe_wait();
+    context_.catch_up();
+  }
 
   bool reaches(std::span<const std::byte> memory) const override {
     return reaches(address(&memory.front())) && reaches(address(&memory.back()));
   }
 
-  void wait_quietly() noexcept { context_.wait_quietly(); }
-
-  CUresult catch_up() noexcept {
-    if (context_.has_hosts_stream()) return CUDA_SUCCESS;
-    return context_.remember(context_.attempt(cuda_.cuCtxSynchronize));
-  }
+  Context& context() { return context_; }
+  Memory& memory() { return memory_; }
 
  private:
   void start(const Launch& launch) {
     void* parameter = const_cast<std::uint64_t*>(launch.arguments.data());
-    context_.work("cuLaunchKernel", cuda_.cuLaunchKernel,
+    context_.call("cuLaunchKernel", cuda_.cuLaunchKernel,
                   reinterpret_cast<CUfunction>(launch.function), launch.blocks, 1, 1,
                   launch.threads, 1, 1, 0, context_.stream().handle, &parameter, nullptr);
   }
 
   void start(const Clear& clear) {
-    context_.work("cuMemsetD8Async", cuda_.cuMemsetD8Async, address(clear.memory), 0, clear.bytes,
+    context_.call("cuMemsetD8Async", cuda_.cuMemsetD8Async, address(clear.memory), 0, clear.bytes,
                   context_.stream().handle);
   }
 
@@ -195,23 +168,11 @@ class OpenGpu final : public Gpu {
     return result == CUDA_SUCCESS && for_kernels == byte;
   }
 
-  /// A pool of Weft's own, so that the settings of the host's stay as they are.
-  void make_pool(int ordinal) {
-    CUmemPoolProps kind{};
-    kind.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
-    kind.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-    kind.location.id = ordinal;
-    context_.call("cuMemPoolCreate", cuda_.cuMemPoolCreate, &pool_, &kind);
-    // By default every wait would hand the idle memory back.
-    cuuint64_t kept = std::numeric_limits<cuuint64_t>::max();
-    context_.call("cuMemPoolSetAttribute", cuda_.cuMemPoolSetAttribute, pool_,
-                  CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept);
-  }
-
+  Properties properties_;
   Context context_;
   const Driver& cuda_ = context_.cuda;
-  CUmemoryPool pool_ = nullptr;  ///< null where the GPU has no pools
-  Properties properties_;
+  Memory memory_;
+  Staging staging_{context_};
   Mailboxes mailboxes_{context_};
   Blas blas_{context_};
 };
@@ -250,16 +211,18 @@ Gpu& gpu(int ordinal) {
   return *slot.load();
 }
 
-void free(int ordinal, std::byte* memory) noexcept { open_gpus[ordinal].load()->free(memory); }
+void free(int ordinal, std::byte* memory, std::size_t bytes) noexcept {
+  open_gpus[ordinal].load()->memory().free(memory, bytes);
+}
 
-void wait_quietly(int ordinal) noexcept { open_gpus[ordinal].load()->wait_quietly(); }
+void wait_quietly(int ordinal) noexcept { open_gpus[ordinal].load()->context().wait_quietly(); }
 
-void follow_host_quietly(int ordinal) noexcept { open_gpus[ordinal].load()->catch_up(); }
+void follow_host_later(int ordinal) noexcept { open_gpus[ordinal].load()->context().owe_wait(); }
 
 void release_pools() {
   if (inherited_driver()) return;
   for (const std::atomic<OpenGpu*>& slot : open_gpus) {
-    if (OpenGpu* const open = slot.load()) open->release_pool();
+    if (OpenGpu* const open = slot.load()) open->memory().release();
   }
 }
 

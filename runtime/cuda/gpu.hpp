@@ -11,6 +11,15 @@
 
 namespace weft::runtime::cuda {
 
+/// Kernels rely on the scheduling of threads that came with Volta.
+inline constexpr int oldest_architecture = 70;
+
+/// A cubin runs on the later GPUs of its own generation, unless it is for an embedded chip.
+constexpr bool cubin_runs_on(int target, int gpu) {
+  const bool is_embedded = target == 72 || target == 87 || target == 101;
+  return target == gpu || (target < gpu && target / 10 == gpu / 10 && !is_embedded);
+}
+
 struct Properties {
   std::string name;
   int architecture = 0;    ///< 90 for sm_90
@@ -47,8 +56,8 @@ class Routine {
 };
 
 /// Work is queued on one stream, and runs in the order of the calls. Any thread may call, and the
-/// thread's own CUDA context stays current. A failure is a DeviceError. Once queued work has
-/// failed, the GPU's memory may hold anything, so every later call fails too.
+/// thread's own CUDA context stays current. A failure is a DeviceError. Once a kernel has
+/// faulted, the driver fails every later call. After any other failure the GPU can still be used.
 class Gpu {
  public:
   virtual const Properties& properties() const = 0;
@@ -56,10 +65,8 @@ class Gpu {
   /// Uninitialised, and padded to whole 32-bit words. Null if there is no room, even after the pool
   /// has been released.
   virtual std::byte* allocate(std::size_t bytes) = 0;
-  /// The memory returns to the pool when the work that is queued has finished with it.
-  virtual void free(std::byte* memory) noexcept = 0;
 
-  /// These two wait.
+  /// These two return when they are done with the host's memory.
   virtual void upload(std::byte* destination, const void* source, std::size_t bytes) = 0;
   virtual void download(void* destination, const std::byte* source, std::size_t bytes) = 0;
 
@@ -96,10 +103,13 @@ Properties properties_of(int ordinal);
 /// The GPU lives as long as the process. Throws a DeviceError that names the cause and the cure.
 Gpu& gpu(int ordinal);
 
-/// For destructors, on a GPU that is open. A failure is left for the next call to report.
-void free(int ordinal, std::byte* memory) noexcept;
+// For destructors, on a GPU that is open.
+
+/// The memory is used again only by work that is queued later.
+void free(int ordinal, std::byte* memory, std::size_t bytes) noexcept;
 void wait_quietly(int ordinal) noexcept;
-void follow_host_quietly(int ordinal) noexcept;
+/// As `follow_host`, but the wait comes before the next work that writes to the GPU's memory.
+void follow_host_later(int ordinal) noexcept;
 
 /// Gives the idle memory of each GPU in use back to the driver.
 void release_pools();

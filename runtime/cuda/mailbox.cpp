@@ -27,7 +27,7 @@ class Mailboxes::Lent final : public Mailbox {
 
   void fill(const std::byte* source) override {
     Context& context = owner_.context_;
-    context.work("cuMemcpyDtoHAsync", context.cuda.cuMemcpyDtoHAsync, words_.data(),
+    context.call("cuMemcpyDtoHAsync", context.cuda.cuMemcpyDtoHAsync, words_.data(),
                  address(source), words_.size_bytes(), context.stream().handle);
   }
 

@@ -3,7 +3,7 @@
 #include <nvrtc.h>
 
 #include <algorithm>
-#include <array>
+#include <atomic>
 #include <filesystem>
 #include <memory>
 #include <utility>
@@ -48,18 +48,6 @@ struct Nvrtc : Library, NvrtcVersion {
   WEFT_IMPORT(nvrtcGetPTX);
 };
 
-/// A driver loads no code from a later major version than its own, so that one is the last resort.
-void* find_library(int driver_major) {
-  std::array files{"libnvrtc.so.13", "libnvrtc.so.12"};
-  if (driver_major < newest_major) std::ranges::reverse(files);
-  for (const char* file : files) {
-    if (void* const handle = open_from_toolkit(file)) return handle;
-  }
-  throw DeviceError(
-      "there is no NVRTC to compile CUDA kernels with: install the CUDA toolkit, 12 or 13, and set "
-      "CUDA_HOME to it, or put the folder of libnvrtc.so.12 or .13 in LD_LIBRARY_PATH");
-}
-
 /// NVRTC opens this by name alone, which fails in a folder that the loader does not search. If it
 /// is not beside NVRTC either, the first compilation says so.
 void preload_builtins(const Nvrtc& nvrtc) {
@@ -69,46 +57,62 @@ void preload_builtins(const Nvrtc& nvrtc) {
   dlopen(fs::path(library.dli_fname).replace_filename(name).c_str(), RTLD_NOW | RTLD_LOCAL);
 }
 
-Nvrtc open_nvrtc(int driver_major) {
-  Nvrtc nvrtc(find_library(driver_major), "install the NVRTC of CUDA 12 or 13");
-  nvrtc.check("nvrtcVersion", nvrtc.nvrtcVersion(&nvrtc.major, &nvrtc.minor));
-  if (nvrtc.major > driver_major) {
-    throw DeviceError(
-        fmt::format("NVRTC {}.{} is too new for a driver for CUDA {}: upgrade the driver, or set "
-                    "CUDA_HOME to a toolkit of that version",
-                    nvrtc.major, nvrtc.minor, driver_major));
-  }
-  preload_builtins(nvrtc);
+/// Null if it is not installed. It is never destroyed: a host may still evaluate while it exits.
+const Nvrtc* open_nvrtc(const char* file) {
+  void* const handle = open_from_toolkit(file);
+  if (handle == nullptr) return nullptr;
+  auto nvrtc = std::make_unique<Nvrtc>(handle, "install the NVRTC of CUDA 12 or 13");
+  nvrtc->check("nvrtcVersion", nvrtc->nvrtcVersion(&nvrtc->major, &nvrtc->minor));
+  preload_builtins(*nvrtc);
   int count = 0;
-  nvrtc.check("nvrtcGetNumSupportedArchs", nvrtc.nvrtcGetNumSupportedArchs(&count));
-  nvrtc.architectures.resize(count);
-  nvrtc.check("nvrtcGetSupportedArchs", nvrtc.nvrtcGetSupportedArchs(nvrtc.architectures.data()));
-  return nvrtc;
+  nvrtc->check("nvrtcGetNumSupportedArchs", nvrtc->nvrtcGetNumSupportedArchs(&count));
+  nvrtc->architectures.resize(count);
+  nvrtc->check("nvrtcGetSupportedArchs", nvrtc->nvrtcGetSupportedArchs(nvrtc->architectures.data()));
+  return nvrtc.release();
 }
 
-// Never destroyed: a host may still evaluate arrays while it exits.
-const Nvrtc& nvrtc_for(int driver_major) {
-  if (driver_major >= newest_major) {
-    static const Nvrtc& newest = *new Nvrtc(open_nvrtc(newest_major));
-    return newest;
-  }
-  static const Nvrtc& older = *new Nvrtc(open_nvrtc(driver_major));
-  return older;
+/// Opens the library at the first call that finds it.
+template <int major>
+const Nvrtc* installed() {
+  static std::atomic<const Nvrtc*> opened;
+  if (opened == nullptr) opened = open_nvrtc(fmt::format("libnvrtc.so.{}", major).c_str());
+  return opened;
 }
 
-/// The latest that NVRTC knows and that is no later than the GPU's.
+/// The latest whose cubins run on the GPU, else the latest that is earlier, for PTX, else 0.
 int architecture_for(const Properties& gpu, const Nvrtc& nvrtc) {
-  int best = 0;
+  std::pair best(false, 0);
   for (const int known : nvrtc.architectures) {
-    if (known <= gpu.architecture) best = std::max(best, known);
+    if (known <= gpu.architecture)
+      best = std::max(best, {cubin_runs_on(known, gpu.architecture), known});
   }
-  if (best == 0) {
-    throw DeviceError(
-        fmt::format("NVRTC {}.{} no longer compiles for {}, an sm_{}: set CUDA_HOME to an older "
-                    "toolkit",
-                    nvrtc.major, nvrtc.minor, gpu.name, gpu.architecture));
+  return best.second;
+}
+
+/// Why this NVRTC does not serve the GPU, or nothing. A driver loads no code from a later major
+/// version than its own.
+std::string objection(const Nvrtc& nvrtc, const Properties& gpu) {
+  if (const int driver = gpu.driver_version / 1000; nvrtc.major > driver) {
+    return fmt::format("NVRTC {}.{} is too new for a driver for CUDA {}: upgrade the driver, or set "
+                       "CUDA_HOME to a toolkit of that version",
+                       nvrtc.major, nvrtc.minor, driver);
   }
-  return best;
+  if (architecture_for(gpu, nvrtc) != 0) return "";
+  return fmt::format("NVRTC {}.{} no longer compiles for {}, an sm_{}: set CUDA_HOME to an older "
+                     "toolkit",
+                     nvrtc.major, nvrtc.minor, gpu.name, gpu.architecture);
+}
+
+/// The newest that serves the GPU.
+const Nvrtc& nvrtc_for(const Properties& gpu) {
+  std::string reason =
+      "there is no NVRTC to compile CUDA kernels with: install the CUDA toolkit, 12 or 13, and set "
+      "CUDA_HOME to it, or put the folder of libnvrtc.so.12 or .13 in LD_LIBRARY_PATH";
+  for (const auto open : {installed<newest_major>, installed<newest_major - 1>}) {
+    const Nvrtc* const nvrtc = open();
+    if (nvrtc != nullptr && (reason = objection(*nvrtc, gpu)).empty()) return *nvrtc;
+  }
+  throw DeviceError(reason);
 }
 
 /// One of a program's outputs, each of which has a function for its size and one for its bytes.
@@ -124,15 +128,14 @@ Bytes output(const Nvrtc& nvrtc, nvrtcProgram program, decltype(&nvrtcGetPTXSize
 
 }  // namespace
 
-NvrtcVersion newest_nvrtc() { return nvrtc_for(newest_major); }
+NvrtcVersion newest_nvrtc() { return nvrtc_for({"a GPU", 90, 1000 * newest_major}); }
 
 Compilation compile(const std::string& source, const Properties& gpu,
                     std::span<const char* const> more_options) {
-  const Nvrtc& nvrtc = nvrtc_for(gpu.driver_version / 1000);
+  const Nvrtc& nvrtc = nvrtc_for(gpu);
 
-  // A cubin runs on the later GPUs of its own generation. PTX runs on any later one.
   const int architecture = architecture_for(gpu, nvrtc);
-  const bool cubin = architecture / 10 == gpu.architecture / 10;
+  const bool cubin = cubin_runs_on(architecture, gpu.architecture);
   const std::string target = fmt::format("-arch={}_{}", cubin ? "sm" : "compute", architecture);
   std::vector<const char*> options(std::begin(language_options), std::end(language_options));
   options.push_back(target.c_str());

@@ -42,7 +42,8 @@ class Graph {
   }
 
   void launch() {
-    context_.work("cuGraphLaunch", cuda_.cuGraphLaunch, executable_, context_.stream().handle);
+    context_.catch_up();
+    context_.call("cuGraphLaunch", cuda_.cuGraphLaunch, executable_, context_.stream().handle);
   }
 
  private:

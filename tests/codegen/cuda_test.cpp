@@ -166,9 +166,10 @@ TEST_CASE("a long reduction with few results still fills a GPU") {
   }
 }
 
-TEST_CASE("only a scan that rounds gives up look-back to be deterministic") {
-  CHECK(cumsum({1 << 24}, 0).launches({.deterministic = true}).launches.size() == 3);
-  CHECK(cumsum({1 << 24}, 0, int32).launches({.deterministic = true}).launches.size() == 1);
+TEST_CASE("a CUDA scan has one form, which is deterministic") {
+  const Schedule schedule = cumsum({1 << 24}, 0).launches({.deterministic = true});
+  CHECK(schedule.launches.size() == 1);
+  CHECK(schedule.scratch_bytes == cumsum({1 << 24}, 0).launches().scratch_bytes);
 }
 
 TEST_CASE("a CUDA scatter's cost follows its updates") {
@@ -203,8 +204,8 @@ TEST_CASE("the benchmark's kernels move vectors, in few registers and no local m
       {"sum", sum({1 << 28}, 0), 4, 0, 64},
       {"column_norms", sum({16384, 16384}, 0), 0, 1, 64},
       {"stencil", stencil(16384), 0, 0, 32},
-      {"cumsum_flat", cumsum({1 << 28}, 0), 4, 4, 64},
-      {"cumsum_rows", cumsum({16384, 16384}, 1), 1, 1, 64},
+      {"cumsum_flat", cumsum({1 << 28}, 0), 0, 0, 64},
+      {"cumsum_rows", cumsum({16384, 16384}, 1), 0, 0, 64},
       {"cumsum_columns", cumsum({16384, 16384}, 0), 0, 0, 64},
       {"histogram", scatter(Combine::add, 1024, 1 << 28), 0, 0, 32},
   };

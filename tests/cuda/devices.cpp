@@ -1,6 +1,8 @@
 // Where arrays are, and how they get there and back.
 #include <thread>
 
+#include <dlpack/dlpack.h>
+
 #include "tests/child_process.hpp"
 #include "tests/cuda/host_driver.hpp"
 #include "tests/cuda/needs_gpu.hpp"
@@ -100,6 +102,55 @@ TEST_CASE("cuda: the GPU survives a bad index and a lack of memory") {
   CHECK(holds(good, {3, 1}));
   CHECK_THROWS_AS(ones({int64_t{1} << 40}, float32).eval(), OutOfMemory);
   CHECK(holds(x * 2, {2, 4, 6}));
+}
+
+TEST_CASE("cuda: the GPU survives a call that is refused, and the work can be asked for again") {
+  if (!has_gpus() || !is_simulated()) return;
+  const Array x = ones({32, 32}, float32).to(gpu);
+  for (const char* function : {"cuLaunchKernel", "cublasGemmStridedBatchedEx"}) {
+    const Array y = matmul(x, x).sum();
+    {
+      const Refusal refusal(function);
+      CHECK_THROWS_AS(y.eval(), DeviceError);
+    }
+    CHECK(holds(y, {32768}));
+  }
+}
+
+TEST_CASE("cuda: an update in place that is refused midway is not run twice") {
+  if (!has_gpus() || !is_simulated()) return;
+  Array x = ones({32, 32}, float32).to(gpu);
+  const Array y = x.copy().eval(), at = array({3, 3}).to(gpu);
+  x = x.at(at).add(1);
+  {
+    const Refusal refusal("cublasGemmStridedBatchedEx");
+    CHECK_THROWS_AS(eval(x, matmul(x, y)), DeviceError);
+  }
+  CHECK_THROWS_WITH_AS(x.eval(), doctest::Contains("lost in an update"), DeviceError);
+  CHECK(holds(y.sum(), {1024}));
+}
+
+TEST_CASE("cuda: the GPU survives a host that cannot be waited for") {
+  if (!has_gpus() || !is_simulated()) return;
+  const Array x = counting(gpu);
+  DLManagedTensor* const lent = to_dlpack(x);
+  {
+    const Refusal capturing("cuCtxSynchronize");
+    lent->deleter(lent);
+    CHECK_THROWS_AS((x * 2).eval(), DeviceError);
+  }
+  CHECK(holds(x * 2, {2, 4, 6}));
+}
+
+TEST_CASE("cuda: a large array goes there and back whole") {
+  if (!has_gpus()) return;
+  const ScopedDevice scope(cpu);
+  const Array x = arange(3'300'001).eval();
+  const Calls staged("cuMemcpyHtoDAsync_v2");
+  const Array first = x.to(gpu), second = (-x).to(gpu);
+  staged.check(8);
+  CHECK(identical(first.to(cpu), x));
+  CHECK(identical(second.to(cpu), -x));
 }
 
 TEST_CASE("cuda: an update reuses the memory of an array that has no other handle") {

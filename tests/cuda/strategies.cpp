@@ -50,6 +50,74 @@ TEST_CASE_FIXTURE(OnCpu, "cuda: scans carry across runs, steps and tiles") {
   CHECK(same_as_cpu([](Array a) { return a.cumsum(0); }, whole({4001, 33})));
 }
 
+TEST_CASE_FIXTURE(OnCpu, "cuda: a float scan is repeatable, never falls, and stays put at a 0") {
+  if (!has_gpus()) return;
+  for (const auto& [shape, axis] : std::vector<std::pair<Shape, int>>{
+           {{150'001}, 0}, {{9, 9001}, 1}, {{300, 100}, 1}, {{3001, 40}, 0}, {{50'000, 3}, 0}}) {
+    CAPTURE(shape);
+    const Array x = where(uniform(shape) > 0.5, exp(uniform(shape, 1) * 9), 0).eval();
+    const auto scan = [&] { return x.to(Device::cuda()).cumsum(axis).to(Device::cpu()); };
+    const Array sums = moveaxis(scan(), axis, 0);
+    const Array rise = sums(slice(1, {})) - sums(slice({}, -1));
+    CHECK(where(moveaxis(x, axis, 0)(slice(1, {})) == 0, rise == 0, rise >= 0).all().item<bool>());
+    CHECK(identical(moveaxis(scan(), axis, 0), sums));
+  }
+}
+
+TEST_CASE_FIXTURE(OnCpu, "cuda: sorts are stable, in short rows and in long ones") {
+  if (!has_gpus()) return;
+  for (const Shape& shape : {Shape{70, 33}, Shape{3, 2048}, Shape{2, 2049}, Shape{13'001}}) {
+    CAPTURE(shape);
+    const Array x = where(uniform(shape) > 0.9, NAN, (whole(shape) - 3) * sign(uniform(shape, 1) - 0.5));
+    CHECK(same_as_cpu([](Array a) { return a.argsort(); }, x.eval()));
+    CHECK(same_as_cpu([](Array a) { return a.sort(); }, (uniform(shape, 2) * 1e4 - 5e3).astype(int16).eval()));
+  }
+}
+
+TEST_CASE_FIXTURE(OnCpu, "cuda: a scatter-add keeps subnormals") {
+  if (!has_gpus()) return;
+  const auto add = [](Array t, Array i, Array v) { return t.at(i).add(v); };
+  const auto tiny = [](const Shape& shape) { return (whole(shape) * 0x1p-149f).eval(); };
+  CHECK(same_as_cpu(add, tiny({90}), random_positions({500}, 90), tiny({500})));
+  CHECK(same_as_cpu(add, tiny({90}), random_positions({70'001}, 90), tiny({70'001})));
+  CHECK(same_as_cpu(add, tiny({9, 16}), random_positions({50}, 9), tiny({50, 16})));
+}
+
+TEST_CASE_FIXTURE(OnCpu, "cuda: rows are scattered whole") {
+  if (!has_gpus()) return;
+  const Array target = whole({40, 21}), at = random_positions({300}, 40), rows = whole({300, 21});
+  CHECK(same_as_cpu([](Array t, Array i, Array v) { return t.at(i).set(v); }, target, at, rows));
+  const Deterministic deterministic;
+  CHECK(same_as_cpu([](Array t, Array i, Array v) { return t.at(i).add(v); }, target, at, rows));
+}
+
+TEST_CASE_FIXTURE(OnCpu, "cuda: powers and logarithms are exact where they can be") {
+  if (!has_gpus()) return;
+  for (const DType dtype : {float32, float64}) {
+    const ScopedDevice scope(Device::cuda());
+    const Array n = array({0, 3, 11, 7, -4}).astype(dtype).eval();
+    const Array bases = array({5, 7, 2, -3, 2}).astype(dtype).eval();
+    CHECK(holds(pow(bases, n), {1, 343, 2048, -2187, 0.0625}));
+    CHECK(identical(log2(array({1.0, 8.0, 2048.0, 128.0, 0.0625}).astype(dtype)), n));
+    CHECK(holds(log10(array({1e3, 1e7, 1e-4}).astype(dtype)), {3, 7, -4}));
+  }
+}
+
+TEST_CASE_FIXTURE(OnCpu, "cuda: a product of 16-bit floats is summed in float32") {
+  if (!has_gpus()) return;
+  const auto product = [](const Array& a, const Array& b) { return matmul(a, b.transpose()); };
+  const auto slope = [&](const Array& a, const Array& b) {
+    return grad([&](const Array& x) { return product(x, b).sum(); })(a);
+  };
+  for (const DType dtype : {float16, bfloat16}) {
+    const Array a = whole({20, 700}, dtype), b = whole({9, 700}, dtype);
+    CHECK(same_as_cpu(product, a, b));
+    CHECK(same_as_cpu(slope, a, b));
+    const Array on_gpu = a.to(Device::cuda());
+    CHECK(cost_of([&] { product(on_gpu, on_gpu).eval(); }).peak_bytes < 8 * kib);
+  }
+}
+
 TEST_CASE_FIXTURE(OnCpu, "cuda: scatters through each kind of update") {
   if (!has_gpus()) return;
   const auto add = [](Array t, Array i, Array v) { return t.at(i).add(v); };
@@ -65,10 +133,9 @@ TEST_CASE_FIXTURE(OnCpu, "cuda: scatters through each kind of update") {
                     uniform({300}, 1, float16)));
 }
 
-TEST_CASE_FIXTURE(OnCpu, "cuda: the deterministic forms give the right values") {
+TEST_CASE_FIXTURE(OnCpu, "cuda: the deterministic scatter gives the right values") {
   if (!has_gpus()) return;
   const Deterministic deterministic;
-  CHECK(same_as_cpu([](Array a) { return a.cumsum(); }, whole({140'001})));
   for (const int64_t extent : {2, 700}) {
     CHECK(same_as_cpu([](Array t, Array i, Array v) { return t.at(i).add(v); }, whole({extent}),
                       random_positions({9001}, extent), whole({9001})));

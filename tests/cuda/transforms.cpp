@@ -65,8 +65,7 @@ template <class ViewA, class ViewB>
 void check_product(const Array& a, ViewA view_a, const Array& b, ViewB view_b, long calls) {
   const Array x = a.to(gpu), y = b.to(gpu);
   const Array result = matmul(view_a(x), view_b(y));
-  const Calls gemms(a.dtype() == float32 ? "cublasSgemmStridedBatched"
-                                         : "cublasDgemmStridedBatched");
+  const Calls gemms("cublasGemmStridedBatchedEx");
   const Cost cost = cost_of([&] { result.eval(); });
   CHECK(identical(result.to(cpu), matmul(view_a(a), view_b(b))));
   gemms.check(calls);

@@ -2,6 +2,9 @@
 // cuBLAS's own header, so it checks the signatures and the enumerators that Weft declares itself.
 #include <cublas_v2.h>
 
+#include <bit>
+#include <cstdint>
+
 #include "tests/simulator/machine.hpp"
 
 using namespace weft_simulator;
@@ -44,12 +47,17 @@ struct Matrices {
   }
 };
 
-template <class T>
-void multiply(cublasHandle_t handle, T alpha, Matrices<const T> a, Matrices<const T> b, T beta,
+struct Bfloat16 {
+  explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+  std::uint16_t bits;
+};
+
+template <class In, class T>
+void multiply(cublasHandle_t handle, T alpha, Matrices<const In> a, Matrices<const In> b, T beta,
               Matrices<T> c, int count) {
   require(handle->context == &current_context(), invalid, "the handle is another context's");
-  require(handle->mode == CUBLAS_DEFAULT_MATH || handle->mode == CUBLAS_PEDANTIC_MATH, invalid,
-          "the math mode allows TF32");
+  require(handle->mode == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION, invalid,
+          "the math mode allows TF32, or sums in 16 bits");
   const std::vector<Span> spans{a.checked_span(count), b.checked_span(count),
                                 c.checked_span(count)};
   require(count == 1 || c.stride >= c.lead * c.columns, invalid, "the results overlap");
@@ -64,7 +72,7 @@ void multiply(cublasHandle_t handle, T alpha, Matrices<const T> a, Matrices<cons
       const long long column = k / c.rows % c.columns;
       T sum = 0;
       for (long long i = 0; i < a.columns; ++i)
-        sum += a.at(matrix, row, i) * b.at(matrix, i, column);
+        sum += static_cast<T>(a.at(matrix, row, i)) * static_cast<T>(b.at(matrix, i, column));
       T& result = c.at(matrix, row, column);
       result = beta == 0 ? alpha * sum : alpha * sum + beta * result;
     }
@@ -90,28 +98,31 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
 
 const char* cublasGetStatusName(cublasStatus_t /*status*/) { return "CUBLAS_STATUS_INVALID_VALUE"; }
 
-cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t a_form,
-                                         cublasOperation_t b_form, int m, int n, int k,
-                                         const float* alpha, const float* a, int a_lead,
-                                         long long a_stride, const float* b, int b_lead,
-                                         long long b_stride, const float* beta, float* c,
-                                         int c_lead, long long c_stride, int count) {
+cublasStatus_t cublasGemmStridedBatchedEx(
+    cublasHandle_t handle, cublasOperation_t a_form, cublasOperation_t b_form, int m, int n, int k,
+    const void* alpha, const void* a, cudaDataType a_type, int a_lead, long long a_stride,
+    const void* b, cudaDataType b_type, int b_lead, long long b_stride, const void* beta, void* c,
+    cudaDataType c_type, int c_lead, long long c_stride, int count, cublasComputeType_t compute,
+    cublasGemmAlgo_t algorithm) {
+  const auto run = [&]<class In, class T>(In /*operand*/, T /*result*/) {
+    multiply<In, T>(handle, *static_cast<const T*>(alpha),
+                    {static_cast<const In*>(a), a_form, m, k, a_lead, a_stride},
+                    {static_cast<const In*>(b), b_form, k, n, b_lead, b_stride},
+                    *static_cast<const T*>(beta),
+                    {static_cast<T*>(c), CUBLAS_OP_N, m, n, c_lead, c_stride}, count);
+  };
   return status_of(guarded([&] {
-    multiply(handle, *alpha, {a, a_form, m, k, a_lead, a_stride},
-             {b, b_form, k, n, b_lead, b_stride}, *beta, {c, CUBLAS_OP_N, m, n, c_lead, c_stride},
-             count);
-  }));
-}
-
-cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_t a_form,
-                                         cublasOperation_t b_form, int m, int n, int k,
-                                         const double* alpha, const double* a, int a_lead,
-                                         long long a_stride, const double* b, int b_lead,
-                                         long long b_stride, const double* beta, double* c,
-                                         int c_lead, long long c_stride, int count) {
-  return status_of(guarded([&] {
-    multiply(handle, *alpha, {a, a_form, m, k, a_lead, a_stride},
-             {b, b_form, k, n, b_lead, b_stride}, *beta, {c, CUBLAS_OP_N, m, n, c_lead, c_stride},
-             count);
+    const bool is_double = a_type == CUDA_R_64F;
+    require(a_type == b_type && c_type == (is_double ? CUDA_R_64F : CUDA_R_32F) &&
+                compute == (is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F) &&
+                algorithm == CUBLAS_GEMM_DEFAULT,
+            invalid, "the types or the algorithm are not those expected");
+    switch (a_type) {
+      case CUDA_R_64F: return run(0.0, 0.0);
+      case CUDA_R_32F: return run(0.0f, 0.0f);
+      case CUDA_R_16F: return run(_Float16{}, 0.0f);
+      case CUDA_R_16BF: return run(Bfloat16{}, 0.0f);
+      default: throw Fault{invalid, "the operands are not floats"};
+    }
   }));
 }

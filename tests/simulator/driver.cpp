@@ -157,3 +157,10 @@ CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   return guarded([&] { *event = {&checked(stream), checked(stream).added()}; });
 }
+
+CUresult cuEventSynchronize(CUevent event) {
+  return guarded([&] {
+    current_context();
+    if (event->stream != nullptr) event->stream->advance(event->count);
+  });
+}

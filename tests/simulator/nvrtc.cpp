@@ -1,5 +1,5 @@
-// The stand-in for libnvrtc.so.13. Its images hold the target and the source, for the stand-in
-// driver to compile.
+// The stand-in for libnvrtc.so.12 or .13. Its images hold the target and the source, for the
+// stand-in driver to compile.
 #include <nvrtc.h>
 
 #include <algorithm>
@@ -19,7 +19,10 @@ struct _nvrtcProgram {  // NOLINT(readability-identifier-naming)
 
 namespace {
 
-constexpr std::array architectures{75, 80, 86, 89, 90};
+constexpr int major_version = WEFT_NVRTC_MAJOR;
+/// Those of 13.0 and of 12.8.
+constexpr auto architectures = major_version == 13 ? std::array{75, 80, 86, 89, 90, 100, 110}
+                                                   : std::array{70, 75, 80, 86, 90, 100, 101};
 
 nvrtcResult size_of(const std::string& text, size_t* size) {
   *size = text.size() + 1;
@@ -35,7 +38,7 @@ nvrtcResult copy_out(const std::string& text, char* destination) {
 
 nvrtcResult nvrtcVersion(int* major, int* minor) {
   const char* const chosen = std::getenv("WEFT_SIMULATOR_NVRTC");
-  *major = chosen != nullptr ? std::atoi(chosen) : 13;
+  *major = chosen != nullptr ? std::atoi(chosen) : major_version;
   *minor = 0;
   return NVRTC_SUCCESS;
 }

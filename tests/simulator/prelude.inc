@@ -140,3 +140,21 @@ WEFT_UNARY(sinh) WEFT_UNARY(cosh) WEFT_UNARY(tanh)
 WEFT_UNARY(asinh) WEFT_UNARY(acosh) WEFT_UNARY(atanh)
 WEFT_BINARY(pow) WEFT_BINARY(fmod) WEFT_BINARY(atan2) WEFT_BINARY(hypot) WEFT_BINARY(copysign)
 }
+inline float fabs(float x) { return __builtin_fabsf(x); }
+inline float rint(float x) { return __builtin_rintf(x); }
+inline float sqrt(float x) { return __builtin_sqrtf(x); }
+inline float pow(float x, float y) { return __builtin_powf(x, y); }
+inline float fma(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
+inline double fma(double x, double y, double z) { return __builtin_fma(x, y, z); }
+
+// CUDA does not promise that these are exact where they could be, so here whole results never are.
+template <class T>
+T weft_inexact(T x) {
+  if (!(fabs(x) > 1 && fabs(x) < T(sizeof(T) == 4 ? 0x1p20 : 0x1p49)) || x != rint(x)) return x;
+  return sizeof(T) == 4 ? T(__builtin_nextafterf(x, 0)) : T(__builtin_nextafter(x, 0));
+}
+#define pow(x, y) weft_inexact(pow(x, y))
+#define log2(x) weft_inexact(log2(x))
+#define log2f(x) weft_inexact(log2f(x))
+#define log10(x) weft_inexact(log10(x))
+#define log10f(x) weft_inexact(log10f(x))

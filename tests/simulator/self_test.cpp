@@ -1,5 +1,6 @@
 // Shows that the simulator catches faulty kernels, and tries the CUDA runtime on machines that are
 // not as they should be. Each case is a process of its own, since a fault ends a GPU's use.
+#include <dlfcn.h>
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -139,14 +140,64 @@ TEST_CASE("a machine that will not do is an error that names the cause") {
   CHECK(refuses("WEFT_SIMULATOR_NVRTC", "14", "NVRTC 14.0 is too new for a driver for CUDA 13"));
   CHECK(refuses("WEFT_TEST_HIDDEN", "libcuda", "there is no CUDA driver"));
   CHECK(refuses("WEFT_TEST_HIDDEN", "libnvrtc", "there is no NVRTC"));
-  CHECK(refuses("WEFT_SIMULATOR_ARCHITECTURE", "61", "no longer compiles for"));
+  CHECK(refuses("WEFT_SIMULATOR_ARCHITECTURE", "61", "needs sm_70 or later"));
+  CHECK(holds_in_child([] {
+    setenv("WEFT_SIMULATOR_ARCHITECTURE", "70", 1);
+    setenv("WEFT_TEST_HIDDEN", "libnvrtc.so.12", 1);
+    return raises([] { run("", {0}, 1); }, "NVRTC 13.0 no longer compiles for");
+  }));
   CHECK(holds_in_child([] { return raises([] { cuda::gpu(2); }, "finds 2 GPUs"); }));
 }
 
-TEST_CASE("a GPU that is newer than NVRTC is given PTX") {
+TEST_CASE("each GPU is given an NVRTC and an architecture that serve it") {
+  const auto works = [](const char* architecture, const char* hidden) {
+    return holds_in_child([&] {
+      setenv("WEFT_SIMULATOR_ARCHITECTURE", architecture, 1);
+      setenv("WEFT_TEST_HIDDEN", hidden, 1);
+      return run("x[i] = 7;", counting(64), 1) == Numbers(64, 7);
+    });
+  };
+  CHECK(works("120", "nothing"));  // as PTX
+  CHECK(works("70", "nothing"));   // which only NVRTC 12 knows
+  CHECK(works("103", "libnvrtc.so.13"));
+}
+
+TEST_CASE("the seed picks the schedule") {
+  const auto first_to_start = [](const char* seed) {
+    int first = 0;
+    for (int bit = 0; bit < 6; ++bit) {
+      first = 2 * first + int{holds_in_child([&] {
+        setenv("WEFT_SIMULATOR_SEED", seed, 1);
+        return (run("x[1 + atomicAdd(x, 1)] = t;", Numbers(65), 1)[1] >> bit & 1) != 0;
+      })};
+    }
+    return first;
+  };
+  CHECK(first_to_start("1") == first_to_start("1"));
+  CHECK(first_to_start("1") != first_to_start("2"));
+}
+
+TEST_CASE("a float atomic flushes subnormals in global memory, and pow is not exact") {
   CHECK(holds_in_child([] {
-    setenv("WEFT_SIMULATOR_ARCHITECTURE", "120", 1);
-    return run("x[i] = 7;", counting(64), 1) == Numbers(64, 7);
+    const std::string body = R"(
+      __shared__ float s;
+      if (t != 0) return;
+      s = 0;
+      atomicAdd((float*)x, 0x1p-149f), atomicAdd(&s, 0x1p-149f);
+      x[1] = __float_as_uint(s), x[2] = pow(2.0, 11.0);)";
+    return run(body, Numbers(3), 1) == Numbers{0, 1, 2047};
+  }));
+}
+
+TEST_CASE("small blocks are used again with no call of the driver") {
+  CHECK(holds_in_child([] {
+    const auto calls = reinterpret_cast<long (*)(const char*)>(
+        dlsym(dlopen("libcuda.so.1", RTLD_NOW), "weft_simulator_calls"));
+    unsetenv("WEFT_GUARD");
+    for (std::size_t bytes = 3000; bytes < 4000; ++bytes) runtime::Buffer(bytes, 0);
+    const bool reused = calls("cuMemAllocFromPoolAsync") == 1 && calls("cuMemFreeAsync") == 0;
+    runtime::release_pool();
+    return reused && calls("cuMemFreeAsync") == 1;
   }));
 }
 
