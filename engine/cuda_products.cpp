@@ -40,7 +40,8 @@ void list_products(const ir::Matmul& matmul, const std::byte* a, const std::byte
         Product{matmul.dtype, static_cast<int>(run.count), static_cast<int>(matmul.rows),
                 static_cast<int>(matmul.inner), static_cast<int>(matmul.columns),
                 matrices(matmul.a, a, run.a_stride), matrices(matmul.b, b, run.b_stride),
-                result + std::max<std::int64_t>(width, itemsize(float32)) * first * matmul.rows * matmul.columns});
+                result + std::max<std::int64_t>(width, itemsize(float32)) * first * matmul.rows *
+                             matmul.columns});
   }
 }
 

@@ -188,8 +188,8 @@ class Evaluation {
     auto lock = lock_graphs();
     for (std::size_t k = 0; k < results_.size(); ++k) {
       const ir::Result result = program_->plan().results[k];
-      dropped_.push_back(
-          detail::settle(Handle::node(results_[k]), buffers_[result.buffer], loss ? loss : failure_of(k)));
+      dropped_.push_back(detail::settle(Handle::node(results_[k]), buffers_[result.buffer],
+                                        loss ? loss : failure_of(k)));
     }
     end_claims(std::move(lock));
   }

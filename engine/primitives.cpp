@@ -282,7 +282,8 @@ Array hash(const Array& key, const Array& counters) {
 }
 
 Array matmul(const Array& a, const Array& b) {
-  return make({Primitive::matmul, a.dtype() == float64 ? float64 : float32, with_extent(shape_of(a), a.ndim() - 1, b.shape(-1))},
+  return make({Primitive::matmul, a.dtype() == float64 ? float64 : float32,
+               with_extent(shape_of(a), a.ndim() - 1, b.shape(-1))},
               {&a, &b});
 }
 

@@ -128,8 +128,7 @@ Cases indexed() {
   Cases cases{
       {"select_half", [](X x) { return x[x > 0.5]; }, flat},
       {"select_few", [](X x) { return x[x > 0.99]; }, flat},
-      {"histogram",
-       [](X x) { return wf::bincount((x * 1024).astype(wf::int32), {}, 1024); }, flat},
+      {"histogram", [](X x) { return wf::bincount((x * 1024).astype(wf::int32), {}, 1024); }, flat},
       {"gather_rows", [](X x, X i) { return x[i]; }, rows_of(64), indices(rows, rows)},
       {"gather", [](X x, X i) { return x[i]; }, Input{{quarter}}, indices(quarter, quarter)},
       {"set_rows", [](X x, X i, X values) { return wf::zeros_like(x).at(i).set(values); },

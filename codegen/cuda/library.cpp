@@ -16,6 +16,9 @@ using u16 = unsigned short;
 using u32 = unsigned;
 using u64 = unsigned long long;
 #define DEVICE __device__ __forceinline__
+#ifndef LEAST_BLOCKS
+#define LEAST_BLOCKS 0  // on a multiprocessor: as many as ptxas thinks best
+#endif
 
 )";
 
@@ -25,7 +28,8 @@ struct Part {
 
 std::vector<Part> split_library() {
   std::vector<Part> parts;
-  for (const std::string_view section : {arithmetic_library, team_library, memory_library, scan_library, sort_library}) {
+  for (const std::string_view section :
+       {arithmetic_library, team_library, memory_library, scan_library, sort_library}) {
     for (std::size_t start = section.find('@'); start != std::string_view::npos;) {
       const std::size_t body = section.find('\n', start) + 1, end = section.find('@', body);
       parts.push_back(

@@ -104,8 +104,9 @@ void write_runs(const Pass& pass, Source& source, int width) {
   source.line("if (task >= runs * {}) return;", scope.points(outer));
   if (!outer.empty()) scope.enter(outer, source.let("i64", "row", "task / runs"));
   scope.hoist(pass.roots);
-  Run run(scope, axis, {width},
-          source.let("i64", "first", "{} * {}", outer.empty() ? "task" : "(task - row * runs)", width));
+  Run run(
+      scope, axis, {width},
+      source.let("i64", "first", "{} * {}", outer.empty() ? "task" : "(task - row * runs)", width));
   run.load(pass.roots);
   run.store();
 }
@@ -191,8 +192,7 @@ void write_tiles(const Pass& pass, Source& source, const Transposition& turn) {
 void write_map(const Pass& pass, Source& source) {
   source.entry(pass.name, [&] {
     if (const auto turn = transposition_of(pass)) return write_tiles(pass, source, *turn);
-    if (const int width = run_width(pass); width > 1)
-      return write_runs(pass, source, width);
+    if (const int width = run_width(pass); width > 1) return write_runs(pass, source, width);
     if (points_per_thread(pass) > 1) return write_points(pass, source);
     write_teams(pass, source);
   });

@@ -27,10 +27,12 @@ Points Points::in_order(const Scope& scope, std::span<const int> axes, std::stri
   if (axes.size() > 1) {
     rows = source.let("Rows", "rows", "Rows({}, {})", first, scope.extent(axes.back()));
   }
-  return {scope, count, [=, axes = std::vector(axes.begin(), axes.end())](Scope& point, const std::string& k) {
+  return {scope, count,
+          [=, axes = std::vector(axes.begin(), axes.end())](Scope& point, const std::string& k) {
             const std::string wanted = format("i32(threadIdx.x) + {} * {}", k, block_threads);
             point.live = format("{} <= {}", wanted, last);
-            const std::string offset = point.source().let("i32", "offset", "least({}, {})", wanted, last);
+            const std::string offset =
+                point.source().let("i32", "offset", "least({}, {})", wanted, last);
             if (rows.empty()) return point.enter(axes, format("{} + {}", first, offset));
             point.enter(std::span(axes).first(axes.size() - 1), format("{}.row({})", rows, offset));
             point = point.at(axes.back(), format("{}.column({})", rows, offset));

@@ -31,7 +31,9 @@ bool in_columns(const Pass& pass) { return pass.axes.back() != pass.kernel.scan_
 std::int64_t tile_steps(const ir::Value& scan, const Launches& launches) {
   const std::int64_t length = launches.extent(scan.slot);
   // A warp's worth of columns, or four rows, since long ones may be interleaved.
-  std::int64_t lines = scan.order.lanes == 1 ? warp_threads : length > tile_points ? knob("TOGETHER", 4) : 1;
+  std::int64_t lines = scan.order.lanes == 1  ? warp_threads
+                       : length > tile_points ? knob("TOGETHER", 4)
+                                              : 1;
   if (scan.order.tiled) {
     const std::int64_t all = ir::divide_up(ir::Order::scan_tile, launches.size(scan.sizes[0]));
     lines = std::min<std::int64_t>(round_to_power(all), warp_threads);
@@ -103,8 +105,8 @@ void launch_scan(const Pass& pass, Launches& launches) {
   const std::int64_t length = launches.extent(kernel.scan_axis());
   const std::int64_t lines = launches.points(pass.axes_without(kernel.scan_axis()));
   // In columns a thread stays on one line.
-  const std::int64_t steps = std::max<std::int64_t>(
-      tile_steps(kernel[scans[0]], launches), in_columns(pass) ? thread_points : 1);
+  const std::int64_t steps = std::max<std::int64_t>(tile_steps(kernel[scans[0]], launches),
+                                                    in_columns(pass) ? thread_points : 1);
   const std::int64_t group = tile_points / steps;
   const std::int64_t tiles = ir::divide_up(length, steps), groups = ir::divide_up(lines, group);
   for (const ValueId id : pass.folds) {

@@ -17,7 +17,8 @@ using ir::Combine;
 
 /// A block's own copy of a small target. Several blocks of this size fit a multiprocessor.
 constexpr int private_bytes = 32 << 10;
-const std::int64_t most_private_blocks = knob("PRIVATE", 4096), least_updates_per_private_element = 8;
+const std::int64_t most_private_blocks = knob("PRIVATE", 4096),
+                   least_updates_per_private_element = 8;
 /// As `join_updates` and `add_run` in the device library have them.
 constexpr std::int64_t tree_branches = 64;
 constexpr int vector_width = 4;
@@ -53,7 +54,8 @@ struct Rows {
     if (grid.empty() || kernel.effects.size() > 1 || !kernel.axes[grid.back()].apart) return;
     const ir::Effect& effect = kernel.effects[0];
     const Strides strides = strides_along(kernel, grid.back());
-    if (strides[effect.index].is(1) && (effect.guard == ir::none || strides[effect.guard].uniform())) {
+    if (strides[effect.index].is(1) &&
+        (effect.guard == ir::none || strides[effect.guard].uniform())) {
       along = {grid.back()};
       outer.pop_back();
     }

@@ -95,7 +95,8 @@ void write_selection(const Pass& pass, Source& source) {
   if (!packs) return;
   // Parameter: the number of blocks.
   source.entry(pass.name + "_totals", [&] {
-    source.line("accumulate_counts((i64*)a.buffer{} + 1, a.launch[0]);", pass.kernel.effects[0].buffer);
+    source.line("accumulate_counts((i64*)a.buffer{} + 1, a.launch[0]);",
+                pass.kernel.effects[0].buffer);
   });
 }
 

@@ -28,7 +28,8 @@ RadixSort radix_sort_of(const ir::Sort& sort) {
 std::string RadixSort::word() const { return format("u{}", 8 * itemsize(key)); }
 
 std::string RadixSort::unsorted(std::string_view passes) const {
-  return format("({} % 2 == 0 ? {} : {})", passes, region(keys, word()), region(other_keys, word()));
+  return format("({} % 2 == 0 ? {} : {})", passes, region(keys, word()),
+                region(other_keys, word()));
 }
 
 // Parameters: the number of rows, their length, the number of passes, and this one's.
@@ -51,10 +52,13 @@ void RadixSort::write(Source& source) const {
   source.entry("radix_pass", [&] {
     open();
     source.line("const i32 pass = a.launch[3], later = sort.passes - 1 - pass;");
-    const auto pair = [&](std::string_view name, std::string_view type, Region first, bool is_output) {
+    const auto pair = [&](std::string_view name, std::string_view type, Region first,
+                          bool is_output) {
       const std::string result = is_output ? format("({}*){}", type, output) : region(first, type);
-      source.line("{0}* const {1} = later % 2 == 0 ? {3} : {2}, * const new_{1} = later % 2 == 0 ? {2} : {3};",
-                  type, name, result, region(first + 1, type));
+      source.line(
+          "{0}* const {1} = later % 2 == 0 ? {3} : {2}, * const new_{1} = later % 2 == 0 ? {2} : "
+          "{3};",
+          type, name, result, region(first + 1, type));
     };
     pair("keys", word(), keys, !output.empty() && !has_items);
     pair("items", "i64", items, !output.empty() && has_items);

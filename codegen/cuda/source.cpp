@@ -60,7 +60,7 @@ void Source::repeat(std::string_view count, int unroll,
 void Source::entry(std::string_view name, const Body& body) {
   line("");
   uses_.clear();
-  block(fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}"
+  block(fmt::format("extern \"C\" __global__ void __launch_bounds__({}, LEAST_BLOCKS) {}"
                     "(const __grid_constant__ Arguments a)",
                     block_threads, name),
         body);

@@ -53,7 +53,8 @@ DType operand_dtype(const Array& a, const Array& b, DType dtype) {
 Array multiply_matrices(const Array& a, const Array& b, const Shape& batch) {
   if (!suits_blas(a, b)) {
     const DType dtype = working_dtype(a.dtype());
-    return sum(expand_dims(astype(a, dtype), -1) * expand_dims(astype(b, dtype), -3), -2, KeepDims::no, dtype);
+    return sum(expand_dims(astype(a, dtype), -1) * expand_dims(astype(b, dtype), -3), -2,
+               KeepDims::no, dtype);
   }
   return primitive::matmul(broadcast_to(a, joined(batch, {a.shape(-2), a.shape(-1)})),
                            broadcast_to(b, joined(batch, {b.shape(-2), b.shape(-1)})));

@@ -28,7 +28,7 @@ void follow_host_later(int /*ordinal*/) noexcept {}
 
 void release_pools() {}
 
-NvrtcVersion newest_nvrtc() { refuse(); }
+NvrtcVersion newest_nvrtc(int /*driver_version*/) { refuse(); }
 
 Compilation compile(const std::string& /*source*/, const Properties& /*gpu*/,
                     std::span<const char* const> /*more_options*/) {

@@ -53,7 +53,8 @@ class Context {
 
   /// Notes that later work has to come after all that the host has queued so far.
   void owe_wait() noexcept { waits_owed_ += has_hosts_stream_ ? 0 : 1; }
-  /// Waits for that, if it is owed. If that fails, as while the host captures a graph, it stays owed.
+  /// Waits for that, if it is owed. If that fails, as while the host captures a graph, it stays
+  /// owed.
   CUresult repay() noexcept;
   void catch_up() { check("waiting for the host's work", repay()); }
 

@@ -54,10 +54,11 @@ int multiply(void* handle, const Product& p) {
   const T one = 1, zero = 0;
   const int type = data_type(p.dtype);
   return cublas()->gemm(handle, p.b.transposed ? transposed : as_it_is,
-              p.a.transposed ? transposed : as_it_is, p.columns, p.rows, p.inner, &one,
-              p.b.first, type, p.b.lead, p.b.stride, p.a.first, type, p.a.lead, p.a.stride, &zero,
-              p.result, data_type(sizeof(T) == 4 ? float32 : float64), p.columns, std::int64_t{p.rows} * p.columns, p.count,
-              sizeof(T) == 4 ? in_float32 : in_float64, any_algorithm);
+                        p.a.transposed ? transposed : as_it_is, p.columns, p.rows, p.inner, &one,
+                        p.b.first, type, p.b.lead, p.b.stride, p.a.first, type, p.a.lead,
+                        p.a.stride, &zero, p.result, data_type(sizeof(T) == 4 ? float32 : float64),
+                        p.columns, std::int64_t{p.rows} * p.columns, p.count,
+                        sizeof(T) == 4 ? in_float32 : in_float64, any_algorithm);
 }
 
 }  // namespace
@@ -95,7 +96,8 @@ void Blas::queue(const Product& product) {
   const std::scoped_lock lock(mutex_);
   const Context::HeldStream stream = context_.stream();
   if (stream_ != stream.handle) {
-    call("cublasSetStream", [&](const Cublas& blas) { return blas.set_stream(handle_, stream.handle); });
+    call("cublasSetStream",
+         [&](const Cublas& blas) { return blas.set_stream(handle_, stream.handle); });
     stream_ = stream.handle;
   }
   call("a matrix product", [&](const Cublas& /*blas*/) {

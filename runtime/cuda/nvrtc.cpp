@@ -67,7 +67,8 @@ const Nvrtc* open_nvrtc(const char* file) {
   int count = 0;
   nvrtc->check("nvrtcGetNumSupportedArchs", nvrtc->nvrtcGetNumSupportedArchs(&count));
   nvrtc->architectures.resize(count);
-  nvrtc->check("nvrtcGetSupportedArchs", nvrtc->nvrtcGetSupportedArchs(nvrtc->architectures.data()));
+  nvrtc->check("nvrtcGetSupportedArchs",
+               nvrtc->nvrtcGetSupportedArchs(nvrtc->architectures.data()));
   return nvrtc.release();
 }
 
@@ -93,14 +94,16 @@ int architecture_for(const Properties& gpu, const Nvrtc& nvrtc) {
 /// version than its own.
 std::string objection(const Nvrtc& nvrtc, const Properties& gpu) {
   if (const int driver = gpu.driver_version / 1000; nvrtc.major > driver) {
-    return fmt::format("NVRTC {}.{} is too new for a driver for CUDA {}: upgrade the driver, or set "
-                       "CUDA_HOME to a toolkit of that version",
-                       nvrtc.major, nvrtc.minor, driver);
+    return fmt::format(
+        "NVRTC {}.{} is too new for a driver for CUDA {}: upgrade the driver, or set "
+        "CUDA_HOME to a toolkit of that version",
+        nvrtc.major, nvrtc.minor, driver);
   }
   if (architecture_for(gpu, nvrtc) != 0) return "";
-  return fmt::format("NVRTC {}.{} no longer compiles for {}, an sm_{}: set CUDA_HOME to an older "
-                     "toolkit",
-                     nvrtc.major, nvrtc.minor, gpu.name, gpu.architecture);
+  return fmt::format(
+      "NVRTC {}.{} no longer compiles for {}, an sm_{}: set CUDA_HOME to an older "
+      "toolkit",
+      nvrtc.major, nvrtc.minor, gpu.name, gpu.architecture);
 }
 
 /// The newest that serves the GPU.
@@ -126,24 +129,8 @@ Bytes output(const Nvrtc& nvrtc, nvrtcProgram program, decltype(&nvrtcGetPTXSize
   return bytes;
 }
 
-}  // namespace
-
-NvrtcVersion newest_nvrtc() { return nvrtc_for({"a GPU", 90, 1000 * newest_major}); }
-
-Compilation compile(const std::string& source, const Properties& gpu,
-                    std::span<const char* const> more_options) {
-  const Nvrtc& nvrtc = nvrtc_for(gpu);
-
-  const int architecture = architecture_for(gpu, nvrtc);
-  const bool cubin = cubin_runs_on(architecture, gpu.architecture);
-  const std::string target = fmt::format("-arch={}_{}", cubin ? "sm" : "compute", architecture);
-  std::vector<const char*> options(std::begin(language_options), std::end(language_options));
-  options.push_back(target.c_str());
-  // Left alone, NVRTC raises the whole process's stack limit, and keeps a cache of its own.
-  if (nvrtc.at_least(12, 4)) options.push_back("--modify-stack-limit=false");
-  if (nvrtc.at_least(12, 9)) options.push_back("--no-cache");
-  options.insert(options.end(), more_options.begin(), more_options.end());
-
+Compilation run_nvrtc(const Nvrtc& nvrtc, const std::string& source,
+                      std::span<const char* const> options, bool cubin) {
   nvrtcProgram program = nullptr;
   nvrtc.check("nvrtcCreateProgram",
               nvrtc.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
@@ -165,6 +152,32 @@ Compilation compile(const std::string& source, const Properties& gpu,
     done.image = output<Image>(nvrtc, program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX);
   }
   return done;
+}
+
+}  // namespace
+
+NvrtcVersion newest_nvrtc(int driver_version) { return nvrtc_for({"a GPU", 90, driver_version}); }
+
+Compilation compile(const std::string& source, const Properties& gpu,
+                    std::span<const char* const> more_options) {
+  const Nvrtc& nvrtc = nvrtc_for(gpu);
+
+  const int architecture = architecture_for(gpu, nvrtc);
+  const bool cubin = cubin_runs_on(architecture, gpu.architecture);
+  const std::string target = fmt::format("-arch={}_{}", cubin ? "sm" : "compute", architecture);
+  std::vector<const char*> options(std::begin(language_options), std::end(language_options));
+  options.push_back(target.c_str());
+  // Left alone, NVRTC raises the whole process's stack limit, and keeps a cache of its own.
+  if (nvrtc.at_least(12, 4)) options.push_back("--modify-stack-limit=false");
+  if (nvrtc.at_least(12, 9)) options.push_back("--no-cache");
+  options.insert(options.end(), more_options.begin(), more_options.end());
+
+  if (cubin) options.push_back("--ptxas-options=--warn-on-spills");
+  Compilation done = run_nvrtc(nvrtc, source, options, cubin);
+  if (done.log.find("spilled") == std::string::npos) return done;
+  // ptxas has spilled a few registers to make room for another block. This lets it have them.
+  options.push_back("-DLEAST_BLOCKS=1");
+  return run_nvrtc(nvrtc, source, options, cubin);
 }
 
 }  // namespace weft::runtime::cuda

@@ -24,8 +24,8 @@ struct NvrtcVersion {
   std::vector<int> architectures;
 };
 
-/// Of the newest that is installed. Throws a DeviceError if there is none.
-NvrtcVersion newest_nvrtc();
+/// Of the newest that is installed and suits such a driver. Throws a DeviceError if there is none.
+NvrtcVersion newest_nvrtc(int driver_version = 13000);
 
 /// Gives a cubin, or PTX for a GPU that is newer than NVRTC. It needs no GPU, but a large stack.
 /// Throws a DeviceError if there is no NVRTC that suits the GPU and its driver.

@@ -68,9 +68,11 @@ TEST_CASE_FIXTURE(OnCpu, "cuda: sorts are stable, in short rows and in long ones
   if (!has_gpus()) return;
   for (const Shape& shape : {Shape{70, 33}, Shape{3, 2048}, Shape{2, 2049}, Shape{13'001}}) {
     CAPTURE(shape);
-    const Array x = where(uniform(shape) > 0.9, NAN, (whole(shape) - 3) * sign(uniform(shape, 1) - 0.5));
+    const Array x =
+        where(uniform(shape) > 0.9, NAN, (whole(shape) - 3) * sign(uniform(shape, 1) - 0.5));
     CHECK(same_as_cpu([](Array a) { return a.argsort(); }, x.eval()));
-    CHECK(same_as_cpu([](Array a) { return a.sort(); }, (uniform(shape, 2) * 1e4 - 5e3).astype(int16).eval()));
+    CHECK(same_as_cpu([](Array a) { return a.sort(); },
+                      (uniform(shape, 2) * 1e4 - 5e3).astype(int16).eval()));
   }
 }
 

@@ -98,12 +98,14 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
 
 const char* cublasGetStatusName(cublasStatus_t /*status*/) { return "CUBLAS_STATUS_INVALID_VALUE"; }
 
-cublasStatus_t cublasGemmStridedBatchedEx(
-    cublasHandle_t handle, cublasOperation_t a_form, cublasOperation_t b_form, int m, int n, int k,
-    const void* alpha, const void* a, cudaDataType a_type, int a_lead, long long a_stride,
-    const void* b, cudaDataType b_type, int b_lead, long long b_stride, const void* beta, void* c,
-    cudaDataType c_type, int c_lead, long long c_stride, int count, cublasComputeType_t compute,
-    cublasGemmAlgo_t algorithm) {
+cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t a_form,
+                                          cublasOperation_t b_form, int m, int n, int k,
+                                          const void* alpha, const void* a, cudaDataType a_type,
+                                          int a_lead, long long a_stride, const void* b,
+                                          cudaDataType b_type, int b_lead, long long b_stride,
+                                          const void* beta, void* c, cudaDataType c_type,
+                                          int c_lead, long long c_stride, int count,
+                                          cublasComputeType_t compute, cublasGemmAlgo_t algorithm) {
   const auto run = [&]<class In, class T>(In /*operand*/, T /*result*/) {
     multiply<In, T>(handle, *static_cast<const T*>(alpha),
                     {static_cast<const In*>(a), a_form, m, k, a_lead, a_stride},

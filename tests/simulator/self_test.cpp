@@ -167,9 +167,9 @@ TEST_CASE("the seed picks the schedule") {
     int first = 0;
     for (int bit = 0; bit < 6; ++bit) {
       first = 2 * first + int{holds_in_child([&] {
-        setenv("WEFT_SIMULATOR_SEED", seed, 1);
-        return (run("x[1 + atomicAdd(x, 1)] = t;", Numbers(65), 1)[1] >> bit & 1) != 0;
-      })};
+                setenv("WEFT_SIMULATOR_SEED", seed, 1);
+                return (run("x[1 + atomicAdd(x, 1)] = t;", Numbers(65), 1)[1] >> bit & 1) != 0;
+              })};
     }
     return first;
   };
