@@ -3,7 +3,7 @@
 # The warnings and floating-point rules for all of Weft's code.
 function(weft_options target)
   target_compile_options(${target} PRIVATE
-    -Wall -Wextra $<$<BOOL:${WEFT_WERROR}>:-Werror> -ffp-contract=off -fno-fast-math $<$<CONFIG:>:-O2>)
+    -Wall -Wextra -Werror=switch $<$<BOOL:${WEFT_WERROR}>:-Werror> -ffp-contract=off -fno-fast-math $<$<CONFIG:>:-O2>)
   if(WEFT_PRECOMPILE)
     target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
   endif()

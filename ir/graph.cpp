@@ -10,7 +10,7 @@ std::string_view name_of(Primitive primitive) {
   constexpr std::array names{"input",   "number",      "iota",   "elementwise", "view",    "cycle",
                              "reshape", "concatenate", "check",  "gather",      "scatter", "reduce",
                              "scan",    "sort",        "search", "pack",        "compact", "copy",
-                             "empty",   "hash",        "matmul"};
+                             "empty",   "hash",        "matmul", "composite"};
   return names[static_cast<std::size_t>(primitive)];
 }
 

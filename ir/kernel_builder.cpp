@@ -74,12 +74,6 @@ ValueId KernelBuilder::cast(ValueId value, DType dtype) {
   return kernel[value].dtype == dtype ? value : elementwise(Op::cast, dtype, {value});
 }
 
-ValueId KernelBuilder::finish_reduction(Combine combine, ValueId total) {
-  const DType dtype = kernel[total].dtype;
-  if (combine != Combine::add || !is_float(dtype)) return total;
-  return elementwise(Op::add, dtype, {total, constant(dtype, 0)});
-}
-
 ValueId KernelBuilder::both(ValueId a, ValueId b) {
   if (a == none || b == none) return std::max(a, b);
   return elementwise(Op::bit_and, bool_, {a, b});

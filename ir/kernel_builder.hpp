@@ -23,8 +23,6 @@ class KernelBuilder {
   /// With 16-bit floats widened and rounded again, for ops that do not take them.
   ValueId elementwise(Op op, DType dtype, std::vector<ValueId> operands);
   ValueId cast(ValueId value, DType dtype);
-  /// Adds 0 to a float sum, which NumPy starts from, so that none is -0.
-  ValueId finish_reduction(Combine combine, ValueId total);
 
   /// `a && b`, where `none` stands for true.
   ValueId both(ValueId a, ValueId b);

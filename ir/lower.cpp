@@ -7,6 +7,7 @@
 
 #include <weft/error.hpp>
 
+#include "ir/folds.hpp"
 #include "ir/kernel_builder.hpp"
 #include "ir/points.hpp"
 #include "ir/threefry.hpp"
@@ -289,23 +290,29 @@ class Lowering {
   /// Joins the first `count` elements along `axes` one by one, as plain arithmetic.
   ValueId unroll(const Node& node, Point point, const std::vector<int>& axes, std::int64_t count,
                  Region region) {
-    ValueId total = none;
+    std::vector<ValueId> terms;
     for (std::int64_t k = 0; k < count; ++k) {
       spread(build_, k, axes, graph_[node.operands[0]].shape, point);
-      const ValueId next = at(node.operands[0], point, region);
-      total = k == 0 ? next : build_.elementwise(op_of(node.combine), node.dtype, {total, next});
+      terms.push_back(at(node.operands[0], point, region));
     }
-    return total;
+    return add_unrolled(build_, code_of(node), node.combine, terms);
   }
 
-  ValueId add_fold(Code code, NodeId id, const Fold& fold, int axis, ValueId x) {
+  static Code code_of(const Node& fold) {
+    return fold.kind == Primitive::scan ? Code::scan : Code::reduce;
+  }
+
+  [[gnu::noinline]] ValueId fold_along(int axis, NodeId id, const Fold& fold, ValueId x,
+                                       bool gathered) {
     const Node& node = graph_[id];
-    Value value{code, node.dtype, {x}, axis};
+    Value value{code_of(node), node.dtype, {x}, axis};
     value.combine = node.combine;
     value.order = fold.order;
     if (value.has_parts()) value.sizes = {{fold.chunk}};
-    result_.folds.push_back({id, build_.add(std::move(value)), 1});
-    return result_.folds.back().value;
+    const Folded folded = add_fold(build_, value, {fold.length});
+    for (const ValueId part : folded.folds)
+      result_.folds.push_back({.node = id, .value = part, .share = 1, .gathered = gathered});
+    return folded.result;
   }
 
   [[gnu::noinline]] ValueId reduce(NodeId id, const Point& point, Region region) {
@@ -321,18 +328,12 @@ class Lowering {
       }
     }
     const Fold fold = fold_of(graph_, node);
-    ValueId total = none;
-    if (fold.length <= most_unrolled && !finds_position(node.combine)) {
-      total = unroll(node, std::move(inner), joined, fold.length, region);
-    } else if (region.guard != none) {
-      return refuse(id, point, region);
-    } else {
-      const int axis = build_.axis(fold.length, deepest(axes_of(point)));
-      spread(build_, build_.along(axis), joined, x.shape, inner);
-      total = add_fold(Code::reduce, id, fold, axis, at(node.operands[0], inner, region));
-      result_.folds.back().gathered = is_gathered(point);
-    }
-    return build_.finish_reduction(node.combine, total);
+    if (fold.length <= most_unrolled && !finds_position(node.combine))
+      return unroll(node, std::move(inner), joined, fold.length, region);
+    if (region.guard != none) return refuse(id, point, region);
+    const int axis = build_.axis(fold.length, deepest(axes_of(point)));
+    spread(build_, build_.along(axis), joined, x.shape, inner);
+    return fold_along(axis, id, fold, at(node.operands[0], inner, region), is_gathered(point));
   }
 
   [[gnu::noinline]] ValueId scan(NodeId id, const Point& point, Region region) {
@@ -352,7 +353,7 @@ class Lowering {
         !kernel_.axes[axis].extent.is(fold.length)) {
       return refuse(id, point, region);
     }
-    return add_fold(Code::scan, id, fold, axis, at(node.operands[0], point, region));
+    return fold_along(axis, id, fold, at(node.operands[0], point, region), false);
   }
 
   const Graph& graph_;

@@ -43,7 +43,7 @@ bool contains(Domain domain, DType dtype) {
 }
 
 std::string_view name_of(Combine combine) {
-  constexpr std::array names{"add", "multiply", "min", "max", "argmin", "argmax", "assign"};
+  constexpr std::array names{"add", "multiply", "min", "max", "argmin", "argmax", "mean", "assign"};
   return names[static_cast<std::size_t>(combine)];
 }
 

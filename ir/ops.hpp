@@ -120,6 +120,7 @@ enum class Combine : std::uint8_t {
   max,
   argmin,  ///< reductions only: the first position of the least value, or of a NaN
   argmax,  ///< reductions only
+  mean,    ///< reductions of floats only. Lowering makes it a sum and a division
   assign,  ///< scatters only: the last value wins
 };
 

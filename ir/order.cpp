@@ -19,7 +19,6 @@ void order_reduction(Fold& fold) {
 
 void order_scan(Fold& fold) {
   if (!fold.in_columns() && fold.length >= 16) fold.order.lanes = Order::scan_lanes;
-  fold.order.is_long = fold.length > Order::run;
   const std::int64_t scans = fold.outer * fold.inner;
   const bool few = fold.outer < 8 && fold.inner < 512 && scans < 1024;
   fold.order.tiled = few && scans * fold.length >= least_tiled_scan;
@@ -62,8 +61,10 @@ bool keeps_apart(const Graph& graph, const Node& scatter, int axis) {
 std::int64_t scatter_chunks(const Graph& graph, const Node& scatter) {
   const Extents& shape = scatter.attributes;
   const std::int64_t updates = product(shape);
-  if (scatter.combine == Combine::assign || scatter.size() > largest_private_target ||
-      updates < least_private_updates) {
+  // A part of a float product may leave the range where the whole does not.
+  const bool is_serial = scatter.combine == Combine::assign ||
+                         (scatter.combine == Combine::multiply && is_float(scatter.dtype));
+  if (is_serial || scatter.size() > largest_private_target || updates < least_private_updates) {
     return 1;
   }
   const auto first = std::ranges::find_if(shape, [](std::int64_t extent) { return extent > 1; });

@@ -14,9 +14,10 @@ namespace weft::ir {
 /// A reduction deals each block's elements round `lanes` accumulators, and joins these by halving.
 /// A long one adds the blocks of a chunk in turn, in the wide dtype, and then the chunks.
 ///
-/// A scan takes the prefix of each run of `lanes` elements and joins it to a carry, which in a long
-/// scan has the wide dtype. In a tiled one, a tile's first carry is made from the totals of the
-/// tiles before it, so that tiles can run at once.
+/// A scan works in the wide dtype. It takes the prefix of each run of `lanes` elements and joins it
+/// to a carry. A tiled one starts each tile afresh, so that tiles can run at once, and joins all
+/// its results to the total of the earlier tiles. At each level what is joined is the last result
+/// before, so a sum of numbers that are not negative never falls, and a 0 leaves it as it was.
 struct Order {
   static constexpr int reduction_lanes = 16, scan_lanes = 8;
   /// This many float32 additions in a row err by less than 1e-5 of the sum of magnitudes.
@@ -25,8 +26,8 @@ struct Order {
   static constexpr std::int64_t scan_tile = 16384;
 
   int lanes = 1;
-  bool is_long = false;
-  bool tiled = false;
+  bool is_long = false;  ///< of a reduction
+  bool tiled = false;    ///< of a scan
 
   std::int64_t block() const { return run * lanes; }
   auto operator<=>(const Order&) const = default;
@@ -47,7 +48,7 @@ struct Fold {
 
 Fold fold_of(const Graph& graph, const Node& reduce_or_scan);
 
-/// The dtype in which a long reduction or scan keeps its total.
+/// The dtype in which a scan or a long reduction keeps its total.
 constexpr DType wide_dtype(Combine combine, DType dtype) {
   return rounds(combine, dtype) && dtype == float32 ? float64 : dtype;
 }
@@ -59,7 +60,7 @@ constexpr bool is_exact(Combine combine, DType dtype) {
 
 /// A scatter applies its updates in row-major order, unless many go to a small target. Then each
 /// chunk of the updates' first axis starts from the identity, and the chunks join the target in
-/// turn. Gives the number of chunks, or 1.
+/// turn; unless a float sum of a chunk is not finite. Gives the number of chunks, or 1.
 std::int64_t scatter_chunks(const Graph& graph, const Node& scatter);
 
 /// Whether updates that differ along this axis of the updates never meet in the target.

@@ -30,6 +30,7 @@ enum class Primitive : std::uint8_t {
   empty,        ///< (): memory that scatters will fill
   hash,         ///< (key, counters)
   matmul,       ///< (a, b), and once simplified, what ir/matmul.hpp says
+  composite,    ///< (value, inputs...; rule, parameters...): the value. Simplifying removes it
 };
 
 std::string_view name_of(Primitive primitive);

@@ -21,6 +21,7 @@ class Simplifier {
       case Primitive::input:
       case Primitive::number:
       case Primitive::copy: return graph.add(std::move(node));
+      case Primitive::composite: return node.operands[0];
       case Primitive::view: return add_view(std::move(node));
       case Primitive::reshape: return add_reshape(std::move(node));
       case Primitive::elementwise: return add_elementwise(std::move(node), only_folded);

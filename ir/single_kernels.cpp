@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "ir/folds.hpp"
 #include "ir/kernel_builder.hpp"
 #include "ir/threefry.hpp"
 
@@ -101,12 +102,14 @@ FoldIndices add_fold_axes(Writer& w, const Fold& fold) {
                    {w.argument(fold.length * fold.inner), one, w.argument(fold.inner), zero})};
 }
 
-Value fold_value(Writer& w, Code code, Combine combine, const Fold& fold, ValueId element) {
+ValueId fold_value(Writer& w, Code code, Combine combine, const Fold& fold, ValueId element) {
   Value value{code, w.kernel.buffers[0], {w.load(1, element)}, w.kernel.grid};
   value.combine = combine;
   value.order = fold.order;
   if (value.has_parts()) value.sizes = {w.argument(fold.chunk)};
-  return value;
+  // That changes no bit, and suits few results as well as many.
+  value.split = code == Code::reduce && fold.order.is_long;
+  return add_fold(w.build, value, w.argument(fold.length)).result;
 }
 
 }  // namespace
@@ -197,15 +200,13 @@ Kernel scatter(Combine combine, DType dtype, const Updates& updates) {
 Kernel reduce(Combine combine, DType dtype, const Fold& fold) {
   Writer w({finds_position(combine) ? int64 : dtype, dtype});
   const auto [result, element] = add_fold_axes(w, fold);
-  Value value = fold_value(w, Code::reduce, combine, fold, element);
-  value.split = fold.order.is_long;  // which changes no bit, and suits few results as well as many
-  return w.store(result, w.build.finish_reduction(combine, w.build.add(std::move(value))));
+  return w.store(result, fold_value(w, Code::reduce, combine, fold, element));
 }
 
 Kernel scan(Combine combine, DType dtype, const Fold& fold) {
   Writer w({dtype, dtype});
   const ValueId element = add_fold_axes(w, fold).element;
-  const ValueId value = w.build.add(fold_value(w, Code::scan, combine, fold, element));
+  const ValueId value = fold_value(w, Code::scan, combine, fold, element);
   ++w.kernel.grid;
   return w.store(element, value);
 }

@@ -128,7 +128,8 @@ std::string join_of(ir::Combine combine, DType dtype, bool in_order) {
     case ir::Combine::multiply: return "Multiply";
     case ir::Combine::argmin: return "First<false>";
     case ir::Combine::argmax: return "First<true>";
-    case ir::Combine::assign: throw InternalError("an assignment joins no values");
+    case ir::Combine::mean:
+    case ir::Combine::assign: throw InternalError("this way to combine values is not a join");
     case ir::Combine::min:
     case ir::Combine::max: break;
   }

@@ -181,20 +181,18 @@ DEVICE void turn_tile(T (&items)[n], const Tile& tile) {
 }
 
 @offset_items
-template <class Join, class Wide, class T, i32 n>
-DEVICE void offset_items(T (&items)[n], Wide before) {
+template <class Join, class T, i32 n> DEVICE void offset_items(T (&items)[n], T before) {
   #pragma unroll
-  for (i32 k = 0; k < n; ++k) items[k] = T(Join::of(before, Wide(items[k])));
+  for (i32 k = 0; k < n; ++k) items[k] = Join::of(before, items[k]);
 }
 
-@scan_tile
+@scan_items
 // Scans each thread's steps in turn, then a warp's threads in Sklansky's network, then the warps in
-// turn, and then the tiles in turn, in the wide type. Each level joins to all of a group's results
-// the last result before the group. So a sum of numbers that are not negative never falls, and a 0
-// leaves it as it was, which a network that only joins totals does not give.
-template <class Join, i32 ahead, class Tile, class T, i32 n, class Wide>
-DEVICE void scan_tile(T (&items)[n], const Tile& tile, Notice* notices, Wide nothing) {
-  turn_tile<true>(items, tile);
+// turn, and then the tiles in turn. Each level joins to all of a group's results the last result
+// before the group. So a sum of numbers that are not negative never falls, and a 0 leaves it as it
+// was, which a network that only joins totals does not give.
+template <class Join, i32 ahead, class Tile, class T, i32 n>
+DEVICE void scan_items(T (&items)[n], const Tile& tile, Notice* notices, T nothing) {
   #pragma unroll
   for (i32 k = 1; k < n; ++k) {
     if (k & (tile.steps() - 1)) items[k] = Join::of(items[k - 1], items[k]);
@@ -217,17 +215,17 @@ DEVICE void scan_tile(T (&items)[n], const Tile& tile, Notice* notices, Wide not
     }
   }
   if (tile.count > 1) {
-    __shared__ Wide carries[32];
+    __shared__ T carries[32];
     const i32 line = threadIdx.x * n >> tile.step_bits, room = tile.steps() / 2;
     if (team - member <= 32) {
       const bool is_last = member == team - 1;
-      const Wide total = Wide(items[n - 1]);
+      const T total = items[n - 1];
       notices += (tile.first_line + line) * tile.count;
-      Wide before = nothing;
+      T before = nothing;
       if (tile.number > 0) {
         if (is_last) notices[tile.number].post(Notice::own_total, bits_of(total));
         before = look_back<Join, ahead>(notices, tile.number, least(team, 32),
-                                        (Wide*)tile.cells() + line * room, room);
+                                        (T*)tile.cells() + line * room, room);
       }
       if (is_last) {
         notices[tile.number].post(Notice::running_total, bits_of(Join::of(before, total)));
@@ -237,6 +235,18 @@ DEVICE void scan_tile(T (&items)[n], const Tile& tile, Notice* notices, Wide not
     __syncthreads();
     offset_items<Join>(items, carries[line]);
   }
+}
+
+@scan_tile
+template <class Join, i32 ahead, class Tile, class T, i32 n, class Wide>
+DEVICE void scan_tile(T (&items)[n], const Tile& tile, Notice* notices, Wide nothing) {
+  turn_tile<true>(items, tile);
+  Wide wide[n];
+  #pragma unroll
+  for (i32 k = 0; k < n; ++k) wide[k] = items[k];
+  scan_items<Join, ahead>(wide, tile, notices, nothing);
+  #pragma unroll
+  for (i32 k = 0; k < n; ++k) items[k] = wide[k];
   turn_tile<false>(items, tile);
 }
 

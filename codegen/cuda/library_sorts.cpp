@@ -217,14 +217,14 @@ template <class Word> DEVICE i64 start_of_run(const Word* keys, i64 k) {
 }
 
 @join_updates
-// One level of a tree, with 64 branches to a node, over each element's sorted updates. The level's
+// One level of a tree, with so many branches to a node, over each element's sorted updates. Its
 // leaves lie `step` apart from the element's first update on, so a stretch of `step` positions has
 // at most one node with work to do. The first level takes the target in, and the root writes it.
 // An update is a row of `width` values, of which this thread has one.
-template <class Join, class Word, class T>
+template <class Join, i64 branches, class Word, class T>
 DEVICE void join_updates(const Word* keys, const i64* order, T* values, i64 count, i64 width,
                          i64 step, i64 stretch, T* target, i64 target_size) {
-  const i64 last = lesser((stretch + 1) * step, count) - 1, span = 64 * step;
+  const i64 last = lesser((stretch + 1) * step, count) - 1, span = branches * step;
   const Word key = keys[last];
   if (key == Word(target_size)) return;
   const i64 start = start_of_run(keys, last), node = start + ((last - start) & -span);

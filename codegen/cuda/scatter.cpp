@@ -19,11 +19,16 @@ using ir::Combine;
 constexpr int private_bytes = 32 << 10;
 const std::int64_t most_private_blocks = knob("PRIVATE", 4096),
                    least_updates_per_private_element = 8;
-/// As `join_updates` and `add_run` in the device library have them.
-constexpr std::int64_t tree_branches = 64;
+/// As `add_run` in the device library has it.
 constexpr int vector_width = 4;
 constexpr int values_region = RadixSort::regions;
 static_assert(values_region < action_regions);
+
+/// Of the tree that joins sorted updates. A product is taken in order, since a part of one may
+/// leave the range where the whole does not.
+std::int64_t branches_for(Combine combine) {
+  return combine == Combine::multiply ? std::int64_t{1} << 48 : 64;
+}
 
 enum class Method {
   direct,     ///< no two updates meet
@@ -281,8 +286,8 @@ class Scatter {
       source_.line("const u64 task = thread_number(a), stretch = task / {0}, column = task % {0};",
                    width);
       source_.line("if (stretch >= a.launch[2]) return;");
-      source_.line("join_updates<{}>({}, {},", join(true), region(RadixSort::keys, sort.word()),
-                   region(RadixSort::items, "i64"));
+      source_.line("join_updates<{}, {}ll>({}, {},", join(true), branches_for(combine_),
+                   region(RadixSort::keys, sort.word()), region(RadixSort::items, "i64"));
       source_.line("    {} + column, a.launch[0], {}, a.launch[1], stretch, {} + column, {});",
                    region(values_region, type_), width, target_, size);
     });
@@ -342,7 +347,8 @@ void launch_scatter(const Pass& pass, Launches& launches) {
       launches.reserve(values_region, row_count * width * itemsize(dtype));
       launches.add(pass.name + "_listing", threads, {passes});
       sort.launch(launches, 1, row_count, passes);
-      for (std::int64_t step = 1; step == 1 || step < row_count; step *= tree_branches) {
+      for (std::int64_t step = 1; step == 1 || step < row_count;
+           step *= branches_for(kernel.effects[0].combine)) {
         const std::int64_t stretches = ir::divide_up(row_count, step);
         launches.add(pass.name, stretches * width, {row_count, step, stretches});
       }

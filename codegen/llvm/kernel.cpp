@@ -41,7 +41,7 @@ void emit_tiled_scan(Frame& frame) {
   in_phase(frame, Phase::carry, [&] { tiles.pass_carries(); });
   in_phase(frame, Phase::main, [&] {
     Nest nest{frame.kernel.roots(), emit_stores};
-    nest.before_scan = [&](const Scope& scope, const Columns& x) { tiles.resume(scope, x); };
+    nest.before_scan = [&](Scope& scope, const Columns& x) { tiles.resume(scope, x); };
     emit_nest(frame, nest);
   });
 }
@@ -70,10 +70,7 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel) {
     case ir::Action::pack:
       in_phase(frame, Phase::partial, [&] { emit_pack(frame); });
       return in_phase(frame, Phase::main, [&] { emit_pack_totals(frame); });
-    case ir::Action::scatter:
-      if (!kernel.chunked) return emit_scatter(frame);
-      in_phase(frame, Phase::partial, [&] { emit_scatter(frame); });
-      return in_phase(frame, Phase::main, [&] { emit_chunk_merge(frame); });
+    case ir::Action::scatter: return emit_scatter(frame);
   }
 }
 

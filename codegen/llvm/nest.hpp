@@ -20,7 +20,7 @@ struct Nest {
   /// If set, takes a whole tile of columns at once in place of `body`.
   Body tile{};
   /// Called on both sides of the loop along the grid's scans, while they have carries.
-  std::function<void(const Scope&, const Columns&)> before_scan{}, after_scan{};
+  std::function<void(Scope&, const Columns&)> before_scan{}, after_scan{};
 };
 
 /// Each value is emitted in the outermost loop in which it can be.

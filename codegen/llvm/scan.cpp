@@ -9,15 +9,13 @@ namespace {
 
 constexpr int lanes = ir::Order::scan_lanes;
 
-DType carry_dtype(const ir::Value& scan) {
-  return scan.order.is_long ? ir::wide_dtype(scan.combine, scan.dtype) : scan.dtype;
-}
+DType carry_dtype(const ir::Value& scan) { return ir::wide_dtype(scan.combine, scan.dtype); }
 
-// Three steps, of which only the last crosses the halves of a register. Picks from 8 up are
+// Sklansky's network: in each group, the second half takes the last result of the first. Pick 8 is
 // the identity.
 Value prefix(const Frame& frame, ir::Combine combine, Value x) {
   constexpr std::array<std::array<int, lanes>, 3> steps{
-      {{11, 0, 1, 2, 15, 4, 5, 6}, {10, 11, 0, 1, 14, 15, 4, 5}, {8, 9, 10, 11, 3, 3, 3, 3}}};
+      {{8, 0, 8, 2, 8, 4, 8, 6}, {8, 8, 1, 1, 8, 8, 5, 5}, {8, 8, 8, 8, 3, 3, 3, 3}}};
   const Value nothing = splat(identity(frame, combine, x.type.dtype), lanes);
   for (const auto& picks : steps) x = join(frame, combine, shuffle(x, nothing, picks), x);
   return x;
@@ -30,13 +28,20 @@ Value scan_along_lanes(Scope& scope, const ir::Value& scan, const Cells& carry) 
     x = select(scope.lanes().active, x, identity(frame, scan.combine, scan.dtype));
   std::vector<Value> runs;
   for (int first = 0; first < x.type.lanes; first += lanes) {
-    const Value run = prefix(frame, scan.combine, slice(x, first, lanes));
+    const Value run =
+        prefix(frame, scan.combine, convert(slice(x, first, lanes), carry_dtype(scan)));
     const Value before = carry.get({});
-    runs.push_back(join(frame, scan.combine, convert(before, scan.dtype), run));
-    carry.set(
-        {}, join(frame, scan.combine, before, convert(extract(run, lanes - 1), before.type.dtype)));
+    runs.push_back(join(frame, scan.combine, before, run));
+    carry.set({}, join(frame, scan.combine, before, extract(run, lanes - 1)));
   }
   return concatenate(runs);
+}
+
+Value scan_one_step(Scope& scope, const ir::Value& scan, const Cells& carry) {
+  const Value x = convert(scope.get(scan.operands[0]), carry_dtype(scan));
+  const Value total = join(scope.frame(), scan.combine, carry.get(scope.column), x);
+  carry.set(scope.column, total);
+  return total;
 }
 
 }  // namespace
@@ -60,10 +65,9 @@ Value emit_scan(Scope& scope, ir::ValueId id) {
   if ((scope.lanes().axis == scan.slot) != (scan.order.lanes > 1)) {
     throw InternalError("a scan was scheduled against its order");
   }
-  if (scan.order.lanes > 1) return scan_along_lanes(scope, scan, carry);
-  const Value x = convert(scope.get(scan.operands[0]), carry.type().dtype);
-  const Value total = join(scope.frame(), scan.combine, carry.get(scope.column), x);
-  carry.set(scope.column, total);
+  Value total = (scan.order.lanes > 1 ? scan_along_lanes : scan_one_step)(scope, scan, carry);
+  if (const auto earlier = scope.earlier_tiles.find(id); earlier != scope.earlier_tiles.end())
+    total = join(scope.frame(), scan.combine, earlier->second.get(scope.column), total);
   return convert(total, scan.dtype);
 }
 
@@ -103,12 +107,19 @@ void ScanTiles::pass_carries() const {
   });
 }
 
-void ScanTiles::resume(const Scope& scope, const Columns& columns) const {
-  columns.each([&](Column column) {
-    for (std::size_t k = 0; k < scans_.size(); ++k) {
-      scope.cells.at(scans_[k]).set(column, kept(scope, columns, k, column).load(columns.width()));
-    }
-  });
+void ScanTiles::resume(Scope& scope, const Columns& columns) const {
+  for (std::size_t k = 0; k < scans_.size(); ++k) {
+    const ir::Value& scan = frame_.kernel[scans_[k]];
+    // Where nothing rounds, the carry itself can start from there.
+    const Cells start =
+        ir::rounds(scan.combine, scan.dtype)
+            ? scope.earlier_tiles.insert_or_assign(scans_[k], columns.cells(carry_dtype(scan)))
+                  .first->second
+            : scope.cells.at(scans_[k]);
+    columns.each([&](Column column) {
+      start.set(column, kept(scope, columns, k, column).load(columns.width()));
+    });
+  }
 }
 
 }  // namespace weft::codegen

@@ -25,7 +25,7 @@ class ScanTiles {
   std::span<const ir::ValueId> scans() const { return scans_; }
   void keep_totals(const Scope& scope, const Columns& columns) const;
   void pass_carries() const;
-  void resume(const Scope& scope, const Columns& columns) const;
+  void resume(Scope& scope, const Columns& columns) const;
 
  private:
   Pointer kept(const Scope& scope, const Columns& columns, std::size_t scan, Column column) const;

@@ -51,21 +51,17 @@ bool updates_short_rows(const ir::Kernel& kernel) {
 
 class Scatter {
  public:
-  explicit Scatter(Frame& frame)
+  Scatter(Frame& frame, Pointer target)
       : frame_(frame),
         builder_(frame.builder),
         combine_(frame.kernel.effects[0].combine),
         sharing_(frame.schedule.sharing),
-        target_(target_of(frame)) {}
+        target_(target) {}
 
   void run() {
     const Value size = frame_.size(frame_.kernel.target_size);
     Nest nest{frame_.kernel.roots(), [this](Scope& scope) { apply(scope); }};
-    if (sharing_ == Sharing::chunks) {
-      target_ = chunk_copy(frame_, frame_.span(0).begin / frame_.size(frame_.kernel.chunk));
-      const Value nothing = splat(identity(frame_, combine_, target_.dtype), 8);
-      builder_.loop(0, size, 8, [&](Value k) { (target_ + k).store(nothing); });
-    } else if (sharing_ == Sharing::owned || sharing_ == Sharing::owned_rows) {
+    if (sharing_ == Sharing::owned || sharing_ == Sharing::owned_rows) {
       owned_size_ = (size + frame_.parts - 1) / frame_.parts;
       owned_begin_ = frame_.part * owned_size_;
     }
@@ -260,20 +256,48 @@ class Scatter {
   Value owned_begin_, owned_size_;
 };
 
-}  // namespace
-
-void emit_scatter(Frame& frame) { Scatter(frame).run(); }
-
-void emit_chunk_merge(Frame& frame) {
+/// Visits each element of each chunk's copy.
+void each_in_copies(const Frame& frame, const std::function<void(Value element, Value x)>& body) {
   const Value chunk = frame.size(frame.kernel.chunk);
   frame.builder.loop(0, (frame.extent(0) + chunk - 1) / chunk, [&](Value number) {
-    const Pointer copy = chunk_copy(frame, number), target = target_of(frame);
-    frame.builder.loop(0, frame.size(frame.kernel.target_size), [&](Value k) {
-      (target + k)
-          .store(
-              join(frame, frame.kernel.effects[0].combine, (target + k).load(), (copy + k).load()));
-    });
+    const Pointer copy = chunk_copy(frame, number);
+    frame.builder.loop(0, frame.size(frame.kernel.target_size),
+                       [&](Value k) { body(k, (copy + k).load()); });
   });
+}
+
+// In the first phase each chunk goes to its copy, and the second joins those to the target. But a
+// chunk's sum may have overflowed where the whole does not, and then all is done again in order.
+void emit_in_chunks(Frame& frame) {
+  Builder& builder = frame.builder;
+  const ir::Combine combine = frame.kernel.effects[0].combine;
+  const Pointer target = target_of(frame);
+  const Pointer copy = chunk_copy(frame, frame.span(0).begin / frame.size(frame.kernel.chunk));
+  const Value is_first = frame.phase == static_cast<std::int64_t>(Phase::partial);
+  const Variable scatters(is_first);
+  const auto clear = [&] {
+    const Value nothing = splat(identity(frame, combine, target.dtype), 8);
+    builder.loop(0, frame.size(frame.kernel.target_size), 8,
+                 [&](Value k) { (copy + k).store(nothing); });
+  };
+  builder.branch(is_first, clear, [&] {
+    if (!ir::rounds(combine, target.dtype)) return;
+    each_in_copies(frame, [&](Value, Value x) { scatters.set(scatters.get() | ~(x * 0 == 0)); });
+  });
+  builder.branch(
+      scatters.get(), [&] { Scatter(frame, select(is_first, copy, target)).run(); },
+      [&] {
+        each_in_copies(frame, [&](Value k, Value x) {
+          (target + k).store(join(frame, combine, (target + k).load(), x));
+        });
+      });
+}
+
+}  // namespace
+
+void emit_scatter(Frame& frame) {
+  if (frame.kernel.chunked) return emit_in_chunks(frame);
+  Scatter(frame, target_of(frame)).run();
 }
 
 }  // namespace weft::codegen

@@ -69,6 +69,8 @@ class Scope {
 
   /// The state of scans, and the results of reductions that were run for a whole tile of columns.
   std::map<ir::ValueId, Cells> cells;
+  /// The total of the tiles before this one, for each tiled scan that rounds.
+  std::map<ir::ValueId, Cells> earlier_tiles;
   /// The cached values whose rows, at this place in the outer loops, a loop has written.
   std::set<ir::ValueId> filled;
   /// In a tile: where the lanes lie in it.
