@@ -9,6 +9,7 @@
 
 #include "engine/evaluation.hpp"
 #include "engine/index_error.hpp"
+#include "engine/loans.hpp"
 #include "runtime/cuda/gpu.hpp"
 
 namespace weft {
@@ -36,6 +37,8 @@ void wait_for(const Node& node) {
 
 /// Copies a buffer into memory that may overlap it, and waits.
 void deliver(std::shared_ptr<runtime::Buffer> source, void* destination, int device) {
+  if (source->data() != destination)
+    engine::spare_readers({static_cast<std::byte*>(destination), source->bytes()});
   if (device == runtime::on_host) return read(*source, destination);
   runtime::cuda::Gpu& gpu = runtime::cuda::gpu(device);
   if (source->data() != destination) {
@@ -48,7 +51,7 @@ void deliver(std::shared_ptr<runtime::Buffer> source, void* destination, int dev
 std::vector<Node*> roots_of(std::span<const Array> arrays) try {
   std::vector<Node*> roots;
   for (const Array& x : arrays) {
-    if (!Handle::node(x).stays_a_view) roots.push_back(&Handle::node(x));
+    if (!Handle::node(x).loan) roots.push_back(&Handle::node(x));
   }
   return roots;
 } catch (const std::bad_alloc&) {
@@ -63,7 +66,8 @@ void engine::evaluate(std::span<const Array> arrays) {
   for (const Node* root : roots) raise_failure(*root);
 }
 
-const std::shared_ptr<runtime::Buffer>& engine::stored(const Array& x) {
+std::shared_ptr<runtime::Buffer> engine::stored(const Array& x) {
+  if (is_strided_loan(Handle::node(x))) return stored(primitive::copy(x));
   evaluate_one(Handle::node(x));
   return Handle::node(x).buffer;
 }
@@ -73,7 +77,7 @@ std::shared_ptr<const runtime::Buffer> engine::elements(const Array& x) {
 }
 
 std::int64_t engine::word_at(const Array& x, std::int64_t offset) {
-  const runtime::Buffer& buffer = *stored(x);
+  const runtime::Buffer& buffer = *stored(x);  // which `x` keeps
   std::int64_t word = 0;
   if (buffer.device() == runtime::on_host) {
     std::memcpy(&word, buffer.data() + offset, sizeof word);
@@ -101,7 +105,7 @@ void engine::evaluate_into(const Array& x, void* destination, int device) try {
 }
 
 Array Array::eval() const {
-  if (!Handle::node(*this).stays_a_view) evaluate_one(Handle::node(*this));
+  if (!Handle::node(*this).loan) evaluate_one(Handle::node(*this));
   wait_for(Handle::node(*this));
   return *this;
 }

@@ -15,8 +15,9 @@ namespace weft::engine {
 /// Evaluates the arrays together, then raises the first IndexError that belongs to one of them.
 void evaluate(std::span<const Array> arrays);
 
-/// Evaluates `x` and gives the buffer of its elements, in row-major order, wherever that is.
-const std::shared_ptr<runtime::Buffer>& stored(const Array& x);
+/// Evaluates `x` and gives the buffer of its elements, in row-major order, wherever that is. For
+/// borrowed memory that is not in that order, it is a new copy.
+std::shared_ptr<runtime::Buffer> stored(const Array& x);
 
 /// The same in the host's memory: a copy, if they are on a GPU.
 std::shared_ptr<const runtime::Buffer> elements(const Array& x);

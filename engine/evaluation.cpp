@@ -10,6 +10,7 @@
 #include "engine/findings.hpp"
 #include "engine/index_error.hpp"
 #include "engine/load_plan.hpp"
+#include "engine/loans.hpp"
 #include "engine/plan_cache.hpp"
 #include "engine/transforms/watcher.hpp"
 #include "engine/walk.hpp"
@@ -64,6 +65,7 @@ class Evaluation {
   bool run(std::span<Node* const> roots, std::span<std::byte> destination) {
     if (!claim(roots)) return true;
     if (reads(destination)) return false;
+    if (!destination.empty()) spare_readers(destination);
     allocate(destination);
     try {
       program_->run({addresses_, numbers_, checks_, scratch_ ? scratch_->data() : nullptr,

@@ -30,8 +30,10 @@ Failure failure_of(std::uint64_t index, bool is_signed, const primitive::CheckSi
 }  // namespace
 
 Failure lost_to(const std::exception& error) noexcept try {
-  return failure_with<DeviceError>(
-      fmt::format("this array was lost in an update that failed: {}", error.what()));
+  const std::string message =
+      fmt::format("this array was lost in an update that failed: {}", error.what());
+  const bool is_index = dynamic_cast<const IndexError*>(&error) != nullptr;
+  return is_index ? failure_with<IndexError>(message) : failure_with<DeviceError>(message);
 } catch (const std::bad_alloc&) {
   return terse_loss;
 }

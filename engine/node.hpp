@@ -19,6 +19,7 @@
 
 namespace weft::engine {
 
+class Loan;
 struct Verdict;
 /// The IndexError that belongs to an array, if there is one. See engine/index_error.hpp.
 using Failure = std::shared_ptr<const Verdict>;
@@ -63,8 +64,8 @@ struct Node {
   const DType dtype;
   ir::Op op = ir::Op::cast;
   ir::Combine combine = ir::Combine::add;
-  bool repeated = false;      ///< see ir::Standing
-  bool stays_a_view = false;  ///< of borrowed memory: `eval` leaves it as it is
+  bool repeated = false;  ///< see ir::Standing
+  bool weak = false;      ///< see engine/ops/numbers.hpp
   /// Set as it is made. Its buffer is there too, unless it is empty or may be `anywhere`.
   std::int8_t place = engine::anywhere;
   std::uint32_t claim = 0;  ///< not 0 while some thread is computing it
@@ -88,6 +89,7 @@ struct Node {
   std::uint64_t bits = 0;                      ///< of a number
   std::unique_ptr<primitive::CheckSite> site;  ///< of a check
   std::shared_ptr<const Watchers> watchers;    ///< set as it is made; null outside transforms
+  std::shared_ptr<engine::Loan> loan;  ///< of what `borrow` gives, which `eval` leaves as it is
 
   std::shared_ptr<runtime::Buffer> buffer;
   engine::Failure failure;

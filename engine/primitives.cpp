@@ -10,6 +10,7 @@
 #include "engine/early.hpp"
 #include "engine/evaluate.hpp"
 #include "engine/handle.hpp"
+#include "engine/loans.hpp"
 #include "engine/node.hpp"
 #include "engine/transforms/watcher.hpp"
 
@@ -80,8 +81,10 @@ Array make_from(Recipe& recipe, std::span<Given* const> operands) {
     return x;
   }
   node.operands = detail::Operands(operands.size());
-  std::ranges::transform(operands, node.operands.all().begin(),
-                         [](Given* operand) { return reference_from(operand); });
+  std::ranges::transform(operands, node.operands.all().begin(), [](Given* operand) {
+    const Node& given = Handle::node(*operand);
+    return given.loan ? Handle::take(engine::reading_of(given)) : reference_from(operand);
+  });
   engine::account_for_operands(node);
   const auto is_watched = [](const Node* operand) { return operand->watchers != nullptr; };
   if (std::ranges::any_of(node.operands.all(), is_watched)) transforms::announce(node);
@@ -156,16 +159,6 @@ Array view(const Array& x, std::span<const ViewAxis> axes, std::span<const std::
   return make({Primitive::view, x.dtype(), shape, std::move(attributes)}, {&x});
 }
 
-Array strided(const Array& flat, const Shape& shape, std::span<const std::int64_t> strides,
-              std::int64_t start) {
-  std::vector<ViewAxis> axes;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis)
-    axes.push_back({shape[axis], 0, strides[axis]});
-  Array x = view(flat, axes, std::array{start});
-  Handle::node(x).stays_a_view = true;
-  return x;
-}
-
 Array cycle(const Array& x, int axis, std::int64_t start, std::int64_t extent) {
   return make({Primitive::cycle, x.dtype(), with_extent(shape_of(x), axis, extent), {axis, start}},
               {&x});
@@ -173,7 +166,7 @@ Array cycle(const Array& x, int axis, std::int64_t start, std::int64_t extent) {
 
 Array reshape(const Array& x, const Shape& shape) {
   const Node& node = Handle::node(x);
-  if (node.shape == shape) return x;
+  if (node.shape == shape) return same(x);
   if (node.evaluated.load(std::memory_order_acquire) && !node.buffer->borrowed() &&
       !node.watchers) {
     return settled(node.buffer, shape, node.dtype, node.failure, node.place);
@@ -288,6 +281,17 @@ Array matmul(const Array& a, const Array& b) {
 }
 
 Array alias(const Array& x) { return make({Primitive::reshape, x.dtype(), shape_of(x)}, {&x}); }
+
+Array same(const Array& x) {
+  const Node& node = Handle::node(x);
+  return node.weak || node.loan ? alias(x) : x;
+}
+
+Array composite(const Arrays& operands, std::vector<std::int64_t> attributes) {
+  const Array& value = operands.front();
+  return make({Primitive::composite, value.dtype(), shape_of(value), std::move(attributes)},
+              listed({}, operands));
+}
 
 Array stop_gradient(const Array& x) {
   return make({Primitive::reshape, x.dtype(), shape_of(x), {1}}, {&x});

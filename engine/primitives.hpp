@@ -52,11 +52,6 @@ struct ViewAxis {
 /// under the view's first element.
 Array view(const Array& x, std::span<const ViewAxis> axes, std::span<const std::int64_t> starts);
 
-/// A view of borrowed memory, which `flat` spans from its lowest element to its highest. Unlike
-/// other views, it is left as it is by `eval`.
-Array strided(const Array& flat, const Shape& shape, std::span<const std::int64_t> strides,
-              std::int64_t start);
-
 /// Reads `axis` round and round, from `start` in [0, x.shape(axis)), for `extent` elements.
 Array cycle(const Array& x, int axis, std::int64_t start, std::int64_t extent);
 
@@ -149,6 +144,13 @@ Array matmul(const Array& a, const Array& b);
 
 /// A new node with the values of `x`, which costs nothing once it is fused.
 Array alias(const Array& x);
+
+/// What an operation that changes nothing gives: `x` itself, unless that is a weak number or
+/// follows borrowed memory, as no such result does.
+Array same(const Array& x);
+
+/// The first operand, with the derivative in the others that engine/ops/composites.hpp names.
+Array composite(const Arrays& operands, std::vector<std::int64_t> attributes);
 
 /// An alias that no tape follows.
 Array stop_gradient(const Array& x);

@@ -43,7 +43,7 @@ class Program {
   int threads() const { return threads_; }
   std::size_t scratch_bytes() const { return scratch_bytes_; }
 
-  /// Cannot fail, which is what makes it safe to overwrite inputs, unless a GPU is lost for good.
+  /// Only a GPU can fail, which is what makes it safe to overwrite inputs.
   void run(const Bindings& bindings) const;
 
  private:

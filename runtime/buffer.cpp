@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include <fmt/core.h>
 #include <weft/error.hpp>
@@ -60,6 +61,12 @@ Buffer::~Buffer() {
   } else {
     delete_guarded(data_, bytes_);
   }
+}
+
+void Buffer::detach() {
+  const std::shared_ptr<Buffer> copy = duplicate(*this, device_);
+  std::swap(data_, copy->data_);
+  std::swap(borrowed_, copy->borrowed_);
 }
 
 void read(const Buffer& source, void* destination) {

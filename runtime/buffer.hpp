@@ -28,6 +28,9 @@ class Buffer {
   /// Borrowed memory is never written to.
   bool borrowed() const { return borrowed_; }
 
+  /// Takes a copy of borrowed memory, and stands for that from now on.
+  void detach();
+
  private:
   std::byte* data_;
   std::size_t bytes_;

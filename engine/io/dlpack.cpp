@@ -9,6 +9,7 @@
 #include <weft/io.hpp>
 
 #include "engine/evaluate.hpp"
+#include "engine/loans.hpp"
 #include "engine/ops/fail.hpp"
 #include "engine/place.hpp"
 #include "runtime/cuda/gpu.hpp"
@@ -93,7 +94,8 @@ Array from_dlpack(DLManagedTensor* managed) {
   return x;
 }
 
-DLManagedTensor* to_dlpack(const Array& x) {
+DLManagedTensor* to_dlpack(const Array& given) {
+  const Array x = engine::is_strided_loan(detail::Handle::node(given)) ? given.copy() : given;
   const runtime::Buffer& buffer = *engine::stored(x);
   // An empty array's buffer may be anywhere.
   const int place = x.size() > 0 ? buffer.device() : engine::checked_place(x.device());

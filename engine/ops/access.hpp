@@ -17,15 +17,9 @@ struct Access {
     return device;
   }
 
-  /// Null for an array, and for a traced number.
+  /// Null for an array, even a weak one.
   static const Number* number(const Operand& operand) {
-    return operand.known_ ? &operand.number_ : nullptr;
-  }
-  static bool is_weak(const Operand& operand) { return operand.weak_; }
-  static Operand traced_number(const Array& stand_in) {
-    Operand operand = stand_in;
-    operand.weak_ = true;
-    return operand;
+    return operand.is_number_ ? &operand.number_ : nullptr;
   }
   static const Array& array(const Operand& operand) { return operand.array_; }
   static Array take_array(Operand&& operand) { return std::move(operand.array_); }

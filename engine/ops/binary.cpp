@@ -24,6 +24,9 @@ namespace {
 
 /// `op` on the operands converted to `dtype`.
 Array apply(const char* name, Op op, DType dtype, DType result, Operand& a, Operand& b) {
+  if (is_weak(a)) {
+    if (std::optional<Array> number = on_numbers(op, dtype, a, b)) return std::move(*number);
+  }
   Array x = to_array(name, std::move(a), dtype);
   Array y = to_array(name, std::move(b), dtype);
   const Shape& first = shape_of(x);
@@ -76,13 +79,12 @@ Array compare_across_signs(const char* name, Op op, Operand& a, Operand& b) {
   return where(negative, outcome(op, first_is_signed), std::move(as_unsigned));
 }
 
+bool is_outside(const Operand& x, DType dtype) {
+  return is_weak(x) && is_integer(dtype) && !is_fitting_number(x, dtype);
+}
+
 Array compare(const char* name, Op op, Operand& a, Operand& b) {
   if (is_weak(a) && is_weak(b)) a = to_array(name, Operand(a), dtype_of(a));
-  // A traced integer may lie outside the array's dtype, so the two are compared in its own.
-  for (Operand* x : {&a, &b}) {
-    if (is_weak(*x) && known_number(*x) == nullptr && is_integer(result_type(a, b)))
-      *x = to_array(name, Operand(*x), dtype_of(*x));
-  }
   const DType dtype = result_type(a, b);
   if (dtype == float64 && is_integer(dtype_of(a)) && is_integer(dtype_of(b))) {
     return compare_across_signs(name, op, a, b);
@@ -90,18 +92,18 @@ Array compare(const char* name, Op op, Operand& a, Operand& b) {
   // An integer outside the array's dtype is below all of its elements, or above them all.
   // NumPy makes no such allowance beside a bool array.
   if (dtype_of(a) == bool_ || dtype_of(b) == bool_) return apply(name, op, dtype, bool_, a, b);
-  if (const Number* number = known_number(a); number != nullptr && !fits(*number, dtype)) {
-    return full_like(to_array(name, std::move(b), dtype), outcome(op, is_negative(*number)), bool_);
-  }
-  if (const Number* number = known_number(b); number != nullptr && !fits(*number, dtype)) {
-    return full_like(to_array(name, std::move(a), dtype), outcome(op, !is_negative(*number)),
+  if (is_outside(a, dtype))
+    return full_like(to_array(name, std::move(b), dtype), outcome(op, holds(a, is_negative)),
                      bool_);
-  }
+  if (is_outside(b, dtype))
+    return full_like(to_array(name, std::move(a), dtype), outcome(op, !holds(b, is_negative)),
+                     bool_);
   return apply(name, op, dtype, bool_, a, b);
 }
 
 /// Stores `result` in `target` as NumPy's augmented assignments would.
 Array& rebind(const char* name, Array& target, Array result) {
+  if (is_weak(target) && is_weak(result)) return target = std::move(result);
   if (shape_of(result) != shape_of(target)) {
     fail<ShapeError>(name, "the result's shape {} is not the target's, {}", shape_of(result),
                      shape_of(target));
@@ -149,17 +151,19 @@ Array floor_divide(Operand a, Operand b) {
 
 Array pow(Operand base, Operand exponent) {
   const DType dtype = number_type(base, exponent);
-  if (const Number* number = known_number(exponent)) {
-    const double power = to_double(*number);
+  if (is_signed(dtype) && holds(exponent, is_negative)) {
+    fail<ValueError>("pow", "{} cannot be raised to the negative power {}; use astype", dtype,
+                     to_string(peek(exponent)));
+  }
+  if (is_weak(exponent) && !(is_weak(base) && is_float(dtype))) {
+    const auto is = [&](double power) {
+      return holds(exponent, [power](Number number) { return to_double(number) == power; });
+    };
     const auto x = [&] { return to_array("pow", std::move(base), dtype); };
-    if (power < 0 && is_signed(dtype)) {
-      fail<ValueError>("pow", "{} cannot be raised to the negative power {}; use astype", dtype,
-                       to_string(*number));
-    }
-    if (power == 1) return x();
-    if (power == 2) return square(x());
-    if (power == 0.5) return sqrt(x());
-    if (power == -1 && is_float(dtype)) return reciprocal(x());
+    if (is(1)) return primitive::same(x());
+    if (is(2)) return square(x());
+    if (is(0.5)) return sqrt(x());
+    if (is(-1)) return reciprocal(x());
   }
   return apply("pow", Op::pow, dtype, base, exponent);
 }
@@ -230,22 +234,21 @@ Array where(const Array& condition, Operand a, Operand b) {
 }
 
 Array clip(const Array& x, Operand low, Operand high) {
-  std::vector<DType> arrays{x.dtype()};
+  std::vector<DType> arrays{is_weak(x) ? bool_ : x.dtype()};
   for (const Operand* bound : {&low, &high}) {
     if (!is_weak(*bound)) arrays.push_back(dtype_of(*bound));
   }
-  DType dtype = promote(arrays);
+  DType dtype = promote_weak(promote(arrays), x.dtype());
   for (const Operand* bound : {&low, &high}) dtype = promote_weak(dtype, dtype_of(*bound));
 
   // An integer bound beyond the dtype, on its own side, clips nothing.
   const auto is_beyond = [&](const Operand& bound, bool below) {
-    const Number* number = known_number(bound);
-    return number != nullptr && !fits(*number, dtype) && is_negative(*number) == below;
+    return is_outside(bound, dtype) && holds(bound, is_negative) == below;
   };
-  Operand result = astype(x, dtype);
+  Operand result = is_weak(x) ? x : astype(x, dtype);
   if (!is_beyond(low, true)) result = apply("clip", Op::maximum, dtype, result, low);
   if (!is_beyond(high, false)) result = apply("clip", Op::minimum, dtype, result, high);
-  return to_array("clip", std::move(result), dtype);
+  return detail::as_array(result);
 }
 
 Array outer(const Array& a, const Array& b) { return with_trailing(flatten(a), 1) * flatten(b); }

@@ -1,6 +1,7 @@
 // Arrays over the caller's memory.
 #include <weft/creation.hpp>
 
+#include "engine/loans.hpp"
 #include "engine/ops/fail.hpp"
 #include "engine/ops/promote.hpp"
 #include "engine/ops/shapes.hpp"
@@ -66,15 +67,15 @@ Array detail::borrow_pointer(Device device, const void* data, DType dtype, const
   const std::size_t bytes = spanned * itemsize(dtype);
   if (place != runtime::on_host) engine::admit("borrow", {start, bytes}, place);
   auto buffer = std::make_shared<runtime::Buffer>(start, bytes, std::move(owner), place);
-  if (row_major) return primitive::input(std::move(buffer), shape, dtype);
+  if (row_major) return engine::lend(std::move(buffer), shape, dtype);
 
   // The stride of an axis of extent 1 is never used, so it has not been held to the limit.
   Shape used;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     used.push_back(shape[axis] == 1 ? 0 : strides[axis]);
   }
-  return primitive::strided(primitive::input(std::move(buffer), spanned, dtype), shape, used,
-                            -lowest);
+  return engine::lend(std::move(buffer), shape, dtype,
+                      ir::Strided{-lowest, {used.begin(), used.end()}});
 }
 
 Array detail::borrow_elements(HostElements elements, const Shape& shape, const Shape& strides,

@@ -116,9 +116,12 @@ Arrays nonzero(const Array& x, Length length) {
 Array repeat(const Array& x, Operand counts, Axis axis, Length length, detail::CallSite site) {
   const Along line = along_at_least_1d("repeat", x, axis);
   if (length) checked_length("repeat", *length);
-  if (const Number* count = known_number(counts); count != nullptr && count->dtype == int64) {
-    const Array result = repeat_evenly(
-        line, checked_count("repeat", "the count", static_cast<std::int64_t>(count->bits)));
+  // With a length, any count makes the same shape, and need not have a trace of its own.
+  const bool decides =
+      !length || detail::Access::number(counts) != nullptr || holds(counts, is_negative);
+  if (is_weak(counts) && dtype_of(counts) == int64 && decides) {
+    const Array result =
+        repeat_evenly(line, checked_count("repeat", "the count", pin(counts).as<std::int64_t>()));
     return length ? cut_or_pad(result, line.axis, *length) : result;
   }
 

@@ -18,7 +18,7 @@ namespace {
 
 Array fill(const char* name, const Shape& shape, Operand&& value, DType dtype) {
   checked_size(name, shape);
-  const Number* number = known_number(value);
+  const Number* number = detail::Access::number(value);
   if (number != nullptr && fits(*number, dtype)) return constant(*number, dtype, shape);
   return broadcast_to(assignable_values(name, to_array(name, std::move(value), dtype), shape),
                       shape);

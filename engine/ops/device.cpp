@@ -69,7 +69,8 @@ Device Array::device() const {
 Array Array::to(Device device) const {
   const int place = engine::checked_place(device);
   const int own = engine::place_of(*this);
-  if (own == place || own == engine::anywhere) return primitive::placed(*this, place);
+  if (own == place || own == engine::anywhere)
+    return primitive::placed(primitive::same(*this), place);
   return primitive::transfer(*this, place);
 }
 

@@ -156,7 +156,7 @@ Array index_add(const Array& x, detail::Int axis, Indices index, Operand values,
     return checked_values(name, update_values(name, Combine::add, std::move(factor), x.dtype()),
                           elements.shape);
   };
-  const Number* scale = known_number(alpha);
+  const Number* scale = detail::Access::number(alpha);
   const bool unscaled = scale != nullptr && to_double(*scale) == 1;
   Array added = term(std::move(values));
   if (!unscaled) added = term(std::move(alpha)) * added;

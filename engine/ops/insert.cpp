@@ -88,7 +88,7 @@ Array insert_at_one(const Along& line, const Array& position, const Block& block
 }
 
 Array insert_at_several(const Along& line, const Array& positions, const Block& block) {
-  if (block.count == 0) return line.x;
+  if (block.count == 0) return primitive::same(line.x);
   const Array order = primitive::argsort(positions);
   const Array destinations = gather_along(positions, 0, order) + iota(block.count);
   // The kernel knows `out - search(table, out)` by its form, and reads `x` in contiguous runs.
@@ -127,7 +127,7 @@ const Number* integer_in(const Index& where) {
 }
 
 Array erase_range(const Along& line, Range range) {
-  if (range.count == 0) return line.x;
+  if (range.count == 0) return primitive::same(line.x);
   if (range.step < 0)
     range = {range.start + range.step * (range.count - 1), range.count, -range.step};
   if (range.step == 1) return splice(line, range.start, range.start + range.count);
@@ -187,6 +187,8 @@ Array erase(const Array& x, const Index& where, Axis axis) {
   }
 
   const Array& given = array_in("erase", where);
+  if (is_weak(given) && given.dtype() != bool_)
+    return erase_range(line, {check_now(pin(given), n, n, site), 1});
   if (given.dtype() == bool_) {
     if (given.size() != n) {
       fail<IndexError>("erase", "a mask of length {} does not match axis {} of size {}",
@@ -194,7 +196,7 @@ Array erase(const Array& x, const Index& where, Axis axis) {
     }
     return keep_slices(line, !given);
   }
-  if (given.size() == 0) return line.x;
+  if (given.size() == 0) return primitive::same(line.x);
   const Arrays erased{primitive::check(given, n, n, site)};
   return keep_slices(line, primitive::scatter(ir::Combine::assign, constant(true, bool_, n), erased,
                                               constant(false, bool_), shape_of(given)));

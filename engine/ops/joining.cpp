@@ -119,11 +119,13 @@ Arrays split(const Array& x, const detail::List<detail::Int>& at, detail::Int ax
   return pieces;
 }
 
-Array roll(const Array& x, detail::Int shift, Axis axis) {
+Array roll(const Array& x, detail::Whole shift, Axis axis) {
   const Along line = along("roll", x, axis);
   if (x.size() == 0) return x;
   const std::int64_t n = line.extent();
-  return reshape(primitive::cycle(line.x, line.axis, modulo(-(shift % n), n), n), shape_of(x));
+  const std::int64_t steps = shift.dtype == uint64 ? static_cast<std::int64_t>(shift.bits % n)
+                                                   : shift.as<std::int64_t>() % n;
+  return reshape(primitive::cycle(line.x, line.axis, modulo(-steps, n), n), shape_of(x));
 }
 
 Array tile(const Array& x, const Shape& repeats) {
@@ -144,7 +146,7 @@ Array pad(const Array& x, const detail::List<PadWidth>& widths, Pad mode, Operan
     fail<ShapeError>("pad", "{} pairs of widths do not match shape {}", pairs.size(), shape_of(x));
   }
   const Array filler = assignable_values("pad", to_array("pad", std::move(value), x.dtype()), {});
-  Array result = x;
+  Array result = primitive::same(x);
   for (int axis = 0; axis < x.ndim(); ++axis) {
     const PadWidth width = pairs[pairs.size() == 1 ? 0 : axis];
     if (checked_width(width.before) + checked_width(width.after) == 0) continue;

@@ -36,7 +36,7 @@ bool suits_blas(const Array& a, const Array& b) {
 
 Shape batch_of(const Array& x) { return std::span(shape_of(x)).first(x.ndim() - 2); }
 
-Shape joined(Shape first, const Shape& second) {
+Shape followed_by(Shape first, const Shape& second) {
   for (const std::int64_t extent : second) first.push_back(extent);
   return first;
 }
@@ -56,12 +56,12 @@ Array multiply_matrices(const Array& a, const Array& b, const Shape& batch) {
     return sum(expand_dims(astype(a, dtype), -1) * expand_dims(astype(b, dtype), -3), -2,
                KeepDims::no, dtype);
   }
-  return primitive::matmul(broadcast_to(a, joined(batch, {a.shape(-2), a.shape(-1)})),
-                           broadcast_to(b, joined(batch, {b.shape(-2), b.shape(-1)})));
+  return primitive::matmul(broadcast_to(a, followed_by(batch, {a.shape(-2), a.shape(-1)})),
+                           broadcast_to(b, followed_by(batch, {b.shape(-2), b.shape(-1)})));
 }
 
 Array multiply(const char* name, const Array& a, const Array& b, const Shape& batch) {
-  const Shape shape = joined(batch, {a.shape(-2), b.shape(-1)});
+  const Shape shape = followed_by(batch, {a.shape(-2), b.shape(-1)});
   checked_size(name, shape);
   const DType dtype = promote(a.dtype(), b.dtype());
   const DType taken = operand_dtype(a, b, dtype);
@@ -107,7 +107,7 @@ Array contract(const char* name, const Array& a, const Array& b, const Axes& a_a
     fail<ShapeError>(name, "shapes {} and {} are summed over extents {} and {}, which differ",
                      shape_of(a), shape_of(b), x.summed, y.summed);
   }
-  return reshape(multiply(name, x.matrix, transpose(y.matrix), {}), joined(x.kept, y.kept));
+  return reshape(multiply(name, x.matrix, transpose(y.matrix), {}), followed_by(x.kept, y.kept));
 }
 
 }  // namespace

@@ -8,7 +8,6 @@
 #include "engine/ops/fail.hpp"
 #include "engine/place.hpp"
 #include "engine/primitives.hpp"
-#include "engine/transforms/tracer.hpp"
 
 namespace weft::ops {
 namespace {
@@ -79,13 +78,15 @@ void require_fit(const char* operation, Number number, DType dtype) {
   }
 }
 
+bool is_fitting_number(const Operand& operand, DType dtype) {
+  return holds(operand, [dtype](Number number) { return fits(number, dtype); });
+}
+
 Array to_array(const char* operation, Operand&& operand, DType dtype) {
-  if (const Number* number = known_number(operand)) {
-    require_fit(operation, *number, dtype);
-    return constant(*number, dtype);
-  }
-  if (is_weak(operand) && is_integer(dtype)) {
-    transforms::require_fit_at_call(operation, detail::Access::array(operand), dtype);
+  if (is_weak(operand)) {
+    if (is_integer(dtype) && !is_fitting_number(operand, dtype))
+      require_fit(operation, peek(operand), dtype);
+    return converted(operand, dtype);
   }
   Array array = detail::Access::take_array(std::move(operand));
   if (array.dtype() == dtype) return array;

@@ -6,8 +6,7 @@
 
 #include <weft/array.hpp>
 
-#include "engine/ops/access.hpp"
-#include "engine/ops/convert.hpp"
+#include "engine/ops/numbers.hpp"
 
 namespace weft::ops {
 
@@ -35,17 +34,9 @@ constexpr DType working_dtype(DType dtype) { return is_half(dtype) ? float32 : d
 /// unsigned, or to bool.
 bool casts_in_kind(DType from, DType to);
 
-/// Whether the operand leaves the choice of dtype to the other one.
-inline bool is_weak(const Operand& operand) { return detail::Access::is_weak(operand); }
-
-/// The operand's value, if that is known at the call.
-inline const Number* known_number(const Operand& operand) {
-  return detail::Access::number(operand);
-}
-
 /// For a number, one of bool, int64, uint64 and float64.
 inline DType dtype_of(const Operand& operand) {
-  const Number* number = known_number(operand);
+  const Number* number = detail::Access::number(operand);
   return number != nullptr ? number->dtype : detail::Access::array(operand).dtype();
 }
 
@@ -54,6 +45,8 @@ DType result_type(const Operand& a, const Operand& b);
 
 /// Raises a DTypeError for a number that would wrap or saturate.
 void require_fit(const char* operation, Number number, DType dtype);
+
+bool is_fitting_number(const Operand& operand, DType dtype);
 
 /// The operand in `dtype`. A number that does not fit is a DTypeError; an array is cast.
 Array to_array(const char* operation, Operand&& operand, DType dtype);

@@ -111,27 +111,28 @@ Array normal(const Array& key, const Shape& shape, DType dtype) {
 // Integers are compared, since a float32 fraction would be too coarse for a small probability.
 Array bernoulli(const Array& key, Operand p, const Shape& shape) {
   constexpr const char* name = "random::bernoulli";
-  if (const Number* number = known_number(p)) {
-    if (const double value = to_double(*number); !(value >= 0 && value <= 1)) {
-      fail<ValueError>(name, "the probability {} is not from 0 to 1", value);
-    }
-  }
+  if (holds(p, [](Number number) { return !(to_double(number) >= 0 && to_double(number) <= 1); }))
+    fail<ValueError>(name, "the probability {} is not from 0 to 1", to_double(peek(p)));
   const Array drawn = astype(bits(name, key, shape) >> 2, int64);
   const Array chance = checked_values(name, to_array(name, std::move(p), float64), shape);
   return drawn < astype(chance * 0x1p62, int64);
 }
 
 // Scales a fraction that has at least 32 more bits than the range, so no bias reaches 2^-32.
-Array integers(const Array& key, detail::Int low, detail::Int high, const Shape& shape,
+Array integers(const Array& key, detail::Whole low, detail::Whole high, const Shape& shape,
                DType dtype) {
   constexpr const char* name = "random::integers";
   if (!is_integer(dtype)) fail<DTypeError>(name, "makes integers, not {}", dtype);
-  if (low >= high) fail<ValueError>(name, "[{}, {}) is empty", low.value, high.value);
-  require_fit(name, low.value, dtype);
-  require_fit(name, high - 1, dtype);
-  const auto least = static_cast<std::uint64_t>(low.value);
-  const std::uint64_t range = static_cast<std::uint64_t>(high.value) - least;
+  const auto rank = [](Number bound) { return std::pair(!is_negative(bound), bound.bits); };
+  if (rank(low) >= rank(high))
+    fail<ValueError>(name, "[{}, {}) is empty", to_string(low), to_string(high));
+  require_fit(name, low, dtype);
+  require_fit(name,
+              high.dtype == uint64 ? Number(high.bits - 1) : Number(high.as<std::int64_t>() - 1),
+              dtype);
+  const std::uint64_t least = low.bits, range = high.bits - least;
   const Array first = bits(name, key, shape);
+  if (range == 0) return astype(first + least, dtype);  // all of int64
   if (range - 1 <= low_half) return astype(scaled_by_small(first, range) + least, dtype);
   const Array rest = first * range;
   const Array carry = rest + scaled(bits(name, key, shape, Stream::second), range) < rest;

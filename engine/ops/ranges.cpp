@@ -102,6 +102,8 @@ Array linspace(double start, double stop, detail::Int count, DType dtype) {
   checked_size("linspace", checked_count("linspace", "the count", count));
   const auto gaps = static_cast<double>(std::max<std::int64_t>(count - 1, 1));
   const double distance = stop - start;
+  if (std::isinf(distance) && std::isfinite(start) && std::isfinite(stop))
+    return astype(linspace(start / 2, stop / 2, count, float64) * 2, dtype);
   const double step = distance / gaps;
   const Array i = on_default_device(primitive::iota(count));
   // A step that has underflowed to 0 would lose the distance.

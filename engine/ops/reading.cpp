@@ -4,6 +4,7 @@
 #include <weft/elementwise.hpp>
 
 #include "engine/evaluate.hpp"
+#include "engine/loans.hpp"
 #include "engine/ops/fail.hpp"
 #include "engine/ops/promote.hpp"
 #include "engine/ops/shapes.hpp"
@@ -31,11 +32,12 @@ const void* Array::elements(DType expected) const {
   if (dtype() != expected) {
     fail<DTypeError>("span", "the array is {}, not {}; use to_vector or astype", dtype(), expected);
   }
-  const runtime::Buffer& buffer = *engine::stored(*this);
-  if (buffer.device() != runtime::on_host) {
+  const std::shared_ptr<runtime::Buffer> buffer = engine::stored(*this);
+  if (buffer->device() != runtime::on_host) {
     fail<DeviceError>("span", "the array is on a GPU; use to_vector, or to(Device::cpu()) first");
   }
-  return buffer.data();
+  const detail::Node& node = detail::Handle::node(*this);
+  return engine::is_strided_loan(node) ? engine::keep_packed(node, buffer) : buffer->data();
 }
 
 void Array::write(Device device, void* destination, std::size_t count, DType as) const {
@@ -50,7 +52,7 @@ void Array::write(Device device, void* destination, std::size_t count, DType as)
   if (count == 0) return;
   if (place != runtime::on_host)
     engine::admit("copy_to", {static_cast<std::byte*>(destination), count * itemsize(as)}, place);
-  engine::evaluate_into(astype(as), destination, place);
+  engine::evaluate_into(as == dtype() ? *this : astype(as), destination, place);
 }
 
 Array Array::copy() const {

@@ -1,11 +1,11 @@
 // Reductions and scans.
-#include <algorithm>
+#include <limits>
 
 #include <weft/elementwise.hpp>
-#include <weft/gradients.hpp>
 #include <weft/reductions.hpp>
 
 #include "engine/ops/combine.hpp"
+#include "engine/ops/composites.hpp"
 #include "engine/ops/fail.hpp"
 #include "engine/ops/promote.hpp"
 #include "engine/ops/views.hpp"
@@ -17,14 +17,7 @@ using namespace ops;
 
 namespace {
 
-/// How many elements go into each element of the result.
-std::int64_t joined_count(const Array& x, AxisSet axes) {
-  std::int64_t count = 1;
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (has(axes, axis)) count *= x.shape(axis);
-  }
-  return count;
-}
+using Limits = std::numeric_limits<double>;
 
 Shape reduced_shape(const Array& x, AxisSet axes, KeepDims keep) {
   Shape shape;
@@ -38,15 +31,21 @@ Shape reduced_shape(const Array& x, AxisSet axes, KeepDims keep) {
   return shape;
 }
 
+Array kept_if(KeepDims keep, const Array& reduced, AxisSet axes) {
+  return keep == keepdims ? reduced : drop_axes(reduced, axes);
+}
+
 Array widened(const Array& x) { return astype(x, working_dtype(x.dtype())); }
 
 /// Reduces in the dtype of `x`. Only sums and products may be of nothing.
 Array join(Combine combine, const Array& x, AxisSet axes, KeepDims keep) {
-  if (axes == 0) return x;
+  if (axes == 0) return primitive::same(x);
   const DType dtype = x.dtype();
   if (joined_count(x, axes) == 0) {
     return constant_beside(x, combine == Combine::multiply, dtype, reduced_shape(x, axes, keep));
   }
+  if (combine == Combine::multiply && is_float(dtype) && x.size() > 0)
+    return astype(kept_if(keep, product(widened(x), axes), axes), dtype);
   return astype(primitive::reduce(combine_for(combine, dtype), widened(x), axes, keep == keepdims),
                 dtype);
 }
@@ -84,18 +83,22 @@ Array in_floats(const Array& x, Formula formula) {
   return astype(formula(astype(x, working_dtype(dtype))), dtype);
 }
 
-Array average(const Array& x, AxisSet axes, KeepDims keep) {
-  return join(Combine::add, x, axes, keep) / joined_count(x, axes);
-}
-
-Array variance(const Array& x, AxisSet axes, KeepDims keep, std::int64_t ddof) {
-  const double freedom = static_cast<double>(joined_count(x, axes)) - static_cast<double>(ddof);
-  const Array deviation = x - average(x, axes, keepdims);
-  return join(Combine::add, square(deviation), axes, keep) / std::max(freedom, 0.0);
+/// A reduction in floats. `formula` keeps the axes, and is not given an empty array.
+template <class Formula>
+Array statistic(const char* name, const Array& x, const Axes& axes, KeepDims keep,
+                double of_nothing, Formula formula) {
+  const AxisSet set = checked_axes(name, axes, x.ndim());
+  return in_floats(x, [&](const Array& real) {
+    if (x.size() == 0)
+      return constant_beside(x, of_nothing, real.dtype(), reduced_shape(x, set, keep));
+    return kept_if(keep, formula(real, set), set);
+  });
 }
 
 Array scan(const char* name, Combine combine, const Array& x, DType dtype, Axis axis) {
   const Along line = along_at_least_1d(name, astype(x, dtype), axis);
+  if (combine == Combine::multiply && is_float(dtype) && x.size() > 0)
+    return astype(running_product(widened(line.x), line.axis), dtype);
   return astype(primitive::scan(combine_for(combine, dtype), widened(line.x), line.axis), dtype);
 }
 
@@ -138,45 +141,35 @@ Array argmax(const Array& x, Axis axis, KeepDims keep) {
 }
 
 Array mean(const Array& x, const Axes& axes, KeepDims keep) {
-  const AxisSet set = checked_axes("mean", axes, x.ndim());
-  return in_floats(x, [&](const Array& real) { return average(real, set, keep); });
+  return statistic("mean", x, axes, keep, Limits::quiet_NaN(),
+                   [](const Array& real, AxisSet set) { return joined(Combine::mean, real, set); });
 }
 
 Array var(const Array& x, const Axes& axes, KeepDims keep, detail::Int ddof) {
-  const AxisSet set = checked_axes("var", axes, x.ndim());
-  return in_floats(x, [&](const Array& real) { return variance(real, set, keep, ddof); });
+  return statistic(
+      "var", x, axes, keep, ddof < 0 ? 0 : Limits::quiet_NaN(),
+      [&](const Array& real, AxisSet set) { return spread(Composite::variance, real, set, ddof); });
 }
 
 Array std(const Array& x, const Axes& axes, KeepDims keep, detail::Int ddof) {
-  const AxisSet set = checked_axes("std", axes, x.ndim());
-  return in_floats(x, [&](const Array& real) { return sqrt(variance(real, set, keep, ddof)); });
+  return statistic("std", x, axes, keep, ddof < 0 ? 0 : Limits::quiet_NaN(),
+                   [&](const Array& real, AxisSet set) {
+                     return spread(Composite::standard_deviation, real, set, ddof);
+                   });
 }
 
 Array norm(const Array& x, const Axes& axes, KeepDims keep) {
-  const AxisSet set = checked_axes("norm", axes, x.ndim());
-  return in_floats(
-      x, [&](const Array& real) { return sqrt(join(Combine::add, square(real), set, keep)); });
+  return statistic("norm", x, axes, keep, 0, euclidean_norm);
 }
 
 Array logsumexp(const Array& x, const Axes& axes, KeepDims keep) {
-  const AxisSet set = checked_axes("logsumexp", axes, x.ndim());
-  return in_floats(x, [&](const Array& real) {
-    if (joined_count(x, set) == 0) return log(join(Combine::add, real, set, keep));
-    const Array peak = join(Combine::max, stop_gradient(real), set, keepdims);
-    // Taking an infinite peak from itself would give NaN.
-    const Array shift = where(isfinite(peak), peak, 0);
-    const Array result = log(join(Combine::add, exp(real - shift), set, keepdims)) + shift;
-    return keep == keepdims ? result : drop_axes(result, set);
-  });
+  return statistic("logsumexp", x, axes, keep, -Limits::infinity(), log_sum_exp);
 }
 
 Array softmax(const Array& x, detail::Int axis) {
   const AxisSet set = only(checked_axis("softmax", axis, x.ndim()));
-  return in_floats(x, [&](const Array& real) {
-    if (real.size() == 0) return real;
-    const Array weights = exp(real - join(Combine::max, stop_gradient(real), set, keepdims));
-    return weights / join(Combine::add, weights, set, keepdims);
-  });
+  return in_floats(
+      x, [&](const Array& real) { return x.size() == 0 ? real : normalised_exp(real, set); });
 }
 
 Array cumsum(const Array& x, Axis axis, std::optional<DType> dtype) {
@@ -191,7 +184,7 @@ Array cummin(const Array& x, Axis axis) { return scan("cummin", Combine::min, x,
 Array cummax(const Array& x, Axis axis) { return scan("cummax", Combine::max, x, x.dtype(), axis); }
 
 Array diff(const Array& x, detail::Int n, detail::Int axis) {
-  if (checked_count("diff", "the order", n) == 0) return x;
+  if (checked_count("diff", "the order", n) == 0) return primitive::same(x);
   const int line = checked_axis("diff", axis, x.ndim());
   if (n >= x.shape(line)) return slice_axis(x, line, {0, 0});
   Array result = x;

@@ -27,10 +27,10 @@ Array reshape(const Array& x, const Shape& shape) {
     fail<ShapeError>("reshape", "shape {} has {} elements, which do not make shape {}", shape_of(x),
                      x.size(), shape);
   }
-  return resolved == shape_of(x) ? x : primitive::reshape(x, resolved);
+  return primitive::reshape(x, resolved);
 }
 
-Array flatten(const Array& x) { return x.ndim() == 1 ? x : primitive::reshape(x, x.size()); }
+Array flatten(const Array& x) { return primitive::reshape(x, x.size()); }
 
 Array transpose(const Array& x, const Axes& axes) {
   const int rank = x.ndim();

@@ -24,13 +24,11 @@ Array on_last_axis(const char* name, Array (*order)(const Array&), const Array& 
 /// NumPy's `searchsorted` does not treat a number as weak. One that the table's dtype holds exactly
 /// finds the same place in that dtype, which saves converting the table.
 DType search_dtype(DType table, const Operand& values) {
-  if (const Number* number = known_number(values)) {
-    const bool exact = is_float(table)
-                           ? to_double(*number, table) == to_double(*number)
-                           : is_integer(table) && !is_float(number->dtype) && fits(*number, table);
-    if (exact) return table;
-  }
-  return promote(table, dtype_of(values));
+  const auto is_exact = [table](Number number) {
+    return is_float(table) ? to_double(number, table) == to_double(number)
+                           : is_integer(table) && !is_float(number.dtype) && fits(number, table);
+  };
+  return holds(values, is_exact) ? table : promote(table, dtype_of(values));
 }
 
 }  // namespace

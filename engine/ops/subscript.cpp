@@ -100,6 +100,8 @@ class Parser {
       add_slice(*slice);
     } else if (const Number* number = Access::entry<Number>(index)) {
       add_number(*number);
+    } else if (const Array* weak = Access::entry<Array>(index); weak != nullptr && is_weak(*weak)) {
+      add_weak(*weak);
     } else if (const Array* mask = mask_in(index)) {
       add_mask(*mask);
     } else if (const Array* array = Access::entry<Array>(index)) {
@@ -131,6 +133,18 @@ class Parser {
     } else {
       pick(constant(number, number.dtype), false);
     }
+  }
+
+  void add_weak(const Array& number) {
+    if (number.dtype() == bool_) return add_number(pin(number));
+    require_integers(caller_.operation, "indices", number);
+    if (bounds_ != Bounds::raise) return pick(converted(number, number.dtype()), false);
+    const std::int64_t n = x_.shape(axis_);
+    const auto is_inside = [n](Number k) {
+      return k.dtype == int64 && k.as<std::int64_t>() >= -n && k.as<std::int64_t>() < n;
+    };
+    if (!holds(number, is_inside)) check_now(peek(number), n, n, caller_.on_axis(axis_, n));
+    pick(converted(number % n, int64), true);
   }
 
   void add_mask(const Array& mask) {

@@ -17,14 +17,23 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-Array apply(Op op, const Array& x) { return primitive::elementwise(op, x.dtype(), shape_of(x), x); }
+Array apply(Op op, const Array& x) {
+  if (is_weak(x)) {
+    if (std::optional<Array> number = on_numbers(op, x.dtype(), x, x)) return std::move(*number);
+  }
+  return primitive::elementwise(op, x.dtype(), shape_of(x), x);
+}
 
 Array apply_as_float(Op op, const Array& x) {
   if (is_float(x.dtype())) return apply(op, x);
-  return apply(op, astype(x, float_for(x.dtype())));
+  return apply(op, is_weak(x) ? x * 1.0 : astype(x, float_for(x.dtype())));
 }
 
-Array apply_if_float(Op op, const Array& x) { return is_float(x.dtype()) ? apply(op, x) : x; }
+Array unchanged(const Array& x) { return is_weak(x) ? x : primitive::same(x); }
+
+Array apply_if_float(Op op, const Array& x) {
+  return is_float(x.dtype()) ? apply(op, x) : unchanged(x);
+}
 
 /// NumPy has no bool loop for some arithmetic, and takes the next dtype up.
 Array as_number(const Array& x) { return x.dtype() == bool_ ? astype(x, int8) : x; }
@@ -32,7 +41,7 @@ Array as_number(const Array& x) { return x.dtype() == bool_ ? astype(x, int8) : 
 }  // namespace
 
 Array astype(const Array& x, DType dtype) {
-  if (x.dtype() == dtype) return x;
+  if (x.dtype() == dtype) return primitive::same(x);
   return primitive::elementwise(Op::cast, dtype, shape_of(x), x);
 }
 
@@ -52,7 +61,7 @@ Array logical_not(const Array& x) { return apply(Op::invert, astype(x, bool_)); 
 Array operator!(const Array& x) { return logical_not(x); }
 
 Array abs(const Array& x) {
-  return x.dtype() == bool_ || is_unsigned(x.dtype()) ? x : apply(Op::abs, x);
+  return x.dtype() == bool_ || is_unsigned(x.dtype()) ? unchanged(x) : apply(Op::abs, x);
 }
 
 Array sign(const Array& x) {
@@ -62,7 +71,7 @@ Array sign(const Array& x) {
 
 Array square(const Array& x) {
   const Array number = as_number(x);
-  return primitive::elementwise(Op::multiply, number.dtype(), shape_of(x), number, number);
+  return number * number;
 }
 
 Array reciprocal(const Array& x) {

@@ -76,7 +76,7 @@ Array update(const char* operation, Combine combine, const Array& x, const Eleme
                            ? assignable_values(operation, values, elements.shape)
                            : checked_values(operation, values, elements.shape);
   const std::int64_t count = checked_size(operation, elements.shape);
-  if (count == 0 || x.size() == 0) return x;
+  if (count == 0 || x.size() == 0) return primitive::same(x);
   if (x.ndim() == 0) return combined(combine, x, reshape(fitted, {}));
   if (is_half(x.dtype()) && ir::rounds(combine, x.dtype())) {
     return accumulate_halves(combine, x, elements, fitted, count);

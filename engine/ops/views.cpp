@@ -1,5 +1,7 @@
 #include "engine/ops/views.hpp"
 
+#include <bit>
+
 #include <weft/layout.hpp>
 
 #include "engine/ops/fail.hpp"
@@ -29,7 +31,7 @@ Array View::build() const {
     const primitive::ViewAxis& own = axes_[axis];
     identity = own.source == axis && own.extent == shape[axis] && own.step == 1;
   }
-  return identity ? x_ : primitive::view(x_, axes_, starts_);
+  return identity ? primitive::same(x_) : primitive::view(x_, axes_, starts_);
 }
 
 Array slice_axis(const Array& x, int axis, Range range) {
@@ -41,7 +43,7 @@ Array slice_axis(const Array& x, int axis, Range range) {
 }
 
 Array drop_axes(const Array& x, AxisSet axes) {
-  if (axes == 0) return x;
+  if (axes == 0) return primitive::same(x);
   View view(x);
   for (int source = 0; source < x.ndim(); ++source) {
     if (!has(axes, source)) view.keep(source);
@@ -50,7 +52,7 @@ Array drop_axes(const Array& x, AxisSet axes) {
 }
 
 Array with_rank(const Array& x, int rank) {
-  if (x.ndim() >= rank) return x;
+  if (x.ndim() >= rank) return primitive::same(x);
   View view(x);
   for (int axis = x.ndim(); axis < rank; ++axis) view.repeat(1);
   for (int source = 0; source < x.ndim(); ++source) view.keep(source);
@@ -78,6 +80,43 @@ Array assignable_values(const char* operation, const Array& values, const Shape&
   AxisSet leading = 0;
   for (int axis = 0; axis < surplus && values.shape(axis) == 1; ++axis) leading |= only(axis);
   return checked_values(operation, drop_axes(values, leading), shape);
+}
+
+std::int64_t joined_count(const Array& x, AxisSet axes) {
+  std::int64_t count = 1;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (has(axes, axis)) count *= x.shape(axis);
+  }
+  return count;
+}
+
+Array joined(ir::Combine combine, const Array& x, AxisSet axes) {
+  return axes == 0 ? x : primitive::reduce(combine, x, axes, true);
+}
+
+// The axes after the last joined one stay where they are, so that columns are read as they lie.
+Lines::Lines(const Array& x, AxisSet axes) {
+  const int end = std::bit_width(axes);
+  std::int64_t inner = 1;
+  for (const bool joins : {false, true}) {
+    for (int axis = 0; axis < end; ++axis) {
+      if (has(axes, axis) == joins) order_.push_back(axis);
+    }
+  }
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (axis >= end) order_.push_back(axis), inner *= x.shape(axis);
+    moved_shape_.push_back(x.shape(order_[axis]));
+    result_shape_.push_back(has(axes, axis) ? 1 : x.shape(axis));
+  }
+  lines_ = reshape(transpose(x, order_), {-1, joined_count(x, axes), inner});
+}
+
+Array Lines::results(const Array& y) const { return reshape(y, result_shape_); }
+
+Array Lines::elements(const Array& y) const {
+  Shape back = order_;
+  for (int axis = 0; axis < std::ssize(order_); ++axis) back.data()[order_[axis]] = axis;
+  return transpose(reshape(y, moved_shape_), back);
 }
 
 Along along(const char* operation, const Array& x, Axis axis) {

@@ -50,6 +50,27 @@ Array checked_values(const char* operation, Array values, const Shape& shape);
 /// The same, less any leading axes of extent 1 that `shape` lacks, as NumPy's assignment allows.
 Array assignable_values(const char* operation, const Array& values, const Shape& shape);
 
+/// How many elements a reduction over these axes joins into each result.
+std::int64_t joined_count(const Array& x, AxisSet axes);
+
+/// A reduction of something over these axes, which stay.
+Array joined(ir::Combine combine, const Array& x, AxisSet axes);
+
+/// An array that is not empty, in three axes, of which the middle one holds all of `axes`.
+class Lines {
+ public:
+  Lines(const Array& x, AxisSet axes);
+
+  const Array& array() const { return lines_; }
+  /// These give the axes of `x` back to one element for each line, and to one for each of `x`.
+  Array results(const Array& y) const;
+  Array elements(const Array& y) const;
+
+ private:
+  Shape order_, moved_shape_, result_shape_;
+  Array lines_;
+};
+
 /// An array, and one of its axes.
 struct Along {
   Array x;

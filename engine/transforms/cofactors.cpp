@@ -7,6 +7,7 @@
 #include <weft/layout.hpp>
 #include <weft/reductions.hpp>
 
+#include "engine/ops/exponents.hpp"
 #include "engine/ops/views.hpp"
 
 namespace weft::transforms {
@@ -24,7 +25,15 @@ Array shifted(const Array& x, int axis, std::int64_t distance, int fill) {
   return concatenate({slice_axis(x, axis, {gap, kept}), filler}, axis);
 }
 
-Array product_before(const Array& x, int axis) { return cumprod(shifted(x, axis, 1, 1), axis); }
+Scaled product_before(const Array& x, int axis) {
+  return scaled_cumprod(shifted(x, axis, 1, 1), axis);
+}
+
+/// A product in which 0 beats an infinity, since that may be a partial product that has overflowed.
+Array times(const Array& a, const Array& b) {
+  if (a.dtype() == bool_) return a & b;
+  return where((isinf(a) & (b == 0)) | (isinf(b) & (a == 0)), 0, a * b);
+}
 
 /// Solves `y[i] = extend(values[i], links[i], y[i + 1])` along an axis, where the last link is 0.
 /// Two steps make one, whose link is the product of theirs.
@@ -42,7 +51,7 @@ struct Recurrence {
   Array by_doubling(Array values, Array links) const {
     for (std::int64_t covered = 1; covered < values.shape(axis); covered *= 2) {
       values = extend(values, links, shifted(values, axis, -covered, 0));
-      links = links * shifted(links, axis, -covered, 0);
+      links = times(links, shifted(links, axis, -covered, 0));
     }
     return values;
   }
@@ -53,7 +62,7 @@ struct Recurrence {
     const auto even = [&](const Array& x) { return slice_axis(x, axis, {0, half, 2}); };
     const auto odd = [&](const Array& x) { return even(shifted(x, axis, -1, 0)); };
     const Array at_even =
-        solve(extend(even(values), even(links), odd(values)), even(links) * odd(links));
+        solve(extend(even(values), even(links), odd(values)), times(even(links), odd(links)));
     const Array at_odd = extend(odd(values), odd(links), shifted(at_even, axis, -1, 0));
     Shape both = shape_of(values);
     both.data()[axis] = 2 * half;
@@ -63,40 +72,48 @@ struct Recurrence {
 
 /// The product of the later elements that have the same key, where equal keys are together.
 Array product_after(const Array& x, const Array& keys) {
-  const auto times = [](const Array& value, const Array& link, const Array& rest) {
-    return value * where(link, rest, 1);
+  const auto extend = [](const Array& value, const Array& link, const Array& rest) {
+    return times(value, where(link, rest, 1));
   };
   const Array goes_on = shifted(keys, 0, -1, -1) == keys;
-  return Recurrence{0, times}.solve(where(goes_on, shifted(x, 0, -1, 1), 1), goes_on);
+  return Recurrence{0, extend}.solve(where(goes_on, shifted(x, 0, -1, 1), 1), goes_on);
 }
 
 }  // namespace
 
 Array product_of_others(const Array& x, AxisSet axes) {
-  Array result = ones_like(x), rest = x;
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (!has(axes, axis)) continue;
-    result =
-        result * product_before(rest, axis) * flip(product_before(flip(rest, axis), axis), axis);
-    rest = prod(rest, axis, keepdims);
-  }
-  return result;
+  const Lines lines(x, axes);
+  const Array wide = astype(lines.array(), float64);
+  const Scaled before = product_before(wide, 1), after = product_before(flip(wide, 1), 1);
+  const Scaled others{before.significand * flip(after.significand, 1),
+                      before.exponent + flip(after.exponent, 1)};
+  return lines.elements(astype(others.value(), x.dtype()));
 }
 
-Array product_of_others_by_key(const Array& x, const Array& keys) {
+Array product_of_others_by_key(const Array& x, const Array& keys, const Array& first) {
   const Arrays order{argsort(keys)};
-  const Array sorted = gather_along(x, 0, order[0]), sorted_keys = gather_along(keys, 0, order[0]);
-  const Array others =
-      product_after(sorted, sorted_keys) * flip(product_after(flip(sorted), flip(sorted_keys)));
+  const auto in_order = [&](const Array& y) {
+    return astype(gather_along(y, 0, order[0]), float64);
+  };
+  const Array sorted = in_order(x), sorted_keys = gather_along(keys, 0, order[0]);
+  const Array before = times(in_order(first), flip(product_after(flip(sorted), flip(sorted_keys))));
+  const Array others = astype(times(before, product_after(sorted, sorted_keys)), x.dtype());
   return primitive::scatter(ir::Combine::add, zeros_like(x), order, others, shape_of(x));
 }
 
 // Each element's share is sum[i] = g[i] + x[i + 1] * sum[i + 1], times the product before it.
-Array pull_back_cumprod(const Array& x, const Array& y, int axis, const Array& g) {
+Cotangent pull_back_cumprod(const Array& x, int axis, const Cotangent& g) {
   const auto plus = [](const Array& value, const Array& link, const Array& rest) {
-    return value + link * rest;
+    return value + times(link, rest);
   };
-  return shifted(y, axis, 1, 1) * Recurrence{axis, plus}.solve(g, shifted(x, axis, -1, 0));
+  std::optional<Array> counts;
+  if (g.selected) counts = flip(cummax(flip(*g.selected, axis), axis), axis);
+  const Array wide = astype(counts ? where(*counts, x, 1) : x, float64);
+  const Array sums =
+      Recurrence{axis, plus}.solve(astype(g.amounts, float64), shifted(wide, axis, -1, 0));
+  const Scaled before = product_before(wide, axis);
+  const Cotangent shares{Scaled{times(before.significand, sums), before.exponent}.value()};
+  return counts ? shares.only(*counts) : shares;
 }
 
 }  // namespace weft::transforms

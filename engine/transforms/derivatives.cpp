@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -11,10 +12,10 @@
 #include <weft/products.hpp>
 #include <weft/reductions.hpp>
 
+#include "engine/ops/combine.hpp"
 #include "engine/ops/promote.hpp"
 #include "engine/ops/views.hpp"
 #include "engine/transforms/cofactors.hpp"
-#include "engine/walk.hpp"
 
 namespace weft::transforms {
 
@@ -25,65 +26,75 @@ using primitive::iota;
 
 namespace {
 
-void elementwise(const Operation& operation, const Array& g, Cotangents& sums) {
+void elementwise(const Operation& operation, const Cotangent& g, Cotangents& sums) {
   for (std::size_t k = 0; k < operation.operands.size(); ++k) {
     if (!sums.wants(operation.operands[k])) continue;
-    if (const auto amounts = times_slope(operation, k, g))
-      sums.add(operation.operands[k], *amounts);
+    if (auto share = times_slope(operation, k, g))
+      sums.add(operation.operands[k], std::move(*share));
   }
 }
 
-// A view of all of `x` is undone by another view. A part is added where it came from.
-void view(const ir::Node& form, const Array& x, const Array& g, Cotangents& sums) {
-  std::vector<int> reader(x.ndim(), ir::none), repeating;
+// A view of each element of `x` once is undone by another view. Any other is added where it came
+// from. Several axes may walk one of `x`, as those of a sliding window do.
+void view(const ir::Node& form, const Array& x, const Cotangent& g, Cotangents& sums) {
+  std::vector<std::vector<int>> readers(x.ndim());
+  AxisSet repeating = 0;
   for (int axis = 0; axis < form.rank(); ++axis) {
     if (form.view_source(axis) != ir::none) {
-      reader[form.view_source(axis)] = axis;
+      readers[form.view_source(axis)].push_back(axis);
     } else if (form.shape[axis] > 1) {
-      repeating.push_back(axis);
+      repeating |= only(axis);
     }
   }
-  const Array amounts = sum(g, repeating, keepdims);
-  if (amounts.size() == x.size()) {
-    View inverse(amounts);
+  const Cotangent once = g.summed(repeating);
+  const auto undo = [&](const Array& part) {
+    View inverse(part);
     for (int source = 0; source < x.ndim(); ++source) {
-      if (const int axis = reader[source]; axis == ir::none) {
-        inverse.repeat(1);
-      } else {
+      if (readers[source].empty()) inverse.repeat(1);
+      for (const int axis : readers[source])
         inverse.keep(axis, {form.view_start(source), form.shape[axis], form.view_step(axis)});
-      }
     }
-    return sums.add(x, inverse.build());
-  }
+    return inverse.build();
+  };
+  const auto is_shared = [](const std::vector<int>& axes) { return axes.size() > 1; };
+  if (once.amounts.size() == x.size() && std::ranges::none_of(readers, is_shared))
+    return sums.add(x, once.moved(undo));
+
   Arrays positions;
   for (int source = 0; source < x.ndim(); ++source) {
-    const int axis = reader[source];
-    const std::int64_t start = form.view_start(source);
-    positions.push_back(axis == ir::none ? constant(start, int64)
-                                         : iota(form.shape[axis], start, form.view_step(axis),
-                                                form.rank() - 1 - axis));
+    std::optional<Array> position;
+    for (const int axis : readers[source]) {
+      const Array steps = iota(form.shape[axis], position ? 0 : form.view_start(source),
+                               form.view_step(axis), form.rank() - 1 - axis);
+      position = position ? *position + steps : steps;
+    }
+    positions.push_back(position ? *position : constant(form.view_start(source), int64));
   }
-  sums.add_at(x, positions, amounts);
+  sums.add_at(x, positions, once);
 }
 
-void cycle(const ir::Node& form, const Array& x, const Array& g, Cotangents& sums) {
+void cycle(const ir::Node& form, const Array& x, const Cotangent& g, Cotangents& sums) {
   const int axis = form.axis();
   const std::int64_t start = form.attributes[1], period = x.shape(axis), extent = form.shape[axis];
-  if (extent == period) return sums.add(x, roll(g, start, axis));
+  if (extent == period)
+    return sums.add(x, g.moved([&](const Array& part) { return roll(part, start, axis); }));
   const Array line =
       with_trailing(primitive::cycle(iota(period), 0, start, extent), form.rank() - 1 - axis);
-  sums.add_at(x, positions_along(shape_of(g), axis, line), g);
+  sums.add_at(x, positions_along(form.shape, axis, line), g);
 }
 
-void concatenation(int axis, const Arrays& pieces, const Array& g, Cotangents& sums) {
+void concatenation(int axis, const Arrays& pieces, const Cotangent& g, Cotangents& sums) {
   std::int64_t start = 0;
   for (const Array& piece : pieces) {
-    if (sums.wants(piece)) sums.add(piece, slice_axis(g, axis, {start, piece.shape(axis)}));
+    const auto cut = [&](const Array& all) {
+      return slice_axis(all, axis, {start, piece.shape(axis)});
+    };
+    if (sums.wants(piece)) sums.add(piece, g.moved(cut));
     start += piece.shape(axis);
   }
 }
 
-Array reduction(const ir::Node& form, const Array& x, const Array& y, const Array& g) {
+Cotangent reduction(const ir::Node& form, const Array& x, const Array& y, const Cotangent& g) {
   const auto axes = static_cast<AxisSet>(form.attributes[0]);
   const auto spread = [&](const Array& reduced) {
     View view(reduced);
@@ -96,18 +107,38 @@ Array reduction(const ir::Node& form, const Array& x, const Array& y, const Arra
     }
     return view.build();
   };
-  if (form.combine == Combine::add) return spread(g);
-  if (form.combine == Combine::multiply) return spread(g) * product_of_others(x, axes);
-  const Array tied = attains(x, spread(y));
-  const Array ties =
-      primitive::reduce(Combine::add, astype(tied, x.dtype()), axes, g.ndim() == x.ndim());
-  return where(tied, spread(g / ties), 0);
+  const auto shared_among = [&](Operand count) {
+    return Cotangent{g.amounts / std::move(count), g.selected}.moved(spread);
+  };
+  switch (form.combine) {
+    case Combine::add: return g.moved(spread);
+    case Combine::mean: return shared_among(joined_count(x, axes));
+    case Combine::multiply: {
+      const Cotangent each = g.moved(spread);
+      return each.with(each.amounts * product_of_others(x, axes));
+    }
+    case Combine::min:
+    case Combine::max: {
+      const Array tied = attains(x, spread(y)), ones = astype(tied, x.dtype());
+      return shared_among(primitive::reduce(Combine::add, ones, axes, y.ndim() == x.ndim()))
+          .only(tied);
+    }
+    case Combine::argmin:
+    case Combine::argmax:
+    case Combine::assign: break;
+  }
+  throw InternalError("a reduction that gives no floats is differentiated");
 }
 
-void scan(const ir::Node& form, const Array& x, const Array& y, const Array& g, Cotangents& sums) {
+void scan(const ir::Node& form, const Array& x, const Array& y, const Cotangent& g,
+          Cotangents& sums) {
   const int axis = form.axis();
-  if (form.combine == Combine::add) return sums.add(x, flip(cumsum(flip(g, axis), axis), axis));
-  if (form.combine == Combine::multiply) return sums.add(x, pull_back_cumprod(x, y, axis, g));
+  const auto backwards = [&](const Array& part) {
+    const Combine combine = combine_for(Combine::add, part.dtype());
+    return flip(primitive::scan(combine, flip(part, axis), axis), axis);
+  };
+  if (form.combine == Combine::add) return sums.add(x, g.moved(backwards));
+  if (form.combine == Combine::multiply) return sums.add(x, pull_back_cumprod(x, axis, g));
   const Array place = iota(x.shape(axis), 0, 1, x.ndim() - 1 - axis);
   const Array latest = cummax(where(attains(x, y), place, 0), axis);
   sums.add_at(x, positions_along(shape_of(x), axis, latest), g);
@@ -126,31 +157,31 @@ class Scatter {
     if (operation.operands.size() > 2 + positions_.size()) mask_ = operation.operands.back();
   }
 
-  void differentiate(const Array& g, Cotangents& sums) const {
+  void differentiate(const Cotangent& g, Cotangents& sums) const {
     if (sums.wants(target_)) sums.add(target_, in_target(g));
-    if (sums.wants(values_)) {
-      const Array amounts = in_values(g);
-      sums.add(values_, mask_ ? where(*mask_, amounts, 0) : amounts);
-    }
+    if (sums.wants(values_)) sums.add(values_, mask_ ? in_values(g).only(*mask_) : in_values(g));
   }
 
  private:
-  Array in_target(const Array& g) const {
-    switch (combine_) {
-      case Combine::add: return g;
-      case Combine::assign: return scatter(combine_, g, constant(0, g.dtype()));
-      case Combine::multiply: return scatter(combine_, g, values_);
-      default: return where(attains(target_, result_), g / ties(), 0);
-    }
+  Cotangent in_target(const Cotangent& g) const {
+    if (combine_ == Combine::add) return g;
+    if (combine_ == Combine::multiply) return g.with(scatter(combine_, g.amounts, values_));
+    if (combine_ != Combine::assign)
+      return Cotangent{g.amounts / ties(), g.selected}.only(attains(target_, result_));
+    const Cotangent all{g.amounts, g.selected.value_or(ones_like(target_, bool_))};
+    return all.moved(
+        [&](const Array& part) { return scatter(combine_, part, constant(0, part.dtype())); });
   }
 
-  Array in_values(const Array& g) const {
-    switch (combine_) {
-      case Combine::add: return gather(g);
-      case Combine::assign: return may_repeat() ? where(is_last(), gather(g), 0) : gather(g);
-      case Combine::multiply: return gather(g) * (gather(target_) * other_factors());
-      default: return where(attains(values_, gather(result_)), gather(g / ties()), 0);
-    }
+  Cotangent in_values(const Cotangent& g) const {
+    const auto gathered = [&](const Array& amounts) {
+      return Cotangent{amounts, g.selected}.moved([&](const Array& part) { return gather(part); });
+    };
+    if (combine_ == Combine::min || combine_ == Combine::max)
+      return gathered(g.amounts / ties()).only(attains(values_, gather(result_)));
+    const Cotangent each = gathered(g.amounts);
+    if (combine_ == Combine::multiply) return each.with(each.amounts * other_factors());
+    return combine_ == Combine::assign && may_repeat() ? each.only(is_last()) : each;
   }
 
   Array gather(const Array& x) const { return primitive::gather(x, positions_, shape_); }
@@ -161,12 +192,10 @@ class Scatter {
 
   /// False if a ramp of positions runs along each axis of the updates, as for a slice.
   bool may_repeat() const {
-    const auto lock = engine::lock_graphs();
     std::int64_t distinct = 1;
     AxisSet ramps = 0;
     for (const Array& position : positions_) {
-      const Node& node = Handle::node(position);
-      if (node.kind != Primitive::iota || node.attributes[1] == 0) continue;
+      if (!is_ramp(position)) continue;
       if (!has(ramps, position.ndim() - 1)) distinct *= position.size();
       ramps |= only(position.ndim() - 1);
     }
@@ -186,12 +215,14 @@ class Scatter {
                    astype(attains(values_, gather(result_)), dtype));
   }
 
-  /// The product of the other updates at each one's position.
+  /// The product of the target and the other updates, at each one's position.
   Array other_factors() const {
-    if (!may_repeat()) return constant(1, values_.dtype());
+    if (!may_repeat()) return gather(target_);
     const Array places = gather(reshape(iota(target_.size()), shape_of(target_)));
     const Array factors = broadcast_to(mask_ ? where(*mask_, values_, 1) : values_, shape_);
-    return reshape(product_of_others_by_key(flatten(factors), flatten(places)), shape_);
+    return reshape(
+        product_of_others_by_key(flatten(factors), flatten(places), flatten(gather(target_))),
+        shape_);
   }
 
   const Array &target_, &values_, &result_;
@@ -201,9 +232,19 @@ class Scatter {
   Combine combine_;
 };
 
-void product(const Array& a, const Array& b, const Array& g, Cotangents& sums) {
-  if (sums.wants(a)) sums.add(a, matmul(g, moveaxis(b, -1, -2)));
-  if (sums.wants(b)) sums.add(b, matmul(moveaxis(a, -1, -2), g));
+// A row or a column of the result that has nothing selected counts for nothing, whatever it was
+// made of. A 16-bit product has a float32 result, which is at once rounded.
+void product(const Array& a, const Array& b, const Cotangent& g, Cotangents& sums) {
+  const Array amounts = astype(g.amounts, a.dtype());
+  const auto any_along = [&](int axis) { return any(*g.selected, axis, keepdims); };
+  const auto other = [&](const Array& x, int axis) {
+    return moveaxis(g.selected ? where(any_along(axis), x, 0) : x, -1, -2);
+  };
+  const auto add = [&](const Array& x, int axis, const Array& share) {
+    sums.add(x, g.selected ? Cotangent{share}.only(any_along(axis)) : Cotangent{share});
+  };
+  if (sums.wants(a)) add(a, -1, matmul(amounts, other(b, -2)));
+  if (sums.wants(b)) add(b, -2, matmul(other(a, -1), amounts));
 }
 
 Array copied_back(const ir::Node& form, const Array& g) {
@@ -211,41 +252,91 @@ Array copied_back(const ir::Node& form, const Array& g) {
   return g.to(detail::Access::device(static_cast<int>(form.attributes[0])));
 }
 
-/// Whether the result is linear in all its float operands together.
-bool is_linear(const ir::Node& form) {
+/// How a result depends on its float operands.
+enum class Nature : std::uint8_t {
+  linear,     ///< in all of them together
+  bilinear,   ///< in each of two
+  piecewise,  ///< linear, but their values choose the piece
+  curved,
+};
+
+Nature nature_of(ir::Op op) {
   using enum ir::Op;
-  switch (form.kind) {
-    case Primitive::elementwise:
-      return form.op == add || form.op == subtract || form.op == negate || form.op == cast ||
-             form.op == select;
-    case Primitive::scatter:
-    case Primitive::reduce:
-    case Primitive::scan: return form.combine == Combine::add || form.combine == Combine::assign;
-    default: return form.kind != Primitive::sort && form.kind != Primitive::matmul;
-  }
+  if (op == add || op == subtract || op == negate || op == cast || op == select)
+    return Nature::linear;
+  if (op == minimum || op == maximum) return Nature::piecewise;
+  return op == multiply ? Nature::bilinear : Nature::curved;
 }
 
-bool is_bilinear(const ir::Node& form) {
-  return form.kind == Primitive::matmul ||
-         (form.kind == Primitive::elementwise && form.op == ir::Op::multiply);
+Nature nature_of(Combine combine) {
+  if (combine == Combine::min || combine == Combine::max) return Nature::piecewise;
+  const bool is_linear =
+      combine == Combine::add || combine == Combine::mean || combine == Combine::assign;
+  return is_linear ? Nature::linear : Nature::curved;
+}
+
+// Here and in `differentiate`, a primitive that is left out does not compile.
+Nature nature_of(const ir::Node& form) {
+  using enum Primitive;
+  switch (form.kind) {
+    case elementwise: return nature_of(form.op);
+    case scatter:
+    case reduce:
+    case scan: return nature_of(form.combine);
+    case matmul: return Nature::bilinear;
+    case sort: return Nature::piecewise;
+    case view:
+    case cycle:
+    case reshape:
+    case concatenate:
+    case gather:
+    case compact:
+    case copy: return Nature::linear;
+    case composite:
+    case input:
+    case number:
+    case iota:
+    case check:
+    case search:
+    case pack:
+    case empty:
+    case hash: break;
+  }
+  return Nature::curved;
 }
 
 }  // namespace
 
 bool reads_operand(const ir::Node& form, DType operand, bool other_varies) {
   if (!is_float(operand)) return true;
-  return is_bilinear(form) ? other_varies : !is_linear(form);
+  return nature_of(form) == Nature::bilinear ? other_varies : nature_of(form) != Nature::linear;
 }
 
-bool reads_result(const ir::Node& form) { return !is_linear(form) && !is_bilinear(form); }
+bool reads_result(const ir::Node& form) { return nature_of(form) > Nature::bilinear; }
 
-void differentiate(const Operation& operation, const Array& g, Cotangents& sums) {
-  const auto& [form, operands, y] = operation;
-  const Array& x = operands.front();
+bool multiplies_by_slope(const ir::Node& form, std::span<Node* const> operands) {
+  const Nature nature = nature_of(form);
+  if (nature == Nature::linear || nature == Nature::piecewise) return false;
+  const auto is_harmless = [&](std::size_t k) {
+    return is_number_that(*operands[k],
+                          [](Number x) { return std::isnormal(to_double(x, float32)); });
+  };
+  if (form.kind != Primitive::elementwise) return true;
+  if (form.op == ir::Op::multiply) return !is_harmless(0) && !is_harmless(1);
+  return form.op != ir::Op::divide || !is_harmless(1);
+}
+
+void differentiate(const Operation& operation, const Cotangent& g, Cotangents& sums) {
+  const ir::Node& form = operation.form;
+  const Arrays& operands = operation.operands;
+  const Array &x = operands.front(), &y = operation.result;
   switch (form.kind) {
     case Primitive::elementwise: return elementwise(operation, g, sums);
-    case Primitive::copy: return sums.add(x, copied_back(form, g));
-    case Primitive::reshape: return sums.add(x, reshape(g, shape_of(x)));
+    case Primitive::composite: return differentiate_composite(operation, g, sums);
+    case Primitive::copy:
+      return sums.add(x, g.moved([&](const Array& part) { return copied_back(form, part); }));
+    case Primitive::reshape:
+      return sums.add(x, g.moved([&](const Array& part) { return reshape(part, shape_of(x)); }));
     case Primitive::view: return view(form, x, g, sums);
     case Primitive::cycle: return cycle(form, x, g, sums);
     case Primitive::concatenate: return concatenation(form.axis(), operands, g, sums);
@@ -258,9 +349,17 @@ void differentiate(const Operation& operation, const Array& g, Cotangents& sums)
     case Primitive::compact:
       return sums.add_at(x, std::array{primitive::compact(iota(x.size()), {operands[1], y.size()})},
                          g);
-    case Primitive::matmul: return product(x, operands[1], astype(g, x.dtype()), sums);
-    default: throw InternalError("a primitive that gives floats has no derivative");
+    case Primitive::matmul: return product(x, operands[1], g, sums);
+    case Primitive::input:
+    case Primitive::number:
+    case Primitive::iota:
+    case Primitive::check:
+    case Primitive::search:
+    case Primitive::pack:
+    case Primitive::empty:
+    case Primitive::hash: break;
   }
+  throw InternalError("a primitive that does not take floats to floats is differentiated");
 }
 
 }  // namespace weft::transforms

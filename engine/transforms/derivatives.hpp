@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 
 #include "engine/transforms/cotangents.hpp"
 #include "ir/graph.hpp"
@@ -19,6 +20,7 @@ struct Operation {
   ir::Node form;  ///< without operands
   Arrays operands;
   Array result;
+  bool scales = false;  ///< see `multiplies_by_slope`
 };
 
 /// Whether the derivative reads an operand of this dtype. Of two operands, `other_varies` says
@@ -26,11 +28,20 @@ struct Operation {
 bool reads_operand(const ir::Node& form, DType operand, bool other_varies);
 bool reads_result(const ir::Node& form);
 
-/// Given the cotangent of the result, adds to those of the operands.
-void differentiate(const Operation& operation, const Array& g, Cotangents& sums);
+/// Whether the derivative multiplies by what may not be finite, and so may turn a 0 into NaN.
+bool multiplies_by_slope(const ir::Node& form, std::span<Node* const> operands);
+
+/// Given the cotangent of the result, these add to those of the operands.
+void differentiate(const Operation& operation, const Cotangent& g, Cotangents& sums);
+void differentiate_composite(const Operation& operation, const Cotangent& g, Cotangents& sums);
 
 /// `g` times an elementwise operation's slope in one operand, or nothing where that is always 0.
-std::optional<Array> times_slope(const Operation& operation, std::size_t operand, const Array& g);
+std::optional<Cotangent> times_slope(const Operation& operation, std::size_t operand,
+                                     const Cotangent& g);
+
+/// The derivatives of the composites `slope` and, in its first or second operand, `cosine`.
+Array curvature(ir::Op op, const Array& x, const Array& slope);
+Array cosine_slope(bool first, const Array& x, const Array& other);
 
 /// Where `x` is the least or greatest value, `extreme`, that was found among it and others.
 Array attains(const Array& x, const Array& extreme);

@@ -157,7 +157,8 @@ std::pair<Arrays, Arrays> forward_mode(const Function& f, const Arrays& inputs,
 }  // namespace detail
 
 Array stop_gradient(const Array& x) {
-  return transforms::is_watched(detail::Handle::node(x)) ? primitive::stop_gradient(x) : x;
+  return transforms::is_watched(detail::Handle::node(x)) ? primitive::stop_gradient(x)
+                                                         : primitive::same(x);
 }
 
 }  // namespace weft

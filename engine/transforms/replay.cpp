@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/cuda_steps.hpp"
+#include "engine/evaluate.hpp"
 #include "engine/evaluation.hpp"
 #include "engine/index_error.hpp"
 #include "engine/load_plan.hpp"
@@ -42,14 +43,12 @@ std::shared_ptr<const engine::Program> program_of(const Trace& trace, const Circ
 
 }  // namespace
 
-Circumstances prepare(std::span<Operand> arguments) {
+Circumstances prepare(const Trace& trace, std::span<const Operand> arguments) {
   std::vector<Node*> pending;
-  for (Operand& argument : arguments) {
-    if (ops::is_weak(argument)) continue;
-    const Array& x = Access::array(argument);
-    if (Handle::node(x).stays_a_view) argument = primitive::copy(x);
-    Node& node = Handle::node(x);
-    if (!node.evaluated.load(std::memory_order_acquire)) pending.push_back(&node);
+  for (const Operand& argument : arguments) {
+    Node& node = Handle::node(Access::array(argument));
+    if (!node.weak && !node.loan && !node.evaluated.load(std::memory_order_acquire))
+      pending.push_back(&node);
   }
   engine::compute(pending);
 
@@ -57,7 +56,8 @@ Circumstances prepare(std::span<Operand> arguments) {
   result.donated.reserve(arguments.size());
   for (const Operand& argument : arguments) {
     const Node& node = Handle::node(Access::array(argument));
-    result.donated.push_back(node.size > 0 &&
+    // Indices are checked once more before an argument is overwritten, which must cost less.
+    result.donated.push_back(node.bytes() > 8 * trace.checked_indices && !node.weak && !node.loan &&
                              node.references.load(std::memory_order_acquire) == 1 &&
                              !node.buffer->borrowed() && node.buffer.use_count() == 1);
   }
@@ -88,15 +88,13 @@ Replay::Replay(const Trace& trace, Circumstances circumstances)
   }
 }
 
-Arrays Replay::run(std::span<const Operand> arguments) const {
-  for (const Fit& fit : trace_.fits)
-    ops::require_fit(fit.operation, *ops::known_number(arguments[fit.argument]), fit.dtype);
+Arrays Replay::run(std::span<const Operand> arguments, std::span<const Number> call_numbers) const {
   std::array<std::byte, 1024> room;
   std::pmr::monotonic_buffer_resource memory(room.data(), room.size(),
                                              std::pmr::new_delete_resource());
   std::pmr::vector<std::uint64_t> numbers(trace_.numbers.begin(), trace_.numbers.end(), &memory);
   for (const ir::NodeId id : number_arguments_)
-    numbers[id] = ops::known_number(arguments[trace_.sources[id].argument])->bits;
+    numbers[id] = ops::to_bits(call_numbers[trace_.sources[id].argument], trace_.graph[id].dtype);
 
   const ir::Plan& plan = program_->plan();
   const int device = *trace_.device;
@@ -110,23 +108,25 @@ Arrays Replay::run(std::span<const Operand> arguments) const {
       const Trace::Source& source = trace_.sources[input];
       const bool captured = source.argument == ir::none;
       const Array& x = captured ? source.captured : Access::array(arguments[source.argument]);
-      buffers[k] = engine::moved_to(Handle::node(x).buffer, device);
+      const Node& node = Handle::node(x);
+      buffers[k] = engine::moved_to(node.buffer ? node.buffer : engine::stored(x), device);
     } else if (offsets_[k] == elsewhere) {
       buffers[k] = std::make_shared<runtime::Buffer>(plan.buffers[k].bytes, device);
     }
     addresses[k] = buffers[k] ? buffers[k]->data() : arena->data() + offsets_[k];
   }
   std::pmr::vector<std::uint64_t> checks(device == runtime::on_host ? plan.checks : 0, &memory);
-  program_->run({addresses, numbers, checks, arena ? arena->data() : nullptr,
-                 findings ? findings->mailbox() : nullptr});
-  if (std::ranges::count(checks, 0) < std::ssize(checks)) raise_failure(checks);
+  launch({addresses, numbers, checks, arena ? arena->data() : nullptr,
+          findings ? findings->mailbox() : nullptr},
+         arguments);
 
   Arrays outputs;
   outputs.reserve(trace_.outputs.size());
-  for (const auto& [id, empty] : trace_.outputs) {
+  for (const Trace::Output& output : trace_.outputs) {
+    const ir::NodeId id = output.node;
     const std::size_t result = output_results_[outputs.size()];
     if (id == ir::none) {
-      outputs.push_back(empty);
+      outputs.push_back(output.without_kernel(call_numbers));
       continue;
     }
     outputs.push_back(primitive::input(buffers[plan.results[result].buffer], trace_.graph[id].shape,
@@ -134,6 +134,19 @@ Arrays Replay::run(std::span<const Operand> arguments) const {
     if (findings) Handle::node(outputs.back()).failure = findings->failure_of(result);
   }
   return outputs;
+}
+
+void Replay::launch(const engine::Bindings& bindings, std::span<const Operand> arguments) const
+    try {
+  program_->run(bindings);
+  if (std::ranges::count(bindings.checks, 0) < std::ssize(bindings.checks))
+    raise_failure(bindings.checks);
+} catch (const std::exception& error) {
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    if (circumstances_.donated[k])
+      Handle::node(Access::array(arguments[k])).failure = engine::lost_to(error);
+  }
+  throw;
 }
 
 /// Null on the CPU, where an argument's IndexError is raised here.

@@ -21,8 +21,8 @@ struct Circumstances {
   bool operator==(const Circumstances&) const = default;
 };
 
-/// Evaluates the array arguments, and sees which of them nothing else refers to.
-Circumstances prepare(std::span<Operand> arguments);
+/// Evaluates the array arguments, and sees which of them are worth overwriting.
+Circumstances prepare(const Trace& trace, std::span<const Operand> arguments);
 
 class Replay {
  public:
@@ -31,12 +31,16 @@ class Replay {
 
   /// The evaluated outputs, for prepared arguments. On the CPU it raises the first IndexError; on a
   /// GPU it does not wait, and leaves each in the outputs that it belongs to.
-  Arrays run(std::span<const Operand> arguments) const;
+  /// If it throws once it may have overwritten an argument, that raises the error from then on.
+  Arrays run(std::span<const Operand> arguments, std::span<const Number> call_numbers) const;
+
+  const Circumstances& circumstances() const { return circumstances_; }
 
  private:
   static constexpr std::size_t elsewhere = -1;
 
   std::shared_ptr<engine::Findings> open_findings(std::span<const Operand> arguments) const;
+  void launch(const engine::Bindings& bindings, std::span<const Operand> arguments) const;
   void raise_failure(std::span<const std::uint64_t> checks) const;
 
   const Trace& trace_;

@@ -27,14 +27,17 @@ class Tape::History final : public Watcher {
     operation.form = {node.kind,   node.dtype,      {node.shape.begin(), node.shape.end()},
                       {},          node.attributes, node.op,
                       node.combine};
+    operation.scales = multiplies_by_slope(operation.form, operands);
+    bool tracked = operation.scales;
     const std::lock_guard lock(mutex_);
     if (!is_open()) return false;
     for (std::size_t k = 0; k < operands.size(); ++k) {
+      if (is_watched_by(*operands[k], *this)) tracked |= record_.slots.at(operands[k]).tracked;
       const bool other_varies = is_watched_by(*operands[k == 0 ? operands.size() - 1 : 0], *this);
       operation.operands.push_back(
           remember(*operands[k], reads_operand(operation.form, operands[k]->dtype, other_varies)));
     }
-    record_.slots[&node] = slots_++;
+    record_.slots[&node] = {slots_++, tracked};
     operation.result = remember(node, reads_result(operation.form));
     record_.operations.push_back(std::move(operation));
     return true;
@@ -42,7 +45,7 @@ class Tape::History final : public Watcher {
 
   void add_variable(const Node& node) {
     const std::lock_guard lock(mutex_);
-    record_.slots[&node] = slots_++;
+    record_.slots[&node] = {slots_++, false};
   }
 
   /// The nodes refer to their history and it to them, so it has to be emptied to be freed.
@@ -60,7 +63,7 @@ class Tape::History final : public Watcher {
     Array blank = primitive::number(0, node.dtype, node.shape);
     Handle::node(blank).watchers = node.watchers;
     if (const auto entry = record_.slots.find(&node); entry != record_.slots.end()) {
-      const std::size_t slot = entry->second;
+      const Slot slot = entry->second;
       record_.slots[&Handle::node(blank)] = slot;
     }
     return blank;
@@ -87,19 +90,19 @@ Arrays Tape::pull_back(std::span<const Array> outputs, std::span<const Array> co
   auto [operations, slots] = history_->take();
   Cotangents sums(*history_, std::move(slots));
   for (std::size_t k = 0; k < outputs.size(); ++k) {
-    if (sums.wants(outputs[k])) sums.add(outputs[k], cotangents[k]);
+    if (sums.wants(outputs[k])) sums.add(outputs[k], {cotangents[k]});
   }
   // Each operation is dropped once it is done with, or its arrays would look held to the passes.
   for (; !operations.empty(); operations.pop_back()) {
     const Operation& operation = operations.back();
-    if (const std::optional<Array> g = sums.take(operation.result)) {
+    if (const std::optional<Cotangent> g = sums.take(operation.result)) {
       differentiate(operation, *g, sums);
     }
   }
   Arrays results;
   for (const Array& x : variables) {
-    std::optional<Array> sum = sums.take(x);
-    results.push_back(sum ? std::move(*sum) : zeros_like(x));
+    std::optional<Cotangent> sum = sums.take(x);
+    results.push_back(sum ? std::move(sum->amounts) : zeros_like(x));
   }
   return results;
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/evaluate.hpp"
+#include "engine/loans.hpp"
 #include "engine/ops/promote.hpp"
 #include "engine/walk.hpp"
 
@@ -14,23 +15,36 @@ namespace {
 using engine::Walk;
 using ir::Primitive;
 
-/// The pending arrays that the function captured, which should be computed once and not on each
-/// call. Nothing if another transform watches some part of the graph.
-std::optional<Arrays> pending_captures(std::span<Node* const> roots, const Tracer& tracer) {
-  Arrays captures;
+/// The pending arrays that the function captured.
+struct Captures {
+  Arrays constant;  ///< which should be computed once, and not on each call
+  Arrays borrowing;
+};
+
+/// Nothing if another transform watches some part of the graph.
+std::optional<Captures> pending_captures(std::span<Node* const> roots, const Tracer& tracer) {
+  Captures captures;
   const auto lock = engine::lock_graphs();
   const Walk walk(roots, std::pmr::new_delete_resource());
   if (std::ranges::any_of(walk.nodes, [&](Node* node) { return is_watched(*node, &tracer); })) {
     return {};
   }
+  std::vector<bool> borrows(walk.nodes.size());
   for (std::size_t position = 0; position < walk.nodes.size(); ++position) {
     Node& node = *walk.nodes[position];
+    borrows[position] = node.buffer ? node.buffer->borrowed()
+                                    : std::ranges::any_of(node.operands.all(), [&](Node* x) {
+                                        return borrows[x->position];
+                                      });
     if (is_traced(node) || node.operands.all().empty() || std::ranges::count(roots, &node) > 0) {
       continue;
     }
     // One that another thread has claimed may be overwriting its inputs, so it is waited for.
-    if (node.claim != 0 || (walk.is_held(position) && ir::modest(node.size, node.footprint))) {
-      captures.push_back(Handle::to(node));
+    if (node.claim == 0 && borrows[position]) {
+      if (walk.is_held(position)) captures.borrowing.push_back(Handle::to(node));
+    } else if (node.claim != 0 ||
+               (walk.is_held(position) && ir::modest(node.size, node.footprint))) {
+      captures.constant.push_back(Handle::to(node));
     }
   }
   return captures;
@@ -49,7 +63,7 @@ Trace copy_graph(std::span<Node* const> roots, const Arrays& outputs, const Trac
     } else if (node->site) {
       source.site = *node->site;
     } else if (node->operands.all().empty()) {
-      source.argument = tracer.argument_of(*node);
+      source.argument = tracer.place_of(*node);
     }
     source.place = node->place;
     trace.numbers.push_back(node->bits);
@@ -58,8 +72,12 @@ Trace copy_graph(std::span<Node* const> roots, const Arrays& outputs, const Trac
     standing = {.wanted = standing.wanted, .held = standing.wanted};
   }
   for (const Array& x : outputs) {
-    trace.outputs.push_back(x.size() > 0 ? Trace::Output{Handle::node(x).position, {}}
-                                         : Trace::Output{ir::none, x});
+    Trace::Output& output = trace.outputs.emplace_back();
+    if (x.size() > 0 && !ops::is_weak(x)) {
+      output.node = Handle::node(x).position;
+    } else if ((output.number = tracer.place_of(Handle::node(x))) == ir::none) {
+      output.fixed = x;
+    }
   }
   return trace;
 }
@@ -73,19 +91,33 @@ std::optional<int> device_of(const Trace& trace) {
   return engine::resolved(place);
 }
 
-void freeze_captures(Trace& trace) {
+void settle_captures(Trace& trace) {
   for (Trace::Source& source : trace.sources) {
     source.captured.eval();  // raises an IndexError that belongs to it
-    if (Handle::node(source.captured).buffer->borrowed()) source.captured = source.captured.copy();
+    if (!Handle::node(source.captured).buffer->borrowed()) continue;
+    if (!trace.pending.empty()) trace.readings.push_back(source.captured);
+    source.captured = engine::window_on(Handle::node(source.captured));
   }
 }
 
 }  // namespace
 
+Array Trace::Output::without_kernel(std::span<const Number> numbers) const {
+  return number == ir::none ? fixed : detail::as_array(numbers[number]);
+}
+
+bool Trace::serves(std::vector<Number>& call_numbers) const {
+  return std::ranges::none_of(pending,
+                              [](const Array& x) { return Handle::node(x).evaluated.load(); }) &&
+         std::ranges::all_of(readings,
+                             [](const Array& x) { return Handle::node(x).buffer->borrowed(); }) &&
+         steps.run(call_numbers);
+}
+
 std::optional<Trace> trace(const detail::Flat& arguments, const detail::Traces::Body& body) {
   const auto tracer = std::make_shared<Tracer>();
   const std::unique_ptr<Tracer, void (*)(Tracer*)> closer(tracer.get(),
-                                                          [](Tracer* open) { open->close(); });
+                                                          [](Tracer* open) { open->finish(); });
   detail::Flat stand_ins;
   stand_ins.leaves = tracer->stand_ins(arguments.leaves);
   stand_ins.layout = arguments.layout;
@@ -95,28 +127,56 @@ std::optional<Trace> trace(const detail::Flat& arguments, const detail::Traces::
   Arrays outputs;
   std::vector<Node*> roots;
   for (Operand& result : results.leaves) {
-    const DType dtype = ops::dtype_of(result);
-    outputs.push_back(primitive::alias(ops::to_array("compile", std::move(result), dtype)));
-    if (outputs.back().size() > 0) roots.push_back(&Handle::node(outputs.back()));
+    const Array x = detail::as_array(std::exchange(result, 0));
+    outputs.push_back(ops::is_weak(x) ? x : primitive::alias(x));
+    if (is_watched(Handle::node(x), tracer.get())) return {};
+    if (x.size() > 0 && !ops::is_weak(x)) roots.push_back(&Handle::node(outputs.back()));
   }
-  const std::optional<Arrays> captures = pending_captures(roots, *tracer);
+  std::optional<Captures> captures = pending_captures(roots, *tracer);
   if (!captures) return {};
-  engine::evaluate(*captures);
+  engine::evaluate(captures->constant);
 
   Trace trace = copy_graph(roots, outputs, *tracer);
-  freeze_captures(trace);
+  trace.pending = std::move(captures->borrowing);
+  settle_captures(trace);
   trace.layout = std::move(results.layout);
-  trace.fits = tracer->fits();
+  trace.steps = tracer->steps();
   trace.device = device_of(trace);
+  for (const ir::Node& node : trace.graph.nodes) {
+    if (node.kind == Primitive::check && trace.device == runtime::on_host)
+      trace.checked_indices += node.size();
+  }
   return trace;
 }
 
-Arrays rebuild(const Trace& trace, std::span<const Operand> arguments) {
-  const auto argument = [&](int k, const char* operation, DType dtype) {
-    return ops::to_array(operation, Operand(arguments[k]), dtype);
-  };
-  for (const Fit& fit : trace.fits) argument(fit.argument, fit.operation, fit.dtype);
+std::optional<Trace> cheap_checks_of(const Trace& trace) {
+  Trace checks = trace;
+  checks.outputs.clear();
+  std::vector<bool> costly(trace.graph.size());
+  for (ir::NodeId id = 0; id < trace.graph.size(); ++id) {
+    const ir::Node& node = trace.graph[id];
+    checks.graph[id].standing = {};
+    costly[id] = node.kind == Primitive::reduce || node.kind == Primitive::scan ||
+                 (ir::needs_memory(node) && node.kind != Primitive::input) ||
+                 std::ranges::any_of(node.operands, [&](ir::NodeId x) { return costly[x]; });
+    if (node.kind != Primitive::check || costly[id]) continue;
+    const std::int64_t every_axis = (std::int64_t{1} << node.rank()) - 1;
+    checks.graph.add({Primitive::reduce,
+                      int64,
+                      {},
+                      {id},
+                      {every_axis},
+                      {},
+                      ir::Combine::max,
+                      {.wanted = true, .held = true}});
+    checks.sources.emplace_back();
+    checks.numbers.push_back(0);
+  }
+  return checks.graph.size() > trace.graph.size() ? std::optional(std::move(checks)) : std::nullopt;
+}
 
+Arrays rebuild(const Trace& trace, std::span<const Operand> arguments,
+               std::span<const Number> numbers) {
   Arrays made;
   made.reserve(trace.graph.size());
   for (const ir::Node& node : trace.graph.nodes) {
@@ -124,7 +184,9 @@ Arrays rebuild(const Trace& trace, std::span<const Operand> arguments) {
     Arrays operands;
     for (const ir::NodeId id : node.operands) operands.push_back(made[id]);
     if (source.argument != ir::none) {
-      made.push_back(argument(source.argument, "compile", node.dtype));
+      made.push_back(node.kind == Primitive::number
+                         ? ops::constant(numbers[source.argument], node.dtype)
+                         : detail::Access::array(arguments[source.argument]));
     } else if (node.kind == Primitive::input) {
       made.push_back(source.captured);
     } else if (node.kind == Primitive::number) {
@@ -140,8 +202,8 @@ Arrays rebuild(const Trace& trace, std::span<const Operand> arguments) {
     made.back() = primitive::placed(std::move(made.back()), source.place);
   }
   Arrays results;
-  for (const auto& [node, empty] : trace.outputs)
-    results.push_back(node == ir::none ? empty : made[node]);
+  for (const Trace::Output& output : trace.outputs)
+    results.push_back(output.node == ir::none ? output.without_kernel(numbers) : made[output.node]);
   return results;
 }
 

@@ -1,45 +1,79 @@
 #include "engine/transforms/tracer.hpp"
 
-#include <algorithm>
+#include <utility>
 
-#include "engine/handle.hpp"
-#include "engine/ops/promote.hpp"
+#include <weft/compile.hpp>
+
+#include "engine/ops/numbers.hpp"
 
 namespace weft::transforms {
 
-using detail::Access;
+void NumberSteps::add(Formula formula, DType dtype, bool is_condition) {
+  steps_.push_back({std::move(formula), dtype, is_condition});
+}
+
+bool NumberSteps::run(std::vector<Number>& numbers) const {
+  for (const auto& [formula, dtype, is_condition] : steps_) {
+    const Number value = formula(numbers);
+    if (value.dtype != dtype || (is_condition && value.bits == 0)) return false;
+    numbers.push_back(value);
+  }
+  return true;
+}
+
+Tracer* Tracer::of(const Node& number) {
+  if (!number.watchers) return nullptr;
+  for (const std::shared_ptr<Watcher>& watcher : *number.watchers) {
+    if (!watcher->traces()) continue;
+    if (!watcher->is_open()) require_value(number);
+    return static_cast<Tracer*>(watcher.get());
+  }
+  return nullptr;
+}
 
 std::vector<Operand> Tracer::stand_ins(std::span<const Operand> arguments) {
   std::vector<Operand> result;
   for (const Operand& argument : arguments) {
-    const DType dtype = ops::dtype_of(argument);
-    const bool weak = ops::is_weak(argument);
-    const Array x =
-        weak ? primitive::number(0, dtype) : primitive::stand_in(Access::array(argument));
+    const Array x = ops::is_weak(argument) ? detail::as_array(ops::peek(argument))
+                                           : primitive::stand_in(detail::Access::array(argument));
     // An empty array is known in full from its shape.
-    if (x.size() > 0) watch(Handle::node(x), shared_from_this());
-    stand_ins_.push_back(&Handle::node(x));
-    result.push_back(weak ? Access::traced_number(x) : x);
+    if (x.size() > 0) adopt(x, result.size());
+    result.emplace_back(x);
   }
+  arguments_ = result.size();
   return result;
 }
 
-int Tracer::argument_of(const Node& node) const {
-  const auto found = std::ranges::find(stand_ins_, &node);
-  return found == stand_ins_.end() ? -1 : static_cast<int>(found - stand_ins_.begin());
-}
-
-void Tracer::require_fit(const Node& number, const char* operation, DType dtype) {
-  const int argument = argument_of(number);
+int Tracer::place_of(const Node& node) const {
   const std::lock_guard lock(mutex_);
-  const auto same = [&](const Fit& fit) { return fit.argument == argument && fit.dtype == dtype; };
-  if (std::ranges::none_of(fits_, same)) fits_.push_back({argument, operation, dtype});
+  const auto found = places_.find(&node);
+  return found == places_.end() ? -1 : found->second.second;
 }
 
-void require_fit_at_call(const char* operation, const Array& stand_in, DType dtype) {
-  const Node& node = Handle::node(stand_in);
-  auto& tracer = static_cast<Tracer&>(*node.watchers->front());
-  if (tracer.is_open()) tracer.require_fit(node, operation, dtype);
+Formula Tracer::formula_of(const Node& number) const {
+  return [place = place_of(number)](std::span<const Number> numbers) { return numbers[place]; };
+}
+
+void Tracer::define(const Array& number, Number value, Formula formula) {
+  const std::lock_guard lock(mutex_);
+  adopt(number, arguments_ + steps_.size());
+  steps_.add(std::move(formula), value.dtype, false);
+}
+
+void Tracer::require(Formula condition) {
+  const std::lock_guard lock(mutex_);
+  steps_.add(std::move(condition), bool_, true);
+}
+
+void Tracer::finish() {
+  close();
+  const std::lock_guard lock(mutex_);
+  places_.clear();
+}
+
+void Tracer::adopt(const Array& x, std::size_t place) {
+  watch(Handle::node(x), shared_from_this());
+  places_.try_emplace(&Handle::node(x), x, static_cast<int>(place));
 }
 
 }  // namespace weft::transforms

@@ -1,20 +1,39 @@
 // Stand-ins for the arguments of a function that is being compiled.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "engine/transforms/watcher.hpp"
 
 namespace weft::transforms {
 
-/// A dtype that a number argument is converted to, so that each call must check that it fits.
-struct Fit {
-  int argument;
-  const char* operation;
-  DType dtype;
+using detail::Number;
+
+/// Of a call's numbers: one for each argument, and then one for each earlier step.
+using Formula = std::function<Number(std::span<const Number>)>;
+
+/// What a function did with its numbers, for each call to do again on the host.
+class NumberSteps {
+ public:
+  /// Adds a step, whose value has to be of this dtype. Where it is a condition, it has to be true.
+  void add(Formula formula, DType dtype, bool is_condition);
+  std::size_t size() const { return steps_.size(); }
+
+  /// Appends each step's value to the arguments'. False if the trace does not serve them.
+  bool run(std::vector<Number>& numbers) const;
+
+ private:
+  struct Step {
+    Formula formula;
+    DType dtype;
+    bool is_condition;
+  };
+  std::vector<Step> steps_;
 };
 
 /// Watches all that is made from the stand-ins, which keeps it from being evaluated.
@@ -22,25 +41,33 @@ class Tracer final : public Watcher, public std::enable_shared_from_this<Tracer>
  public:
   Tracer() : Watcher(true) {}
 
+  /// The one that watches a number, or null. Raises a TraceError if its trace has ended.
+  static Tracer* of(const Node& number);
+
   bool follow(Node& /*node*/) override { return true; }
 
-  /// A stand-in for each argument: an array like it, or a weak number of its kind. The caller keeps
-  /// them until the trace has ended.
+  /// A stand-in for each argument: an array like it, or a weak number.
   std::vector<Operand> stand_ins(std::span<const Operand> arguments);
 
-  /// The argument that the node stands in for, or -1.
-  int argument_of(const Node& node) const;
+  /// The argument that the node stands in for, or for a number its place in a call's; else -1.
+  int place_of(const Node& node) const;
+  Formula formula_of(const Node& number) const;
 
-  void require_fit(const Node& number, const char* operation, DType dtype);
-  const std::vector<Fit>& fits() const { return fits_; }
+  /// Watches a new number, whose value the formula gives, before any conversion to its dtype.
+  void define(const Array& number, Number value, Formula formula);
+  void require(Formula condition);
+
+  const NumberSteps& steps() const { return steps_; }
+  /// Closes it, and lets go of the nodes, which refer to it.
+  void finish();
 
  private:
-  std::vector<const Node*> stand_ins_;
-  std::mutex mutex_;
-  std::vector<Fit> fits_;
-};
+  void adopt(const Array& x, std::size_t place);
 
-/// Notes that the number which `stand_in` stands for has to fit `dtype`.
-void require_fit_at_call(const char* operation, const Array& stand_in, DType dtype);
+  mutable std::mutex mutex_;
+  std::unordered_map<const Node*, std::pair<Array, int>> places_;
+  std::size_t arguments_ = 0;
+  NumberSteps steps_;
+};
 
 }  // namespace weft::transforms

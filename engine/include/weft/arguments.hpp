@@ -79,8 +79,20 @@ struct Number {
     }
   }
 
+  template <Scalar T>
+  [[nodiscard]] constexpr T as() const {
+    if (dtype == float64) return static_cast<T>(std::bit_cast<double>(bits));
+    return dtype == uint64 ? static_cast<T>(bits) : static_cast<T>(static_cast<std::int64_t>(bits));
+  }
+
   std::uint64_t bits = 0;
   DType dtype = int64;  ///< or bool, or float64, or uint64 for what int64 cannot hold
+};
+
+/// A parameter that takes any integer with its whole value, where `Int` would saturate.
+struct Whole : Number {
+  template <Integer T>
+  constexpr Whole(T value) : Number(value) {}
 };
 
 /// A C++ type that is laid out as some dtype's elements are.

@@ -37,6 +37,9 @@ struct Node;
 /// Drops one handle's reference.
 WEFT_API void release(Node* node) noexcept;
 
+/// The operand's array, which for a number is 0-d and weak.
+WEFT_API Array as_array(const Operand& x);
+
 /// A parameter for an array of indices, which notes the caller for an IndexError that comes later.
 struct Indices {
   Indices(const Array& indices, CallSite caller = CallSite::here())
@@ -157,7 +160,7 @@ class WEFT_API Array {
   /// NumPy's `x[i, j, ...]`, as in `x(rows, slice(1, {}), newaxis)`.
   template <std::convertible_to<Index>... Rest>
   [[nodiscard]] Array operator()(const Index& first, const Rest&... rest) const;
-  [[nodiscard]] Array operator()() const { return *this; }
+  [[nodiscard]] Array operator()() const { return subscript({}, {}); }
 
   /// The same, for a subscript that is put together at run time.
   [[nodiscard]] Array index(const std::vector<Index>& indices,
@@ -261,21 +264,22 @@ class WEFT_API Array {
 };
 
 /// An array or a C++ number. A number is weak, as Python's are in NumPy 2: it takes the other
-/// operand's dtype where that is of its kind, and is a DTypeError if it does not fit.
+/// operand's dtype where that is of its kind, and is a DTypeError if it does not fit. Arithmetic on
+/// numbers alone gives a 0-d array that is weak too.
 class Operand {
  public:
   Operand(const Array& array) : array_(array) {}
   Operand(Array&& array) : array_(std::move(array)) {}
   template <Scalar T>
-  Operand(T number) : number_(number), weak_(true), known_(true) {}
+  Operand(T number) : Operand(detail::Number(number)) {}
+  Operand(std::same_as<detail::Number> auto number) : number_(number), is_number_(true) {}
 
  private:
   friend struct detail::Access;
 
   Array array_;
   detail::Number number_;
-  bool weak_ = false;
-  bool known_ = false;  // while `compile` traces, a number is weak but has an array for its value
+  bool is_number_ = false;
 };
 
 /// One entry between NumPy's square brackets.
@@ -295,6 +299,8 @@ class Index {
   /// Positions of any integer dtype, or a boolean mask of any rank.
   Index(Array indices, detail::CallSite site = detail::CallSite::here())
       : entry_(std::move(indices)), site_(site) {}
+  Index(const std::same_as<Operand> auto& either, detail::CallSite site = detail::CallSite::here())
+      : Index(detail::as_array(either), site) {}
 
  private:
   friend class Array;

@@ -16,14 +16,74 @@
 namespace weft {
 namespace detail {
 
+/// The weak number that `formula` makes of two.
+WEFT_API Array derive(const Operand& a, const Operand& b, Number (*formula)(Number, Number));
+
+/// A number that a compiled function was called with. Beside other C++ numbers it behaves as a `T`
+/// does, so that a function whose parameter is `auto` means the same compiled and plain.
+template <Scalar T>
+class Traced : public Array {
+ public:
+  explicit Traced(Array weak) : Array(std::move(weak)) {}
+};
+
+template <Scalar T>
+T plain(T number);
+template <Scalar T>
+T plain(const Traced<T>& number);
+/// The C++ type of a number, traced or not.
+template <class T>
+using Plain = decltype(plain(std::declval<T>()));
+
+template <class Operation, class A, class B>
+auto apply_plainly(const A& a, const B& b) {
+  using Result = decltype(Operation()(Plain<A>(), Plain<B>()));
+  return Traced<Result>(derive(a, b, [](Number x, Number y) {
+    if constexpr (std::integral<Result> && (std::same_as<Operation, std::divides<>> ||
+                                            std::same_as<Operation, std::modulus<>>)) {
+      if (y.bits == 0) throw ValueError("compile: an integer argument is divided by 0");
+    }
+    return Number(Operation()(x.as<Plain<A>>(), y.as<Plain<B>>()));
+  }));
+}
+
+#define WEFT_PLAIN_OPERATOR(sign, Operation)                                               \
+  template <class A, class B, class = std::invoke_result_t<Operation, Plain<A>, Plain<B>>> \
+  auto operator sign(const A& a, const B& b) {                                             \
+    return apply_plainly<Operation>(a, b);                                                 \
+  }                                                                                        \
+  template <class T, class B, class = std::invoke_result_t<Operation, T, Plain<B>>>        \
+  Traced<T>& operator sign##=(Traced<T>& a, const B & b) {                                 \
+    const auto narrow = [](Number x, Number) { return Number(x.as<T>()); };                \
+    return a = Traced<T>(derive(a sign b, 0, narrow));                                     \
+  }
+WEFT_PLAIN_OPERATOR(+, std::plus<>)
+WEFT_PLAIN_OPERATOR(-, std::minus<>)
+WEFT_PLAIN_OPERATOR(*, std::multiplies<>)
+WEFT_PLAIN_OPERATOR(/, std::divides<>)
+WEFT_PLAIN_OPERATOR(%, std::modulus<>)
+#undef WEFT_PLAIN_OPERATOR
+
+template <class T>
+auto operator-(const Traced<T>& x) {
+  return x * -1;
+}
+
 template <class T>
 concept CompiledArgument =
-    Scalar<T> || std::same_as<T, Operand> || std::same_as<T, Array> || std::same_as<T, Arrays>;
+    Scalar<T> || std::same_as<T, Operand> || std::derived_from<T, Array> || std::same_as<T, Arrays>;
 
+template <class T>
+struct Receipt {
+  using Type = T;
+};
+template <Scalar T>
+struct Receipt<T> {
+  using Type = Traced<T>;
+};
 /// What a compiled function receives for an argument of this type.
 template <class T>
-using Received =
-    std::conditional_t<Scalar<std::remove_cvref_t<T>>, Operand, std::remove_cvref_t<T>>;
+using Received = typename Receipt<std::remove_cvref_t<T>>::Type;
 
 /// The arguments or the results of a function, in a row.
 class WEFT_API Flat {
@@ -34,7 +94,7 @@ class WEFT_API Flat {
       layout.push_back(std::ssize(value));
       for (Array& x : value) leaves.emplace_back(std::move(x));
     } else if constexpr (std::convertible_to<T, Operand>) {
-      layout.push_back(std::same_as<T, Array> ? one_array : one_operand);
+      layout.push_back(code_of<T>());
       leaves.emplace_back(std::move(value));
     } else {
       std::apply([this](auto&... parts) { (this->put(std::move(parts)), ...); }, value);
@@ -48,9 +108,9 @@ class WEFT_API Flat {
       Arrays arrays(static_cast<std::size_t>(layout[next_part_++]));
       for (Array& x : arrays) x = take_array();
       return arrays;
-    } else if constexpr (std::same_as<T, Array>) {
+    } else if constexpr (std::derived_from<T, Array>) {
       ++next_part_;
-      return take_array();
+      return T(take_array());
     } else if constexpr (std::same_as<T, Operand>) {
       ++next_part_;
       return std::move(leaves[next_leaf_++]);
@@ -59,11 +119,24 @@ class WEFT_API Flat {
     }
   }
 
+  /// Undoes `put`, for a call that has failed, where that moved the caller's value.
+  template <class T>
+  void give_back(std::remove_reference_t<T>& value) {
+    auto taken = take<Received<T>>();
+    if constexpr (std::same_as<T, decltype(taken)>) value = std::move(taken);
+  }
+
   std::vector<Operand> leaves;
-  std::vector<std::int64_t> layout;  ///< for each part: the length of an Arrays, or one of these
-  static constexpr std::int64_t one_array = -1, one_operand = -2;
+  std::vector<std::int64_t> layout;  ///< for each part: the length of an Arrays, or `code_of` it
 
  private:
+  template <class T>
+  static constexpr std::int64_t code_of() {
+    if constexpr (requires { typename Plain<T>; })
+      return -3 - static_cast<int>(dtype_of<Plain<T>>());
+    return std::same_as<T, Array> ? -1 : -2;
+  }
+
   Array take_array();
 
   template <class T, std::size_t... k>
@@ -80,7 +153,8 @@ class WEFT_API Traces {
   using Body = std::function<Flat(Flat)>;
 
   Traces();
-  Flat call(Flat arguments, const Body& body) const;
+  /// If it throws, the arguments are still there.
+  Flat call(Flat& arguments, const Body& body) const;
 
  private:
   class Cache;
@@ -108,7 +182,12 @@ class Compiled {
       results.put(std::apply(f_, given.take<Arguments>()));
       return results;
     };
-    return traces_.call(std::move(arguments), body).template take<Result>();
+    try {
+      return traces_.call(arguments, body).template take<Result>();
+    } catch (...) {
+      if (!arguments.layout.empty()) (arguments.give_back<Args>(args), ...);
+      throw;
+    }
   }
 
  private:
@@ -119,9 +198,10 @@ class Compiled {
 /// Traces `f` once for each set of argument shapes, dtypes and devices. A later call runs the
 /// stored kernels at once, and builds no graph. On a GPU it does not wait for them.
 ///
-/// An argument is an Array, an Arrays, or a C++ number, which `f` receives as a weak Operand whose
-/// value may change from call to call. `f` returns an Array, an Arrays, or a pair or tuple of them.
-/// What it captures is frozen at the trace. An argument that is moved in may be updated in place.
+/// An argument is an Array, an Arrays, or a C++ number, which `f` receives as an Operand or as
+/// `auto`. Its value may change from call to call. `f` returns an Array, an Arrays, or a pair or
+/// tuple of them. What it captures is frozen at the trace, but for borrowed memory. An argument
+/// that is moved in may be updated in place, and is given back if the call throws.
 ///
 ///     auto step = compile([](const Array& x, Operand rate) { return x - rate * x.tanh(); });
 ///     for (int t = 1; t <= 1000; ++t) x = step(std::move(x), 1.0 / t);

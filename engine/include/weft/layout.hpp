@@ -34,7 +34,7 @@ namespace weft {
 [[nodiscard]] WEFT_API Arrays split(const Array& x, const detail::List<detail::Int>& at,
                                     detail::Int axis = 0);
 /// Moves elements `shift` places forward, and round from the end to the start.
-[[nodiscard]] WEFT_API Array roll(const Array& x, detail::Int shift, Axis axis = {});
+[[nodiscard]] WEFT_API Array roll(const Array& x, detail::Whole shift, Axis axis = {});
 /// Repeats the whole array, so many times along each axis.
 [[nodiscard]] WEFT_API Array tile(const Array& x, const Shape& repeats);
 

@@ -30,7 +30,7 @@ namespace weft::random {
 [[nodiscard]] WEFT_API Array bernoulli(const Array& key, Operand p, const Shape& shape);
 
 /// Integers spread evenly over [low, high).
-[[nodiscard]] WEFT_API Array integers(const Array& key, detail::Int low, detail::Int high,
+[[nodiscard]] WEFT_API Array integers(const Array& key, detail::Whole low, detail::Whole high,
                                       const Shape& shape, DType dtype);
 
 /// The int64 numbers from 0 to `n - 1`, in random order.
