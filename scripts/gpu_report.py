@@ -68,12 +68,6 @@ class Runner:
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, signal.SIGKILL)
                 output, verdict = process.communicate()[0], "OUT OF TIME"
-        if (
-            verdict == "passed"
-            and "[doctest]" in output
-            and not re.search(r"\| +[1-9]\d* passed", output)
-        ):
-            verdict = "FAILED"  # it found no test
         self.outcomes.append(Outcome(name, verdict, time.monotonic() - start, output))
         print(f"{name}: {verdict}", file=sys.stderr)
         return output

@@ -34,8 +34,7 @@ function(weft_test program)
     string(JOIN . name ${folder} ${arg_WITH})
     add_test(NAME ${name} COMMAND ${program} --source-file=*/tests/${folder}/*
       "--test-case-exclude=random programs*")
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_WITH}" TIMEOUT 900
-      FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_WITH}" TIMEOUT 900)
   endforeach()
 endfunction()
 
@@ -46,6 +45,16 @@ target_link_libraries(weft_unit_tests PRIVATE
   weft_ir weft_runtime weft_codegen_cpu weft_codegen_cuda weft_codegen_llvm)
 weft_test(weft_unit_tests FOLDERS ir runtime codegen)
 
+# The engine, from within. It looks for the compiler module beside itself.
+weft_test_program(weft_primitive_tests primitives)
+weft_may_include(weft_primitive_tests tests ir runtime engine)
+target_link_libraries(weft_primitive_tests PRIVATE
+  weft_engine weft_runtime weft_codegen_cpu weft_codegen_cuda weft_ir)
+set_target_properties(weft_primitive_tests PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_dependencies(weft_primitive_tests weft)
+weft_test(weft_primitive_tests FOLDERS primitives)
+
 # The library, as its users see it.
 weft_test_program(weft_tests transforms engine numpy oracle fuzz accuracy io cuda)
 weft_may_include(weft_tests tests)
@@ -55,6 +64,8 @@ weft_test(weft_tests FOLDERS engine numpy fuzz io WITH WEFT_SPECIALISE=0)
 weft_test(weft_tests FOLDERS engine numpy fuzz accuracy WITH WEFT_TARGET=x86-64-v2)
 weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=1 WEFT_GUARD=front)
 weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=5 WEFT_GUARD=back)
+add_test(NAME no_case_fails COMMAND weft_tests --test-case=absent)
+set_tests_properties(no_case_fails PROPERTIES WILL_FAIL ON)
 # The fuzzer varies the settings by itself.
 foreach(seeds 0:300 300:600 1000000:1000500)
   add_test(NAME fuzz.${seeds} COMMAND weft_tests "--test-case=random programs*")

@@ -5,14 +5,11 @@
 #include <bit>
 #include <cfloat>
 #include <cmath>
-#include <cstdlib>
-#include <numbers>
 #include <numeric>
 
 #include <weft/weft.hpp>
 
-#include "tests/fuzz/dice.hpp"
-#include "tests/fuzz/exchange.hpp"
+#include "tests/accuracy/operands.hpp"
 #include "tests/fuzz/spellings.hpp"
 #include "tests/oracle/elementwise.hpp"
 
@@ -34,35 +31,6 @@ double ulps_between(Real actual, Real exact, Real scale, DType dtype) {
   const Real error = std::clamp(actual, -limit, limit) - std::clamp(exact, -limit, limit);
   return static_cast<double>(std::abs(error) /
                              format.spacing(std::min(std::abs(scale), format.greatest)));
-}
-
-/// Of every size, and dense where functions turn, vanish, overflow or underflow.
-Real random_operand(Dice& dice, DType dtype) {
-  const oracle::Format format = oracle::format_of(dtype);
-  const Real fraction = dice.bits() * 0x1p-64L;
-  const Real nudge = std::ldexp(2 * fraction - 1, -dice.below(format.digits + 2));
-  const int least = std::ilogb(format.spacing(0)), most = std::ilogb(format.greatest);
-  switch (dice.below(8)) {
-    case 0:
-      return dice.one_of<Real>({0, 0.5, 1, 2, 3, NAN, INFINITY, format.greatest,
-                                format.least_normal, format.spacing(0)});
-    case 1: return 1 + nudge;
-    case 2: return dice.between(0, 1 << dice.below(20)) * std::numbers::pi_v<Real> / 2 + nudge;
-    case 3: return fraction * (1 - least) * std::numbers::ln2;
-    case 4: return std::ldexp(1 + fraction, dice.between(least, most));
-    default: return std::ldexp(1 + fraction, dice.between(-6, 4));
-  }
-}
-
-Tensor random_operands(std::uint64_t seed, DType dtype) {
-  const char* const count = std::getenv("WEFT_TEST_SAMPLES");
-  Tensor x{dtype, {count ? std::stoll(count) : 20'000}};
-  Dice dice(seed);
-  while (x.size() < x.shape[0]) {
-    const Real size = oracle::rounded(random_operand(dice, dtype), dtype);
-    x.values.push_back(dice.chance(35) ? -size : size);
-  }
-  return x;
 }
 
 double worst_error(Unary op, const Tensor& x, const Array& given) {
@@ -95,7 +63,7 @@ void report(const char* function, DType dtype, double ulps) {
 
 TEST_CASE("math functions are accurate on a sample") {
   for (const DType dtype : {float16, bfloat16, float32, float64}) {
-    const Tensor a = random_operands(1, dtype), b = random_operands(2, dtype);
+    const Tensor a = random_operands(1, dtype, 20'000), b = random_operands(2, dtype, 20'000);
     const Array given = owned(a);
     for (int op = static_cast<int>(Unary::rsqrt); op < std::ssize(unary_ops); ++op) {
       report(unary_ops[op].code, dtype, worst_error(static_cast<Unary>(op), a, given));

@@ -1,6 +1,5 @@
 // Functions that Weft composes from several primitives.
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include <weft/elementwise.hpp>
@@ -9,6 +8,7 @@
 #include <weft/random.hpp>
 #include <weft/reductions.hpp>
 
+#include "tests/fuzz/spellings.hpp"
 #include "tests/fuzz/subscripts.hpp"
 
 namespace weft::fuzz {
@@ -132,20 +132,10 @@ void tally(Generator& g, const Term& x) {
 
 void statistic(Generator& g, const Term& x) {
   if (x->rank() == 0 || x->size() == 0) return;
-  using Function = Array (*)(const Array&, int);
-  constexpr std::array<std::pair<const char*, Function>, 5> functions{{
-      {"softmax", [](const Array& y, int axis) { return softmax(y, axis); }},
-      {"mean", [](const Array& y, int axis) { return mean(y, axis); }},
-      {"var", [](const Array& y, int axis) { return var(y, axis); }},
-      {"norm", [](const Array& y, int axis) { return norm(y, axis); }},
-      {"logsumexp", [](const Array& y, int axis) { return logsumexp(y, axis); }},
-  }};
-  const int which = g.dice.below(std::ssize(functions)), axis = g.dice.below(x->rank());
-  Extents shape = x->shape;
-  if (which > 0) shape.erase(shape.begin() + axis);
-  g.add(text(functions[which].first, "($0, ", axis, ")"), {x},
-        anything(is_float(x->dtype) ? x->dtype : float64, shape),
-        [call = functions[which].second, axis](const Arrays& a) { return call(a[0], axis); });
+  const auto [which, name, call] = statistics[g.dice.below(std::ssize(statistics))];
+  const int axis = g.dice.below(x->rank());
+  g.add(text(name, "($0, ", axis, ")"), {x}, oracle::statistic(which, *x, axis),
+        [call, axis](const Arrays& a) { return call(a[0], axis); });
 }
 
 void noise(Generator& g, const Term& x) {

@@ -51,11 +51,11 @@ Term combine(Generator& g, Binary op, const Term& array, Real number, DType dtyp
                                   ? text("double(", number, ")")
                                   : text(number);
   if (number_first) {
-    return g.map(text(spelling.code, "(", literal, ", $0)"), {x}, oracle::apply(op, scalar, *x),
-                 [=](const Arrays& a) { return spelling.call(given, a[0]); });
+    return g.map(text(spelling.code, "(", literal, ", $0)"), x, oracle::apply(op, scalar, *x),
+                 given, [=](const Array& a, const Operand& k) { return spelling.call(k, a); });
   }
-  return g.map(text(spelling.code, "($0, ", literal, ")"), {x}, oracle::apply(op, *x, scalar),
-               [=](const Arrays& a) { return spelling.call(a[0], given); });
+  return g.map(text(spelling.code, "($0, ", literal, ")"), x, oracle::apply(op, *x, scalar), given,
+               [=](const Array& a, const Operand& k) { return spelling.call(a, k); });
 }
 
 void unary(Generator& g, const Term& x) {

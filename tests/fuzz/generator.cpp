@@ -76,7 +76,8 @@ Program Generator::run() {
   Extents shape = random_shape(dice, typical_size);
   while (nests_ && shape.size() < 2) shape = random_shape(dice, typical_size);
   input(shape, dtype());
-  for (int tries = 0; tries < 200 && std::ssize(program_.steps) < length && !stuck_; ++tries) {
+  for (int tries = 0; tries < 200 && std::ssize(program_.steps) < length && stuck_.empty();
+       ++tries) {
     Term x = operand();
     if (style() == Style::differentiated && dice.chance(80)) x = cast(*this, x, float64);
     if (nests_ && dice.chance(45)) {
@@ -104,6 +105,8 @@ void Generator::plan_evaluations() {
 }
 
 Term Generator::push(Step step) {
+  if (!stuck_.empty() && std::ranges::all_of(program_.steps, &std::string::empty, &Step::fault))
+    step.fault = stuck_;
   program_.steps.push_back(std::move(step));
   return {static_cast<int>(program_.steps.size()) - 1, program_.steps.back().value};
 }
@@ -136,12 +139,20 @@ Term Generator::map(std::string code, const std::vector<Term>& operands, Tensor 
 }
 
 void Generator::pin(Tensor& value, const std::function<Array()>& alone) try {
-  if (value.leeway.empty() || value.bad_index || stuck_) return;
+  if (value.leeway.empty() || value.bad_index || !stuck_.empty()) return;
   Tensor bits = read(alone());
-  stuck_ = !oracle::difference(value, bits).empty();
-  if (!stuck_) value = std::move(bits);
-} catch (const Error&) {
-  stuck_ = true;
+  stuck_ = oracle::difference(value, bits);
+  if (stuck_.empty()) value = std::move(bits);
+} catch (const Error& error) {
+  stuck_ = error.what();
+}
+
+Term Generator::map(std::string code, const Term& x, Tensor value, const Operand& number,
+                    const CallWithNumber& call) {
+  const Term result = map(std::move(code), {x}, std::move(value),
+                          [=](const Arrays& a) { return call(a[0], number); });
+  program_.steps.back().number = {number, call};
+  return result;
 }
 
 Term Generator::operand() {
@@ -189,7 +200,9 @@ Term Generator::input(const Extents& shape, DType dtype,
 Term Generator::input(const Extents& shape, DType dtype) {
   if (dice.chance(12)) return formula(shape, dtype);
   using enum Flavour;
-  const Flavour flavour = dice.one_of({small, small, small, rough, rough, signs, sparse, special});
+  const Flavour flavour =
+      dice.chance(25) ? dice.one_of({wide, vast, minute, half_zeros})
+                      : dice.one_of({small, small, small, rough, rough, signs, sparse, special});
   return input(shape, dtype, [=](Dice& source) { return random_value(source, dtype, flavour); });
 }
 
@@ -239,7 +252,7 @@ DType Generator::dtype() {
 Real Generator::number(DType dtype) {
   if (data.chance(25)) return data.below(2);
   using enum Flavour;
-  return random_value(data, dtype, data.one_of({small, small, small, rough, special}));
+  return random_value(data, dtype, data.one_of({small, small, small, rough, special, wide}));
 }
 
 Program generate(std::uint64_t seed, int round) { return Generator(seed, round).run(); }

@@ -30,6 +30,9 @@ class Generator {
   Term add(std::string code, const std::vector<Term>& operands, Tensor value, Call call);
   /// The same for an elementwise call. Alone, it is run on flat operands, which share few kernels.
   Term map(std::string code, const std::vector<Term>& operands, Tensor value, Call call);
+  /// And for one with a C++ number, which a compiled function may take as an argument.
+  Term map(std::string code, const Term& x, Tensor value, const Operand& number,
+           const CallWithNumber& call);
 
   /// Some earlier step, most often the last.
   Term operand();
@@ -69,7 +72,7 @@ class Generator {
 
   Program program_;
   bool nests_;
-  bool stuck_ = false;  ///< a call failed when it was run alone
+  std::string stuck_;  ///< how a call failed when it was run alone
 };
 
 // What moves build on.

@@ -13,6 +13,7 @@
 namespace weft::fuzz {
 
 using Call = std::function<Array(const Arrays& operands)>;
+using CallWithNumber = std::function<Array(const Array& operand, const Operand& number)>;
 
 struct Step {
   /// The call as C++, in which `$0` is the first operand and `@` an array of `data`.
@@ -20,6 +21,8 @@ struct Step {
   std::vector<int> operands;  ///< earlier steps
   Call call;
   std::shared_ptr<const Tensor> value, data{};
+  std::optional<std::pair<Operand, CallWithNumber>> number{};  ///< that `call` uses
+  std::string fault{};  ///< what went wrong when the call was run alone
 
   bool tainted = false;          ///< it depends on a bad index, and so may raise an IndexError
   bool held = false;             ///< its handle outlives its last use, and is read at the end

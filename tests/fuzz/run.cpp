@@ -103,6 +103,9 @@ std::vector<int> last_uses(const Program& program) {
 }
 
 std::string first_fault(const Program& program) {
+  for (const Step& step : program.steps) {
+    if (!step.fault.empty()) return text(step.code, ", run alone: ", step.fault);
+  }
   try {
     set_threads(program.threads);
     switch (program.style) {

@@ -1,10 +1,11 @@
 // Runs a program as one compiled function. Its inputs are the arguments, except that those which
-// are held are captured.
+// are held are captured. So are its first few numbers.
 #include <algorithm>
 #include <stdexcept>
 
 #include <weft/compile.hpp>
 #include <weft/creation.hpp>
+#include <weft/elementwise.hpp>
 
 #include "tests/fuzz/program.hpp"
 #include "tests/fuzz/text.hpp"
@@ -14,13 +15,26 @@ namespace {
 
 bool is_argument(const Step& step) { return step.data && !step.held; }
 
-/// A step that needs its operands' values cannot be traced, and becomes a constant.
-Array traced(const Step& step, const Arrays& earlier) try {
+/// Whether the shape of the step's result depends on values, so that it cannot be traced.
+bool needs_values(const Program& program, const Step& step) {
+  const auto is_mask = [&](int id) { return program.steps[id].value->dtype == bool_; };
+  const std::string& code = step.code;
+  const auto commas = std::ranges::count(code, ',');
+  if (code.starts_with("unique(") || code.starts_with("erase(")) return true;
+  if (code.starts_with("nonzero(")) return commas == 0;
+  if (code.starts_with("repeat($0, $1")) return commas == 2;
+  return (code.starts_with("$0.at(") || code.starts_with("insert(")) &&
+         std::ranges::any_of(std::span(step.operands).subspan(1), is_mask);
+}
+
+/// Such a step becomes a constant. A bad index on an empty axis is read at the call too.
+Array traced(const Program& program, const Step& step, const Arrays& earlier) try {
   Arrays operands;
   for (const int id : step.operands) operands.push_back(earlier[id]);
   return step.call(operands);
 } catch (const TraceError&) {
   if (step.value->bad_index) throw IndexError("it would have been found at the call");
+  if (!needs_values(program, step)) throw;
   return owned(*step.value);
 }
 
@@ -34,15 +48,30 @@ void check(const Program& program, const std::vector<int>& ids, const Arrays& ar
 
 void run_compiled(const Program& program) {
   const std::vector<int> results = results_of(program);
-  const auto function = compile([&](const Arrays& arguments) {
+  const auto compiled = compile([&](const Arrays& arguments, Operand a, Operand b, Operand c) {
     Arrays all, chosen;
     auto next = arguments.begin();
+    std::vector numbers{c, b, a};
     for (const Step& step : program.steps) {
-      all.push_back(is_argument(step) ? *next++ : traced(step, all));
+      if (step.number && !numbers.empty()) {
+        all.push_back(step.number->second(all[step.operands[0]], numbers.back()));
+        numbers.pop_back();
+      } else {
+        all.push_back(is_argument(step) ? *next++ : traced(program, step, all));
+      }
     }
     for (const int id : results) chosen.push_back(all[id]);
     return chosen;
   });
+
+  std::vector<Operand> numbers;
+  for (const Step& step : program.steps) {
+    if (step.number) numbers.push_back(step.number->first);
+  }
+  numbers.resize(std::max<std::size_t>(numbers.size(), 3), 0);
+  const auto function = [&](Arrays&& arrays) {
+    return compiled(std::move(arrays), numbers[0], numbers[1], numbers[2]);
+  };
 
   std::vector<int> inputs;
   Arrays blanks, arguments;
@@ -53,9 +82,14 @@ void run_compiled(const Program& program) {
     blanks.push_back(zeros_like(arguments.back()));
   }
   // The trace is made on other values than it is replayed with.
-  allowing_index_error(true, [&] { static_cast<void>(function(blanks)); });
+  const auto other = [&](int k) -> Operand {
+    const DType kind = where(array(true), numbers[k], false).dtype();
+    return kind == bool_ ? Operand(true) : kind == float64 ? Operand(3.0) : Operand(3);
+  };
+  allowing_index_error(true,
+                       [&] { static_cast<void>(compiled(blanks, other(0), other(1), other(2))); });
   const bool tainted = std::ranges::any_of(program.steps, &Step::tainted);
-  allowing_index_error(tainted, [&] { check(program, results, function(arguments)); });
+  allowing_index_error(tainted, [&] { check(program, results, function(Arrays(arguments))); });
   check(program, inputs, arguments);
   allowing_index_error(tainted, [&] { check(program, results, function(std::move(arguments))); });
 }

@@ -72,8 +72,9 @@ class Smooth {
     origin = moved(origin, random_like(origin, 1), 0.05);
   }
 
-  /// The origin, and then a probe to add to each computed step: at most `part` of its value.
-  Tensors probed(Real part) const {
+  /// The origin, and then a probe to add to each computed step: at most `part` of its value, and
+  /// `amount` more.
+  Tensors probed(Real part, Real amount = 0) const {
     Tensors all = origin;
     Dice dice(4);
     for (std::size_t id = 0; id < steps_.size(); ++id) {
@@ -81,13 +82,34 @@ class Smooth {
       const Tensor& x = *steps_[id].value;
       all.push_back(oracle::reshape(x, x.shape));
       for (Real& value : all.back().values)
-        value = oracle::rounded(value * part * within_one(dice), float64);
+        value = oracle::rounded((value * part + amount) * within_one(dice), float64);
     }
     return all;
   }
 
   Arrays operator()(const Arrays& variables) const {
-    Arrays all, chosen;
+    const Arrays all = every_step(variables);
+    Arrays chosen;
+    for (const int id : results) chosen.push_back(all[id]);
+    return chosen;
+  }
+
+  /// Whether some step has no finite slope at the origin, as `sqrt(x - x)` has not. Only then may a
+  /// derivative be NaN.
+  bool is_singular() const {
+    const Tensors here = read(every_step(owned(origin))),
+                  near = read(every_step(owned(probed(0, 1e-12L))));
+    for (std::size_t id = 0; id < here.size(); ++id) {
+      for (std::int64_t i = 0; i < here[id].size(); ++i) {
+        const Real change = std::abs(near[id].values[i] - here[id].values[i]);
+        if (!(change < 1e-8L) || !is_tame(here[id].values[i])) return true;
+      }
+    }
+    return false;
+  }
+
+  Arrays every_step(const Arrays& variables) const {
+    Arrays all;
     auto next = variables.begin(), probe = next + std::ssize(origin);
     for (std::size_t id = 0; id < steps_.size(); ++id) {
       Arrays operands;
@@ -97,8 +119,7 @@ class Smooth {
                                                    : fuzz::owned(*steps_[id].value));
       if (roles_[id] == Role::computed && probe != variables.end()) all.back() += *probe++;
     }
-    for (const int id : results) chosen.push_back(all[id]);
-    return chosen;
+    return all;
   }
 
   std::vector<int> results;
@@ -182,6 +203,8 @@ void run_differentiated(const Program& program) {
   const Tensors weights = random_like(slopes, 3);
   const Tensors gradients = read(vjp(std::cref(f), owned(f.origin), owned(weights)).second);
   const InnerProduct forward(weights, slopes), reverse(gradients, direction);
+  if (!std::isfinite(forward.value + reverse.value) && !f.is_singular())
+    throw std::runtime_error(text("jvp gives ", forward.value, " and vjp ", reverse.value));
   const Real gap = std::abs(forward.value - reverse.value);
   if (gap > 1e-8L * (forward.magnitude + reverse.magnitude) && gap > rounding_error(f, weights)) {
     throw std::runtime_error(text("jvp gives ", forward.value, " and vjp ", reverse.value));

@@ -78,11 +78,20 @@ Real random_value(Dice& dice, DType dtype, Flavour flavour) {
   if (dtype == bool_) return dice.chance(flavour == Flavour::signs ? 97 : 50) ? 1 : 0;
   if (flavour == Flavour::special && dice.chance(4)) return special_value(dice, dtype);
   if (flavour == Flavour::signs) return oracle::converted(dice.one_of({1, -1}), int64, dtype);
-  if (flavour != Flavour::rough) {
+  if (flavour < Flavour::wide && flavour != Flavour::rough) {
     return dice.between(detail::is_unsigned(dtype) ? 0 : -9, 9);
   }
   if (!oracle::is_float(dtype)) return oracle::wrapped(dice.bits(), dtype);
-  return oracle::rounded(dice.bits() * 0x1p-62L - 2, dtype);
+  const Real x = dice.bits() * 0x1p-62L - 2;
+  if (flavour == Flavour::half_zeros) return oracle::rounded(std::max<Real>(x, 0), dtype);
+  const oracle::Format format = oracle::format_of(dtype);
+  const int top = std::ilogb(format.greatest), bottom = std::ilogb(format.least_normal);
+  const int exponent = flavour == Flavour::wide     ? dice.between(-top, top)
+                       : flavour == Flavour::vast   ? top - dice.below(3)
+                       : flavour == Flavour::minute ? bottom + dice.between(-format.digits, 4)
+                                                    : 0;
+  return oracle::rounded(std::clamp(std::ldexp(x, exponent), -format.greatest, format.greatest),
+                         dtype);
 }
 
 }  // namespace weft::fuzz

@@ -24,6 +24,11 @@ enum class Flavour : std::uint8_t {
   sparse,   ///< mostly 0
   rough,    ///< any integer; floats whose sums round
   special,  ///< small, with the dtype's extremes, NaN and -0 among them
+  // For other dtypes than floats, these are rough.
+  wide,        ///< of every size
+  vast,        ///< within a few powers of two of the greatest
+  minute,      ///< around the least normal number
+  half_zeros,  ///< and half positive
 };
 Real random_value(Dice& dice, DType dtype, Flavour flavour);
 

@@ -1,9 +1,12 @@
-// Weft's elementwise functions, in the order of the oracle's enumerations.
+// Weft's elementwise functions and statistics, in the order of the oracle's enumerations.
 #pragma once
 
 #include <array>
 
 #include <weft/elementwise.hpp>
+#include <weft/reductions.hpp>
+
+#include "tests/oracle/statistics.hpp"
 
 namespace weft::fuzz {
 
@@ -46,5 +49,22 @@ inline constexpr auto binary_ops = std::to_array<Spelling<Array(Operand, Operand
 #undef WEFT_FUNCTION
 #undef WEFT_OPERATOR
 // clang-format on
+
+struct StatisticSpelling {
+  oracle::Statistic which;
+  const char* name;
+  Array (*call)(const Array& x, int axis);
+};
+
+inline constexpr auto statistics = std::to_array<StatisticSpelling>({
+    {oracle::Statistic::softmax, "softmax",
+     [](const Array& x, int axis) { return softmax(x, axis); }},
+    {oracle::Statistic::mean, "mean", [](const Array& x, int axis) { return mean(x, axis); }},
+    {oracle::Statistic::var, "var", [](const Array& x, int axis) { return var(x, axis); }},
+    {oracle::Statistic::std, "std", [](const Array& x, int axis) { return x.std(axis); }},
+    {oracle::Statistic::norm, "norm", [](const Array& x, int axis) { return norm(x, axis); }},
+    {oracle::Statistic::logsumexp, "logsumexp",
+     [](const Array& x, int axis) { return logsumexp(x, axis); }},
+});
 
 }  // namespace weft::fuzz

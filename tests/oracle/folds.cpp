@@ -13,8 +13,9 @@ constexpr Real sum_accuracy = 1e-5L;
 /// A running result, and how far another order of the same values could move it.
 class Total {
  public:
-  Total(Binary op, DType dtype, Real accuracy)
-      : op_(op), dtype_(dtype), accuracy_(accuracy), value_(op == Binary::multiply ? 1 : 0) {}
+  /// An update in place is as the serial loop is, and so may leave the range on its way.
+  Total(Binary op, DType dtype, bool in_place = false)
+      : op_(op), dtype_(dtype), in_place_(in_place), value_(op == Binary::multiply ? 1 : 0) {}
 
   void take(Real x) {
     if (count_++ == 0) {
@@ -32,36 +33,44 @@ class Total {
     if (op_ != Binary::multiply || size == 0) return;
     if (size > 1 && greatest_ < 0x1p2000L) greatest_ *= size;
     if (size < 1 && least_ > 0x1p-2000L) least_ *= size;
+    int shift = 0;
+    if (std::isfinite(value_)) value_ = std::frexp(value_, &shift);
+    exponent_ += shift;
   }
 
   void write(Tensor& result, int64_t k) const {
-    result.values[k] = rounds() ? rounded(value_, dtype_) : value_;
+    const Real value =
+        exponent_ == 0 ? value_ : std::ldexp(value_, std::clamp<int64_t>(exponent_, -2000, 2000));
+    result.values[k] = rounds() ? rounded(value, dtype_) : value;
     if (!is_float(dtype_)) return;
-    const Real error = rounds() && count_ > 1 ? greatest_error() : 0;
-    if (result.leeway.empty() && error == 0 && !(negative_zero_ && value_ == 0)) return;
+    const Real error = rounds() && count_ > 1 ? greatest_error(value) : 0;
+    if (result.leeway.empty() && error == 0 && !(negative_zero_ && value == 0)) return;
     if (result.leeway.empty()) result.leeway.resize(result.size(), {1, 0});
     result.leeway[k] = std::isinf(error) ? Interval{-error, error}
-                                         : Interval{rounded(value_ - error, dtype_),
-                                                    rounded(value_ + error, dtype_)};
+                                         : Interval{rounded(value - error, dtype_),
+                                                    rounded(value + error, dtype_)};
   }
 
  private:
   bool rounds() const { return is_float(dtype_) && op_ <= Binary::multiply; }
 
-  Real greatest_error() const {
+  Real greatest_error(Real value) const {
     const Format format = format_of(dtype_ == float64 ? float64 : float32);
     const Real reach = op_ == Binary::add ? magnitude_ : greatest_;
-    if (reach > format.greatest / 2 || least_ < 2 * format.least_normal) return HUGE_VALL;
-    if (!std::isfinite(value_) || (whole_ && reach * format.epsilon() <= 2)) return 0;
+    if (in_place_ && (reach > format.greatest / 2 || least_ < 2 * format.least_normal))
+      return HUGE_VALL;
+    if (!std::isfinite(value) || (whole_ && reach * format.epsilon() <= 2)) return 0;
     const Real share = format.epsilon() * count_;
-    return op_ == Binary::add ? std::min(share, accuracy_) * magnitude_ : share * std::abs(value_);
+    if (op_ == Binary::multiply)
+      return value == 0 ? 0 : share * std::abs(value) + format.spacing(0);
+    return (in_place_ ? share : std::min(share, sum_accuracy)) * magnitude_;
   }
 
   Binary op_;
   DType dtype_;
-  bool whole_ = true, negative_zero_ = false;
-  int64_t count_ = 0;
-  Real accuracy_, value_;
+  bool in_place_, whole_ = true, negative_zero_ = false;
+  int64_t count_ = 0, exponent_ = 0;  ///< a product is `value_` times two to this
+  Real value_;
   Real magnitude_ = 0, greatest_ = 1, least_ = 1;  ///< bounds on any partial sum or product
 };
 
@@ -90,7 +99,7 @@ Tensor reduce(Binary op, const Tensor& x, const Extents& axes, bool keep) {
   Tensor result = blank(x.dtype, shape);
   for (int64_t row = 0; row < result.size(); ++row) {
     const int64_t length = rows.size() / result.size();
-    Total total(op, x.dtype, sum_accuracy);
+    Total total(op, x.dtype);
     for (int64_t k = 0; k < length; ++k) total.take(rows.values[row * length + k]);
     total.write(result, row);
   }
@@ -101,7 +110,7 @@ Tensor scan(Binary op, const Tensor& x, int axis) {
   const Lines lines(x.shape, axis);
   Tensor result = blank(x.dtype, x.shape);
   for (int64_t line = 0; line < lines.outer * lines.inner; ++line) {
-    Total total(op, x.dtype, sum_accuracy);
+    Total total(op, x.dtype);
     for (int64_t step = 0; step < lines.length; ++step) {
       const int64_t k = lines.at(line / lines.inner, step, line % lines.inner);
       total.take(x.values[k]);
@@ -146,7 +155,7 @@ Tensor scatter(std::optional<Binary> op, const Tensor& x, const Elements& elemen
   Tensor result{x.dtype, x.shape, x.values, {}, elements.bad_index};
   std::vector<Total> totals;
   if (op) {
-    totals.assign(x.size(), Total(*op, x.dtype, HUGE_VALL));
+    totals.assign(x.size(), Total(*op, x.dtype, true));
     for (int64_t k = 0; k < x.size(); ++k) totals[k].take(x.values[k]);
   }
   for (int64_t k = 0; k < updates.size(); ++k) {
