@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <weft/engine.hpp>
 
 #include "codegen/build_hash.hpp"

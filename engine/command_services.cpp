@@ -1,6 +1,7 @@
 #include "engine/command_services.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <weft/error.hpp>
 
 #include "codegen/build_hash.hpp"

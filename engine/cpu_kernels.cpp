@@ -11,7 +11,7 @@
 #include <string>
 #include <unordered_map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <weft/error.hpp>
 
 #include "codegen/build_hash.hpp"

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/compiling.hpp"
 #include "engine/cpu_kernels.hpp"

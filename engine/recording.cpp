@@ -15,6 +15,7 @@
 #include <unordered_set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <weft/error.hpp>
 
 #include "codegen/build_hash.hpp"

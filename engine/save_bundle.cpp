@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <weft/engine.hpp>
 
 #include "codegen/build_hash.hpp"

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <weft/error.hpp>
 
 #include "runtime/counters.hpp"

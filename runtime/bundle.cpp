@@ -13,7 +13,7 @@
 #include <cstring>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <weft/error.hpp>
 
 namespace weft::runtime {

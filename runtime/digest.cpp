@@ -2,7 +2,7 @@
 
 // Compiled in, which spares every program the loading of one more library.
 #define XXH_INLINE_ALL
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 namespace weft::runtime {

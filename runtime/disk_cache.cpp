@@ -21,7 +21,7 @@
 #include <system_error>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <weft/error.hpp>
 
 #include "runtime/settings.hpp"

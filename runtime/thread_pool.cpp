@@ -18,7 +18,7 @@
 #include <csignal>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <weft/error.hpp>
 
 #include "runtime/cpu.hpp"

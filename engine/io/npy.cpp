@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <weft/io.hpp>
 
 #include "engine/evaluate.hpp"

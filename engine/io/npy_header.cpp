@@ -4,7 +4,7 @@
 #include <charconv>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <weft/error.hpp>
 
 namespace weft::io {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <weft/io.hpp>
 
 #include "engine/evaluate.hpp"

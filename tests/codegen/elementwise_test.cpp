@@ -9,7 +9,7 @@
 #include <string>
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <weft/error.hpp>
 
 #include "tests/codegen/harness.hpp"
