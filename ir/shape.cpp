@@ -1,6 +1,7 @@
 #include <weft/shape.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <weft/error.hpp>
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace weft::runtime::cuda {
 namespace {

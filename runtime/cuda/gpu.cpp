@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "runtime/cuda/context.hpp"
 #include "runtime/cuda/cublas.hpp"

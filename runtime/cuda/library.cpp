@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <initializer_list>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace weft::runtime::cuda {
 
