@@ -7,6 +7,8 @@
 #include <fmt/format.h>
 #include <weft/error.hpp>
 
+#include "engine/io/npy_dtype.hpp"
+
 namespace weft::io {
 namespace {
 
@@ -17,16 +19,9 @@ constexpr std::size_t longest_header = 1 << 20;
 /// Version 1 gives the dict's length in two bytes, and later ones in four.
 std::size_t dict_offset(int major_version) { return length_offset + (major_version == 1 ? 2 : 4); }
 
-/// As in `f4`.
-std::string type_code(DType dtype) {
-  using namespace detail;
-  const char kind = is_float(dtype) ? 'f' : is_signed(dtype) ? 'i' : is_unsigned(dtype) ? 'u' : 'b';
-  return fmt::format("{}{}", kind, itemsize(dtype));
-}
-
 /// Enough of the file's text for a message, and safe to print.
 std::string excerpt(std::string_view text) {
-  std::string shown(text.substr(0, 24));
+  std::string shown(text.substr(0, 60));
   std::ranges::replace_if(shown, [](char c) { return c < ' ' || c > '~'; }, '?');
   return shown;
 }
@@ -63,10 +58,11 @@ class Scanner {
   }
 
   std::string_view string() {
-    accept("u");  // Python 2's
+    for (const char* prefix : {"u", "U", "r", "R"}) accept(prefix);
     const char quote = accept("'") ? '\'' : accept("\"") ? '"' : '\0';
-    const std::size_t length = rest_.find(quote);
-    if (quote == '\0' || length == std::string_view::npos) fail("a string");
+    std::size_t length = 0;
+    while (length < rest_.size() && rest_[length] != quote) length += rest_[length] == '\\' ? 2 : 1;
+    if (quote == '\0' || length >= rest_.size()) fail("a string");
     const std::string_view text = rest_.substr(0, length);
     rest_.remove_prefix(length + 1);
     return text;
@@ -79,6 +75,7 @@ class Scanner {
   }
 
   std::int64_t extent() {
+    accept("+");
     skip_space();
     std::int64_t value = 0;
     const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), value);
@@ -88,9 +85,34 @@ class Scanner {
     return value;
   }
 
+  /// The text of a string, or of a list or tuple with all that is nested in it.
+  std::string_view value() {
+    skip_space();
+    const char* start = rest_.data();
+    int depth = 0;
+    do {
+      if (accept("[") || accept("(")) {
+        ++depth;
+      } else if (depth > 0 && (accept("]") || accept(")"))) {
+        --depth;
+      } else if (depth == 0 || rest_.empty() || rest_[0] == '\'' || rest_[0] == '"') {
+        string();
+      } else {
+        rest_.remove_prefix(1);
+      }
+    } while (depth > 0);
+    return {start, rest_.data()};
+  }
+
  private:
+  /// And comments.
   void skip_space() {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    const auto skip_to = [&](std::size_t at) { rest_.remove_prefix(std::min(at, rest_.size())); };
+    while (true) {
+      skip_to(rest_.find_first_not_of(" \t\f\r\n"));
+      if (!rest_.starts_with('#')) return;
+      skip_to(rest_.find('\n'));
+    }
   }
 
   [[noreturn]] void fail(std::string_view expected) const {
@@ -100,16 +122,24 @@ class Scanner {
   std::string_view rest_;
 };
 
-void read_dtype(Scanner& scanner, NpyHeader& header) {
-  if (scanner.accept("[") || scanner.accept("(")) throw IOError("unsupported dtype: structured");
-  const std::string_view descr = scanner.string();
-  header.big_endian = descr.starts_with('>');
-  const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-  for (int index = 0; index <= static_cast<int>(float64); ++index) {
-    header.dtype = static_cast<DType>(index);
-    if (header.dtype != bfloat16 && code == type_code(header.dtype)) return;
+/// `text` is a string, a list of fields, or a tuple of a string and the shape of each element.
+void read_dtype(std::string_view text, NpyHeader& header) {
+  Scanner scanner(text);
+  const bool is_tuple = scanner.accept("(");
+  if (scanner.accept("[") || scanner.accept("(")) {
+    throw IOError(fmt::format("unsupported dtype: structured, {}", excerpt(text)));
   }
-  throw IOError(fmt::format("unsupported dtype '{}'", excerpt(descr)));
+  std::optional<NpyDType> type = parse_descr(scanner.string());
+  if (is_tuple && scanner.accept(",")) {
+    scanner.accept("(");
+    while (scanner.accept("1") && scanner.accept(",")) {
+    }
+  }
+  if (!type || (is_tuple && !scanner.accept(")"))) {
+    throw IOError(fmt::format("unsupported dtype {}", excerpt(text)));
+  }
+  header.dtype = type->dtype;
+  header.big_endian = type->big_endian;
 }
 
 Shape read_shape(Scanner& scanner) {
@@ -135,7 +165,7 @@ NpyHeader read_dict(std::string_view text) {
       throw IOError(fmt::format("malformed header: unexpected key '{}'", excerpt(key)));
     }
     scanner.expect(":");
-    if (key == "descr") read_dtype(scanner, header);
+    if (key == "descr") read_dtype(scanner.value(), header);
     if (key == "fortran_order") header.fortran_order = scanner.boolean();
     if (key == "shape") header.shape = read_shape(scanner);
   });
@@ -178,9 +208,8 @@ NpyHeader parse_npy_header(std::string_view bytes) {
 }
 
 std::string format_npy_header(DType dtype, const Shape& shape) {
-  std::string dict =
-      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
-                  itemsize(dtype) == 1 ? '|' : '<', type_code(dtype), detail::to_string(shape));
+  std::string dict = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': {}, }}",
+                                 format_descr(dtype), detail::to_string(shape));
   // The elements start at a multiple of 64 bytes, for those who map the file.
   dict.append(63 - (dict_offset(1) + dict.size()) % 64, ' ').push_back('\n');
   const std::string version_and_length{1, 0, static_cast<char>(dict.size() & 0xff),

@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <random>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -92,12 +93,37 @@ TEST_CASE("archives load when stored, zip64, highly compressed or empty") {
 }
 
 TEST_CASE_FIXTURE(BadFiles, "headers load as Python 2 and other programs write them") {
-  for (const std::string& text : {dict("'|u1'", "(1L, 3L)"), dict("u'<u1'", "(1, 3,)"),
-                                  R"({"shape":(1,3),"fortran_order":False,"descr":"u1"})"s}) {
+  for (const std::string& text :
+       {dict("'|u1'", "(1L, 3L)"), dict("u'<u1'", "(1, 3,)"),
+        R"({"shape":(1,3),"fortran_order":False,"descr":"u1"})"s, dict("U'B'", "( +1 , 3 )"),
+        dict("('|u1', ())", "(1, 3)"), dict("('|u1', (1,))", "(1, 3)"), dict("'u1,'", "(1, 3)"),
+        "\t" + dict("'ubyte'", "(1, # rows\r\n\f3)") + "# by hand"}) {
+    INFO(text);
     const wf::Array x = wf::load_npy(file(npy(text, "abc, and a second array's bytes")));
     CHECK(x.shape() == wf::Shape{1, 3});
     CHECK(x.to_vector<int>() == std::vector{97, 98, 99});
   }
+}
+
+TEST_CASE_FIXTURE(BadFiles, "a dtype may be spelt in any way that NumPy reads, and in no other") {
+  const auto spelt = [&](const std::string& descr) {
+    return file(npy(dict("'" + descr + "'", "(2,)"), "0123456789abcdef"));
+  };
+  std::istringstream lines(read_file(fixtures / "spellings.txt") +
+                           "bool8 |b1 int0 <i8 uint0 <u8 float_ <f8");  // NumPy 1's
+  int read = 0;
+  for (std::string spelling, usual; lines >> spelling >> usual;) {
+    INFO(spelling);
+    if (usual == "-") {
+      check_refused(wf::load_npy, spelt(spelling), "unsupported dtype '" + spelling + "'");
+      continue;
+    }
+    const wf::Array x = wf::load_npy(spelt(spelling)), expected = wf::load_npy(spelt(usual));
+    CHECK(x.dtype() == expected.dtype());
+    CHECK(x.to_vector<double>() == expected.to_vector<double>());
+    ++read;
+  }
+  CHECK(read > 150);
 }
 
 TEST_CASE_FIXTURE(BadFiles, "any byte but 0 is a true bool") {
@@ -122,7 +148,10 @@ TEST_CASE_FIXTURE(BadFiles, "a bad .npy file is an IOError with its cause") {
       {npy(dict("'<c16'", "()")), "unsupported dtype '<c16'"},
       {npy(dict("'|O'", "()")), "unsupported dtype '|O'"},
       {npy(dict("'<f16'", "()")), "unsupported dtype '<f16'"},
-      {npy(dict("[('a', '<i4')]", "()")), "structured"},
+      {npy(dict("[('a', '<i4')]", "()")), "structured, [('a', '<i4')]"},
+      {npy(dict(R"([('a)\'"', '<i4')])", "()")), "structured"},
+      {npy(dict("('<f8', (12,))", "()")), "unsupported dtype ('<f8', (12,))"},
+      {npy("{'descr': [('a', "), "malformed"},
       {npy("{'descr': '<f8', 'shape': ()}"), "no 'fortran_order'"},
       {npy("{'shape': (), 'shape': ()}"), "unexpected key 'shape'"},
       {npy("{'descr"), "a string"}};

@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Writes tests/io/fixtures with real NumPy (2.3 or newer), so that the tests need no Python."""
 
+import contextlib
+import string
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,6 +38,22 @@ def write_files() -> None:
     np.savez(FOLDER / "none.npz")
     zipfile.ZIP64_LIMIT = 0  # the records that an archive past 4 GB has
     np.savez(FOLDER / "zip64.npz", **odd)
+
+
+def write_spellings() -> None:
+    """Each line is a spelling of a dtype, and then the one that NumPy writes for it or a dash."""
+    names = sorted(name for name in np.sctypeDict if isinstance(name, str))
+    codes = [*string.ascii_letters, "?", *(kind + size for kind in "biufc?" for size in "1248")]
+    spellings = [order + code for code in codes for order in ["", *"<>=|"]]
+    spellings += [*names, "<float64", "Float64", "bfloat16", "f08", "f+8", "1f8", ">1f8", "2f8"]
+    with open(FOLDER / "spellings.txt", "w") as file:
+        for spelling in dict.fromkeys(spellings):
+            usual = "-"
+            with contextlib.suppress(TypeError):
+                dtype = np.dtype(spelling)
+                if dtype.base.str[1:] in ["b1", *INTEGERS, *FLOATS] and np.prod(dtype.shape) == 1:
+                    usual = dtype.base.str
+            print(spelling, usual, file=file)
 
 
 def printed_floats(code: str, random: np.random.Generator) -> Iterator[NDArray]:
@@ -80,3 +98,4 @@ if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     write_printing()
     write_files()
+    write_spellings()

@@ -38,7 +38,8 @@ elseif(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address" AND CMAKE_CXX_COMPILER_ID ST
       ${PROJECT_BINARY_DIR} ${parser} -seed=1 -runs=2000)
   endforeach()
   target_sources(fuzz_npy_header PRIVATE
-    ${PROJECT_SOURCE_DIR}/engine/io/npy_header.cpp ${PROJECT_SOURCE_DIR}/ir/shape.cpp)
+    ${PROJECT_SOURCE_DIR}/engine/io/npy_header.cpp ${PROJECT_SOURCE_DIR}/engine/io/npy_dtype.cpp
+    ${PROJECT_SOURCE_DIR}/ir/shape.cpp)
 
 else()
   # Never built. It gives clang-tidy and editors the flags for these sources.
