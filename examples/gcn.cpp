@@ -5,7 +5,6 @@
 //                     train and test
 #include <chrono>
 #include <cmath>
-#include <map>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -14,14 +13,15 @@
 
 namespace wf = weft;
 using wf::Array, wf::Arrays, wf::float32, wf::newaxis, wf::slice;
-using Members = std::map<std::string, Array>;
+using Members = wf::Npz;
 
 constexpr int hidden = 16, steps = 200, seeds = 5;
 
 struct Graph {
   explicit Graph(const Members& data) {
     for (const char* name : {"edges", "features", "labels", "train", "test"}) {
-      if (!data.contains(name)) throw std::runtime_error(fmt::format("no member named {}", name));
+      if (data.contains(name) || data.unsupported.contains(name)) continue;
+      throw std::runtime_error(fmt::format("no member named {}", name));
     }
     labels = data.at("labels"), train = data.at("train"), test = data.at("test");
     const Array words = data.at("features").astype(float32);

@@ -43,7 +43,9 @@ Ranking pagerank(const wf::Array& edges, double damping = 0.85, double tolerance
 
 wf::Array load_edges(const std::string& path) {
   const auto members = wf::load_npz(path);
-  if (!members.contains("edges")) throw std::runtime_error(path + " has no member named edges");
+  if (!members.contains("edges") && !members.unsupported.contains("edges")) {
+    throw std::runtime_error(path + " has no member named edges");
+  }
   const wf::Array& edges = members.at("edges");
   if (edges.ndim() != 2 || edges.shape(0) != 2 || edges.size() == 0) {
     throw std::runtime_error(

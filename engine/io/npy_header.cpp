@@ -127,7 +127,7 @@ void read_dtype(std::string_view text, NpyHeader& header) {
   Scanner scanner(text);
   const bool is_tuple = scanner.accept("(");
   if (scanner.accept("[") || scanner.accept("(")) {
-    throw IOError(fmt::format("unsupported dtype: structured, {}", excerpt(text)));
+    throw Unsupported(fmt::format("unsupported dtype: structured, {}", excerpt(text)));
   }
   std::optional<NpyDType> type = parse_descr(scanner.string());
   if (is_tuple && scanner.accept(",")) {
@@ -136,7 +136,7 @@ void read_dtype(std::string_view text, NpyHeader& header) {
     }
   }
   if (!type || (is_tuple && !scanner.accept(")"))) {
-    throw IOError(fmt::format("unsupported dtype {}", excerpt(text)));
+    throw Unsupported(fmt::format("unsupported dtype {}", excerpt(text)));
   }
   header.dtype = type->dtype;
   header.big_endian = type->big_endian;
@@ -146,7 +146,7 @@ Shape read_shape(Scanner& scanner) {
   Shape shape;
   std::int64_t elements = 1;  // leaving out zeros, so that no part of the shape can overflow
   scanner.list("(", ")", [&] {
-    if (shape.size() == detail::max_rank) throw IOError("its shape has more than 32 axes");
+    if (shape.size() == detail::max_rank) throw Unsupported("its shape has more than 32 axes");
     shape.push_back(scanner.extent());
     const std::int64_t factor = std::max<std::int64_t>(shape[-1], 1);
     if (factor > detail::max_elements / elements) throw IOError("its shape is past 2^48 elements");
@@ -183,8 +183,10 @@ std::uint64_t NpyHeader::data_bytes() const {
 }
 
 std::size_t npy_header_bytes(std::string_view prefix) {
-  if (prefix.starts_with("PK")) throw IOError("not an .npy file but a zip archive: use load_npz");
-  if (!magic.starts_with(prefix.substr(0, magic.size()))) throw IOError("not a NumPy .npy file");
+  if (prefix.starts_with("PK"))
+    throw Unsupported("not an .npy file but a zip archive: use load_npz");
+  if (!magic.starts_with(prefix.substr(0, magic.size())))
+    throw Unsupported("not a NumPy .npy file");
   if (prefix.size() < npy_prefix_bytes) throw IOError("cut short inside its header");
 
   const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(prefix[at]); };

@@ -7,9 +7,15 @@
 #include <string_view>
 
 #include <weft/dtype.hpp>
+#include <weft/error.hpp>
 #include <weft/shape.hpp>
 
 namespace weft::io {
+
+/// The bytes show no damage, but are not an array that Weft can hold.
+struct Unsupported : IOError {
+  using IOError::IOError;
+};
 
 struct NpyHeader {
   DType dtype = float32;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <variant>
 #include <vector>
 
 #include <fmt/format.h>
@@ -11,6 +12,7 @@
 #include "engine/io/file.hpp"
 #include "engine/io/libzip.hpp"
 #include "engine/io/npy.hpp"
+#include "engine/io/npy_header.hpp"
 
 namespace weft {
 namespace io {
@@ -77,7 +79,10 @@ class MemberStream {
   std::uint64_t left_;
 };
 
-Array read_member(const Archive& archive, const zip_stat_t& entry, std::uint64_t archive_bytes) {
+/// An array, or why Weft has none for a member that is intact.
+using Member = std::variant<Array, Unsupported>;
+
+Member read_member(const Archive& archive, const zip_stat_t& entry, std::uint64_t archive_bytes) {
   // A member's size is only a claim. One that the archive's own size does not make likely is
   // proved, by inflating the member into nothing, before any memory is given to it.
   const std::uint64_t likely_ratio = entry.comp_method == ZIP_CM_STORE ? 1 : 8;
@@ -85,17 +90,23 @@ Array read_member(const Archive& archive, const zip_stat_t& entry, std::uint64_t
     MemberStream(archive, entry).finish();
   }
   MemberStream stream(archive, entry);
-  Array x = read_npy(entry.size, [&](std::span<std::byte> bytes) { stream.read(bytes); });
-  stream.finish();
-  return x;
+  Member member;
+  try {
+    if (entry.size == 0) throw Unsupported("it is empty");
+    member = read_npy(entry.size, [&](std::span<std::byte> bytes) { stream.read(bytes); });
+  } catch (const Unsupported& cause) {
+    member = cause;
+  }
+  stream.finish();  // only the checksum tells a damaged header from another dtype's
+  return member;
 }
 
-std::map<std::string, Array> read_archive(const std::filesystem::path& path) {
+Npz read_archive(const std::filesystem::path& path) {
   const std::uint64_t archive_bytes = InputFile(path).size();
   if (archive_bytes == 0) throw IOError("the file is empty");
   const Archive archive = open_archive(path, ZIP_RDONLY);
 
-  std::map<std::string, Array> arrays;
+  Npz arrays;
   const zip_int64_t members = libzip().get_num_entries(archive.get(), 0);
   for (zip_int64_t index = 0; index < members; ++index) {
     zip_stat_t entry;
@@ -103,8 +114,16 @@ std::map<std::string, Array> read_archive(const std::filesystem::path& path) {
     std::string name = entry.name;
     if (name.ends_with('/')) continue;  // a folder
     if (name.ends_with(member_suffix)) name.resize(name.size() - member_suffix.size());
-    arrays[name] = naming_errors("member", entry.name,
-                                 [&] { return read_member(archive, entry, archive_bytes); });
+    const Member member = naming_errors("member", entry.name,
+                                        [&] { return read_member(archive, entry, archive_bytes); });
+    if (const auto* x = std::get_if<Array>(&member)) {
+      arrays.insert_or_assign(name, *x);
+    } else {
+      // Of two .npy files with one name, the last counts.
+      if (name != entry.name) arrays.erase(name);
+      arrays.unsupported[name] = fmt::format("'{}': member '{}': {}", path.string(), entry.name,
+                                             std::get<Unsupported>(member).what());
+    }
   }
   return arrays;
 }
@@ -149,7 +168,24 @@ void write_archive(const std::filesystem::path& path,
 }  // namespace
 }  // namespace io
 
-std::map<std::string, Array> load_npz(const std::filesystem::path& path) {
+void Npz::require_supported(const std::string& name) const {
+  const auto member = unsupported.find(name);
+  if (member != unsupported.end() && !contains(name)) {
+    throw IOError("load_npz: cannot read " + member->second);
+  }
+}
+
+void detail::require_all_members(const Npz& arrays) {
+  for (const auto& [name, cause] : arrays.unsupported) {
+    if (arrays.contains(name)) continue;
+    throw IOError(fmt::format(
+        "save_npz: a member that was not loaded would be lost ({}); erase it from `unsupported` "
+        "to save without it",
+        cause));
+  }
+}
+
+Npz load_npz(const std::filesystem::path& path) {
   return io::naming_errors("load_npz: cannot read", path, [&] { return io::read_archive(path); });
 }
 

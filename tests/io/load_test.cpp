@@ -1,9 +1,11 @@
 #include <sys/stat.h>
 
+#include <map>
 #include <numeric>
 #include <random>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <doctest/doctest.h>
@@ -180,13 +182,52 @@ TEST_CASE_FIXTURE(BadFiles, "a file cut short anywhere is an IOError") {
   }
 }
 
+TEST_CASE("an archive's arrays load beside members that Weft has no dtype for") {
+  const std::map<std::string, wf::Array> arrays = wf::load_npz(fixtures / "mixed.npz");
+  CHECK(arrays.size() == 2);
+  CHECK(arrays.at("first").to_vector<int>() == std::vector{0, 1, 2});
+  CHECK(arrays.at("last").to_vector<double>() == std::vector{0.5, 1.5});
+}
+
+TEST_CASE_FIXTURE(BadFiles, "asking for such a member is an IOError that names it and its dtype") {
+  const std::map<std::string, std::string> causes{
+      {"format", "'format.npy': unsupported dtype '|S3'"},
+      {"text", "'text.npy': unsupported dtype '<U5'"},
+      {"objects", "'objects.npy': unsupported dtype '|O'"},
+      {"z", "'z.npy': unsupported dtype '<c16'"},
+      {"records",
+       "'records.npy': unsupported dtype: structured, [('a', '<i4'), ('b', '<f8', (2,))]"},
+      {"dates", "'dates.npy': unsupported dtype '<M8[D]'"},
+      {"deep", "'deep.npy': its shape has more than 32 axes"},
+      {"notes.json", "'notes.json': not a NumPy"},
+      {"marker", "'marker': it is empty"}};
+  const std::filesystem::path path = fixtures / "mixed.npz";
+  wf::Npz arrays = wf::load_npz(path);
+  CHECK(arrays.unsupported.size() == causes.size());
+  for (const auto& member : causes) {
+    const std::string& name = member.first;
+    check_refused([&](auto) { arrays.at(name); }, path, member.second);
+    check_refused([&](auto) { return std::as_const(arrays).at(name); }, path, member.second);
+    check_refused([&](auto) { arrays[name]; }, path, member.second);
+  }
+  CHECK(arrays.size() == 2);
+
+  CHECK_THROWS_AS(arrays.at("absent"), std::out_of_range);
+  arrays["new"] = arrays["first"];
+  arrays.insert_or_assign("text", arrays.at("new"));
+  CHECK(arrays["text"].size() == 3);
+}
+
 TEST_CASE_FIXTURE(BadFiles, "a bad member is an IOError that names it") {
-  check_refused(wf::load_npz, fixtures / "complex.npz", "member 'z.npy': unsupported dtype");
   check_refused(wf::load_npz, fixtures / "version1.npy", "not a zip archive");
 
   std::string altered = read_file(fixtures / "stored.npz");
   altered[altered.find("\x93NUMPY") + 130] ^= 1;
   check_refused(wf::load_npz, file(altered), "member 'scalar.npy': CRC");
+
+  std::string other_dtype = read_file(fixtures / "stored.npz");
+  other_dtype.replace(other_dtype.find("<f8"), 3, "<c8");
+  check_refused(wf::load_npz, file(other_dtype), "member 'scalar.npy': CRC");
 
   // The member claims a megabyte, as its header does, but its stream stops early.
   std::string stopped = read_file(fixtures / "zeros.npz");

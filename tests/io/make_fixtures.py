@@ -34,10 +34,28 @@ def write_files() -> None:
     odd = {"scalar": np.float64(2.5), "empty": np.zeros((3, 0), "i2"), "a/größe": block}
     np.savez(FOLDER / "stored.npz", **odd)
     np.savez_compressed(FOLDER / "zeros.npz", zeros=np.zeros(1 << 17))
-    np.savez(FOLDER / "complex.npz", z=np.zeros(2, complex))
     np.savez(FOLDER / "none.npz")
     zipfile.ZIP64_LIMIT = 0  # the records that an archive past 4 GB has
     np.savez(FOLDER / "zip64.npz", **odd)
+
+
+def write_mixed() -> None:
+    """Two arrays that Weft holds, among members that it does not."""
+    np.savez(
+        FOLDER / "mixed.npz",
+        first=np.arange(3),
+        format=np.array(b"csr"),
+        text=np.array(["one", "three"]),
+        objects=np.array([{}, None]),
+        z=np.zeros(2, complex),
+        records=np.zeros(2, [("a", "i4"), ("b", "f8", (2,))]),
+        dates=np.array(["2000-01-01"], "M8[D]"),
+        deep=np.zeros((1,) * 33),
+        last=np.array([0.5, 1.5]),
+    )
+    with zipfile.ZipFile(FOLDER / "mixed.npz", "a") as archive:
+        archive.writestr("notes.json", "{}")
+        archive.writestr("marker", "")
 
 
 def write_spellings() -> None:
@@ -98,4 +116,5 @@ if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     write_printing()
     write_files()
+    write_mixed()
     write_spellings()

@@ -55,6 +55,21 @@ TEST_CASE("what is saved loads again") {
   }
 }
 
+TEST_CASE("saving a loaded archive loses no member unless told to") {
+  const wf::test::ScratchFolder scratch;
+  wf::Npz arrays = wf::load_npz(fixtures / "mixed.npz");
+  CHECK_THROWS_WITH_AS(wf::save_npz(scratch / "x.npz", arrays), doctest::Contains("'dates.npy'"),
+                       wf::IOError);
+  CHECK(fs::is_empty(scratch.path()));
+
+  std::erase_if(arrays.unsupported, [](const auto& member) { return member.first != "z"; });
+  arrays.insert_or_assign("z", wf::array({7}));
+  wf::save_npz(scratch / "x.npz", arrays);
+  CHECK(wf::load_npz(scratch / "x.npz").size() == 3);
+  wf::save_npz(scratch / "x.npz", {});
+  CHECK(wf::load_npz(scratch / "x.npz").empty());
+}
+
 TEST_CASE("a save that fails leaves the old file, and nothing else") {
   const wf::ScopedDevice on_cpu(wf::Device::cpu());  // a forked child cannot use a GPU
   for_both_formats([](auto save) {

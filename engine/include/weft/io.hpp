@@ -1,9 +1,11 @@
 // NumPy's file formats, and DLPack. A fault in a file is an IOError that names it and the cause.
 #pragma once
 
+#include <concepts>
 #include <filesystem>
 #include <map>
 #include <string>
+#include <utility>
 
 #include <weft/array.hpp>
 
@@ -11,11 +13,46 @@ struct DLManagedTensor;
 
 namespace weft {
 
+/// The arrays of an .npz file, by name. Members that Weft has no array for, such as text, are not
+/// in the map but in `unsupported`, and asking for one is an IOError that names it and its dtype.
+class WEFT_API Npz : public std::map<std::string, Array> {
+ public:
+  using map::map;
+  Npz() = default;
+  Npz(map arrays) : map(std::move(arrays)) {}
+
+  Array& at(const std::string& name) {
+    require_supported(name);
+    return map::at(name);
+  }
+  const Array& at(const std::string& name) const {
+    require_supported(name);
+    return map::at(name);
+  }
+  /// To put an array in the place of an unsupported member, use `insert_or_assign`.
+  Array& operator[](const std::string& name) {
+    require_supported(name);
+    return map::operator[](name);
+  }
+
+  /// The name of each member that was not loaded, and the reason.
+  std::map<std::string, std::string> unsupported;
+
+ private:
+  void require_supported(const std::string& name) const;
+};
+
+namespace detail {
+
+WEFT_API void require_all_members(const Npz& arrays);
+
+}  // namespace detail
+
 /// Reads a file that `np.save` wrote.
 [[nodiscard]] WEFT_API Array load_npy(const std::filesystem::path& path);
 
-/// Reads every member of a file that `np.savez` or `np.savez_compressed` wrote, by name.
-[[nodiscard]] WEFT_API std::map<std::string, Array> load_npz(const std::filesystem::path& path);
+/// Reads a file that `np.savez` or `np.savez_compressed` wrote.
+[[nodiscard]] WEFT_API Npz load_npz(const std::filesystem::path& path);
 
 /// Evaluates `x` and writes it for `np.load`.
 WEFT_API void save_npy(const std::filesystem::path& path, const Array& x);
@@ -23,6 +60,12 @@ WEFT_API void save_npy(const std::filesystem::path& path, const Array& x);
 /// Evaluates the arrays and writes them into one archive for `np.load`.
 WEFT_API void save_npz(const std::filesystem::path& path,
                        const std::map<std::string, Array>& arrays);
+
+/// The same, but an IOError if the new archive would lack a member that is in `unsupported`.
+void save_npz(const std::filesystem::path& path, const std::same_as<Npz> auto& arrays) {
+  detail::require_all_members(arrays);
+  save_npz(path, static_cast<const std::map<std::string, Array>&>(arrays));
+}
 
 /// Borrows a tensor on the CPU or a GPU, as `borrow` does, and calls its deleter after the last
 /// use. If this throws, the tensor is still the caller's.
