@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include <weft/allocating.hpp>
 #include <weft/error.hpp>
 
 #include "runtime/file_descriptor.hpp"
@@ -16,13 +17,16 @@
 namespace weft::io {
 
 /// Runs `body`, and puts `what` and `name` in front of the message of any IOError from it.
+/// A failed allocation is an OutOfMemory.
 template <class Body>
-auto naming_errors(std::string_view what, const std::string& name, const Body& body) {
-  try {
-    return body();
-  } catch (const IOError& error) {
-    throw IOError(std::string(what) + " '" + name + "': " + error.what());
-  }
+auto naming_errors(std::string_view what, const auto& name, const Body& body) {
+  return detail::allocating(what.substr(0, what.find(':')), [&] {
+    try {
+      return body();
+    } catch (const IOError& error) {
+      throw IOError(std::string(what) + " '" + std::string(name) + "': " + error.what());
+    }
+  });
 }
 
 /// A regular file, whose size is thus known before anything in it is believed.

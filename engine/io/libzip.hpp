@@ -10,7 +10,8 @@ namespace weft::io {
   X(open)                        \
   X(close)                       \
   X(discard)                     \
-  X(strerror)                    \
+  X(get_error)                   \
+  X(error_code_zip)              \
   X(error_init_with_code)        \
   X(error_strerror)              \
   X(error_fini)                  \
@@ -19,7 +20,7 @@ namespace weft::io {
   X(fopen_index)                 \
   X(fread)                       \
   X(fclose)                      \
-  X(file_strerror)               \
+  X(file_get_error)              \
   X(source_buffer_fragment)      \
   X(source_free)                 \
   X(file_add)                    \

@@ -81,7 +81,7 @@ Array load_npy(const std::filesystem::path& path) {
 }
 
 void save_npy(const std::filesystem::path& path, const Array& x) {
-  const io::NpyBytes bytes(x, "save_npy");
+  const auto bytes = detail::allocating("save_npy", [&] { return io::NpyBytes(x, "save_npy"); });
   io::naming_errors("save_npy: cannot write", path, [&] {
     io::DraftFile file(path);
     file.write(std::as_bytes(std::span(bytes.header)));

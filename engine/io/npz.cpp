@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <new>
 #include <variant>
 #include <vector>
 
@@ -22,6 +23,15 @@ constexpr std::string_view member_suffix = ".npy";
 
 using Archive = std::unique_ptr<zip_t, decltype(Libzip::discard)>;
 
+[[noreturn]] void raise(zip_error_t* error) {
+  if (libzip().error_code_zip(error) == ZIP_ER_MEMORY) throw std::bad_alloc();
+  throw IOError(libzip().error_strerror(error));
+}
+
+[[noreturn]] void raise_error_of(const Archive& archive) {
+  raise(libzip().get_error(archive.get()));
+}
+
 Archive open_archive(const std::filesystem::path& path, int flags) {
   int code = 0;
   Archive archive(libzip().open(path.c_str(), flags, &code), libzip().discard);
@@ -31,13 +41,9 @@ Archive open_archive(const std::filesystem::path& path, int flags) {
   if (code == ZIP_ER_NOZIP || code == truncated) throw IOError("not a zip archive, or cut short");
   zip_error_t error;
   libzip().error_init_with_code(&error, code);
-  const std::string cause = libzip().error_strerror(&error);
-  libzip().error_fini(&error);
-  throw IOError(cause);
-}
-
-[[noreturn]] void raise_error_of(const Archive& archive) {
-  throw IOError(libzip().strerror(archive.get()));
+  const std::unique_ptr<zip_error_t, decltype(Libzip::error_fini)> held(&error,
+                                                                        libzip().error_fini);
+  raise(&error);
 }
 
 /// The bytes of one member, in order.
@@ -71,7 +77,7 @@ class MemberStream {
 
   std::size_t read_some(std::span<std::byte> bytes) {
     const auto count = libzip().fread(file_.get(), bytes.data(), std::min(bytes.size(), piece));
-    if (count < 0) throw IOError(libzip().file_strerror(file_.get()));
+    if (count < 0) raise(libzip().file_get_error(file_.get()));
     return count;
   }
 
@@ -190,13 +196,15 @@ Npz load_npz(const std::filesystem::path& path) {
 }
 
 void save_npz(const std::filesystem::path& path, const std::map<std::string, Array>& arrays) {
-  Arrays together;
-  for (const auto& [name, x] : arrays) together.push_back(x);
-  engine::evaluate(together);
+  detail::allocating("save_npz", [&] {
+    Arrays together;
+    for (const auto& [name, x] : arrays) together.push_back(x);
+    engine::evaluate(together);
 
-  std::map<std::string, io::NpyBytes> members;
-  for (const auto& [name, x] : arrays) members.try_emplace(name, x, "save_npz");
-  io::naming_errors("save_npz: cannot write", path, [&] { io::write_archive(path, members); });
+    std::map<std::string, io::NpyBytes> members;
+    for (const auto& [name, x] : arrays) members.try_emplace(name, x, "save_npz");
+    io::naming_errors("save_npz: cannot write", path, [&] { io::write_archive(path, members); });
+  });
 }
 
 }  // namespace weft

@@ -139,9 +139,7 @@ class Page {
   std::size_t line_start_ = 0;
 };
 
-}  // namespace
-
-std::string detail::to_string(const Array& x) {
+std::string array_text(const Array& x) {
   const auto buffer = engine::elements(x);
   if (x.size() == 0) return "[]";
 
@@ -153,6 +151,13 @@ std::string detail::to_string(const Array& x) {
   const runtime::FloatMode mode;
   if (axes.empty()) return scalar_text(elements[0], x.dtype());
   return Page(axes, words_for(elements, x.dtype())).text();
+}
+
+}  // namespace
+
+std::string detail::to_string(const Array& x) {
+  // A summary may be vast too, since short axes are shown whole.
+  return allocating("print", [&] { return array_text(x); });
 }
 
 std::ostream& operator<<(std::ostream& stream, const Array& x) {

@@ -2,9 +2,6 @@
 // OutOfMemory, and afterwards every array that the program holds has its right value.
 #include <doctest/doctest.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-
-#include <fstream>
 
 #include <weft/weft.hpp>
 
@@ -120,22 +117,6 @@ void empty_the_cache() {
     if (entry.path().extension() == ".kernel") std::filesystem::remove(entry);
   }
 }
-
-/// Lets the process map only so many more bytes, while it lives.
-class AddressLimit {
- public:
-  explicit AddressLimit(std::int64_t more) {
-    rlim_t pages = 0;
-    std::ifstream("/proc/self/statm") >> pages;
-    getrlimit(RLIMIT_AS, &usual_);
-    const rlimit tight{pages * 4096 + more, usual_.rlim_max};
-    setrlimit(RLIMIT_AS, &tight);
-  }
-  ~AddressLimit() { setrlimit(RLIMIT_AS, &usual_); }
-
- private:
-  rlimit usual_{};
-};
 
 TEST_CASE("the address space may run out at any point of the first compilation") {
   // The compiler module takes about 30 MiB, and a thread to compile on 64.

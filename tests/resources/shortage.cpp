@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <fstream>
 #include <new>
 
 namespace weft::test {
@@ -33,6 +34,14 @@ Shortage::Shortage(std::int64_t first, bool lasting) {
 Shortage::~Shortage() { active = false; }
 
 bool Shortage::has_struck() { return left < 0; }
+
+AddressLimit::AddressLimit(std::int64_t more) {
+  rlim_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  getrlimit(RLIMIT_AS, &usual_);
+  const rlimit tight{pages * 4096 + more, usual_.rlim_max};
+  setrlimit(RLIMIT_AS, &tight);
+}
 
 }  // namespace weft::test
 

@@ -1,5 +1,7 @@
-// Makes operator new fail on cue.
+// Makes allocations fail on cue.
 #pragma once
+
+#include <sys/resource.h>
 
 #include <cstdint>
 
@@ -16,6 +18,16 @@ class Shortage {
 
   /// Whether the latest one came to fail an allocation.
   static bool has_struck();
+};
+
+/// Lets the process map only so many more bytes, while it lives.
+class AddressLimit {
+ public:
+  explicit AddressLimit(std::int64_t more);
+  ~AddressLimit() { setrlimit(RLIMIT_AS, &usual_); }
+
+ private:
+  rlimit usual_{};
 };
 
 }  // namespace weft::test

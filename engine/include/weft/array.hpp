@@ -14,6 +14,7 @@
 #include <variant>
 #include <vector>
 
+#include <weft/allocating.hpp>
 #include <weft/arguments.hpp>
 #include <weft/device.hpp>
 #include <weft/dtype.hpp>
@@ -113,13 +114,15 @@ class WEFT_API Array {
   /// The elements in row-major order, converted as `astype` would.
   template <Scalar T>
   [[nodiscard]] std::vector<T> to_vector() const {
-    std::vector<detail::Stored<T>> values(static_cast<std::size_t>(eval().size()));
-    read(values.data(), detail::dtype_of<T>());
-    if constexpr (std::same_as<T, detail::Stored<T>>) {
-      return values;
-    } else {
-      return std::vector<T>(values.begin(), values.end());
-    }
+    return detail::allocating("to_vector", [&] {
+      std::vector<detail::Stored<T>> values(static_cast<std::size_t>(eval().size()));
+      read(values.data(), detail::dtype_of<T>());
+      if constexpr (std::same_as<T, detail::Stored<T>>) {
+        return values;
+      } else {
+        return std::vector<T>(values.begin(), values.end());
+      }
+    });
   }
 
   /// The elements in row-major order, with no copy, for as long as this array lives. `T` must

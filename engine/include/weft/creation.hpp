@@ -52,7 +52,7 @@ Array copy_range(const R& values, const Shape& shape, std::optional<DType> dtype
     return copy_elements({std::ranges::data(values), count, dtype_of<T>()}, shape, dtype, overflow);
   } else {
     std::vector<Stored<T>> run;
-    run.reserve(count);
+    allocating("array", [&] { run.reserve(count); });
     for (const T value : values) run.push_back(static_cast<Stored<T>>(value));
     return copy_elements({run.data(), count, dtype_of<T>()}, shape, dtype, overflow);
   }

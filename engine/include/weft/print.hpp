@@ -29,7 +29,9 @@ template <class T>
 struct TextFormatter : fmt::formatter<fmt::string_view> {
   template <class Context>
   auto format(const T& value, Context& context) const {
-    return fmt::formatter<fmt::string_view>::format(detail::to_string(value), context);
+    return allocating("print", [&] {
+      return fmt::formatter<fmt::string_view>::format(detail::to_string(value), context);
+    });
   }
 };
 
