@@ -13,6 +13,19 @@
 #include "engine/place.hpp"
 #include "runtime/cuda/gpu.hpp"
 
+#ifndef DLPACK_MAJOR_VERSION
+// Headers before DLPack 1.0 lack it.
+struct DLManagedTensorVersioned {
+  struct {
+    std::uint32_t major, minor;
+  } version;
+  void* manager_ctx;
+  void (*deleter)(DLManagedTensorVersioned* self);
+  std::uint64_t flags;
+  DLTensor dl_tensor;
+};
+#endif
+
 namespace weft {
 namespace {
 
@@ -20,6 +33,10 @@ using ops::fail;
 
 /// kDLBool, which headers before DLPack 0.8 lack.
 constexpr std::uint8_t bool_code = 6;
+
+/// Minor versions only add codes and flags, but another major version has another layout.
+constexpr std::uint32_t major_version = 1;
+constexpr std::uint64_t read_only_flag = 1;
 
 std::uint8_t code_of(DType dtype) {
   if (dtype == bool_) return bool_code;
@@ -54,6 +71,7 @@ Device device_of(DLDevice device) {
 }
 
 /// Gives a tensor back to its producer, once it has been taken over.
+template <class Managed>
 struct Imported {
   Imported() = default;
   Imported(const Imported&) = delete;
@@ -62,19 +80,19 @@ struct Imported {
     if (tensor != nullptr && tensor->deleter != nullptr) tensor->deleter(tensor);
   }
 
-  DLManagedTensor* tensor = nullptr;
+  Managed* tensor = nullptr;
 };
 
 /// While it holds the array, no evaluation reuses the array's memory.
+template <class Managed>
 struct Exported {
   Array array;
   std::vector<std::int64_t> shape, strides;
-  DLManagedTensor tensor{};
+  Managed tensor{};
 };
 
-}  // namespace
-
-Array from_dlpack(DLManagedTensor* managed) {
+template <class Managed>
+Array import_tensor(Managed* managed) {
   if (managed == nullptr) fail<ValueError>("from_dlpack", "the tensor is null");
   const DLTensor& tensor = managed->dl_tensor;
   const Device device = device_of(tensor.device);
@@ -85,7 +103,7 @@ Array from_dlpack(DLManagedTensor* managed) {
     return Shape(std::span(numbers, numbers != nullptr ? tensor.ndim : 0));
   };
   const auto* data = static_cast<const std::byte*>(tensor.data);
-  const auto owner = std::make_shared<Imported>();
+  const auto owner = std::make_shared<Imported<Managed>>();
   Array x = detail::borrow_pointer(device, data != nullptr ? data + tensor.byte_offset : nullptr,
                                    dtype_of(tensor.dtype), list(tensor.shape), list(tensor.strides),
                                    owner);
@@ -93,14 +111,15 @@ Array from_dlpack(DLManagedTensor* managed) {
   return x;
 }
 
-DLManagedTensor* to_dlpack(const Array& x) {
+template <class Managed>
+Managed* export_tensor(const Array& x) {
   const runtime::Buffer& buffer = *engine::stored(x);
   // An empty array's buffer may be anywhere.
   const int place = x.size() > 0 ? buffer.device() : engine::checked_place(x.device());
   x.eval();
   const Shape shape = x.shape();
-  auto exported = std::make_unique<Exported>(
-      Exported{x, {shape.begin(), shape.end()}, std::vector<std::int64_t>(shape.size(), 1)});
+  auto exported = std::make_unique<Exported<Managed>>(Exported<Managed>{
+      x, {shape.begin(), shape.end()}, std::vector<std::int64_t>(shape.size(), 1)});
   for (int axis = x.ndim() - 1; axis > 0; --axis) {
     exported->strides[axis - 1] = exported->strides[axis] * std::max<std::int64_t>(shape[axis], 1);
   }
@@ -112,13 +131,36 @@ DLManagedTensor* to_dlpack(const Array& x) {
   tensor.shape = exported->shape.data();
   tensor.strides = exported->strides.data();
   exported->tensor.manager_ctx = exported.get();
-  exported->tensor.deleter = [](DLManagedTensor* self) {
-    const std::unique_ptr<Exported> owned(static_cast<Exported*>(self->manager_ctx));
+  exported->tensor.deleter = [](Managed* self) {
+    const std::unique_ptr<Exported<Managed>> owned(
+        static_cast<Exported<Managed>*>(self->manager_ctx));
     // The receiver's kernels may still be queued, and the memory is now free to be overwritten.
     if (const DLDevice device = self->dl_tensor.device; device.device_type == kDLCUDA)
       runtime::cuda::follow_host_later(device.device_id);
   };
   return &exported.release()->tensor;
+}
+
+}  // namespace
+
+Array from_dlpack(DLManagedTensor* tensor) { return import_tensor(tensor); }
+
+// Weft never writes to what it borrows, so a read-only tensor is as good as any.
+Array detail::from_dlpack_versioned(DLManagedTensorVersioned* tensor) {
+  if (tensor != nullptr && tensor->version.major != major_version) {
+    fail<ValueError>("from_dlpack", "the tensor is of DLPack {}.{}, but Weft reads {}.x",
+                     tensor->version.major, tensor->version.minor, major_version);
+  }
+  return import_tensor(tensor);
+}
+
+DLManagedTensor* to_dlpack(const Array& x) { return export_tensor<DLManagedTensor>(x); }
+
+DLManagedTensorVersioned* to_dlpack_versioned(const Array& x) {
+  auto* tensor = export_tensor<DLManagedTensorVersioned>(x);
+  tensor->version = {major_version, 0};
+  tensor->flags = read_only_flag;
+  return tensor;
 }
 
 }  // namespace weft

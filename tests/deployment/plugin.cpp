@@ -15,4 +15,11 @@ DLManagedTensor* add_to_itself(DLManagedTensor* tensor) {
   const weft::Array x = weft::from_dlpack(tensor);
   return weft::to_dlpack(x + x);
 }
+
+/// Null if the tensor is refused.
+DLManagedTensorVersioned* pass_through_versioned(DLManagedTensorVersioned* x) try {
+  return weft::to_dlpack_versioned(weft::from_dlpack(x));
+} catch (const weft::ValueError&) {
+  return nullptr;
+}
 }

@@ -43,6 +43,28 @@ def through_weft(name: str) -> Callable[[np.ndarray], np.ndarray]:
     return call
 
 
+Deleter = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+READ_ONLY = 1
+
+
+class Versioned(ctypes.Structure):
+    """DLManagedTensorVersioned, which NumPy has only from 2.1."""
+
+    _fields_ = (
+        ("version", ctypes.c_uint32 * 2),
+        ("manager_ctx", ctypes.c_void_p),
+        ("deleter", Deleter),
+        ("flags", ctypes.c_uint64),
+        ("data", ctypes.c_void_p),
+        ("device", ctypes.c_int32 * 2),
+        ("ndim", ctypes.c_int32),
+        ("dtype", ctypes.c_uint8 * 4),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
 class DLPackTest(Case):
     def setUp(self) -> None:
         super().setUp()
@@ -72,3 +94,44 @@ class DLPackTest(Case):
         self.assertIsNotNone(alive())
         del same
         self.assertIsNone(alive())
+
+
+class VersionedTest(Case):
+    def setUp(self) -> None:
+        super().setUp()
+        self.values = np.arange(7, dtype="f4")
+        self.deleted: list[int] = []
+        self.pass_through = ctypes.PyDLL(str(PLUGIN)).pass_through_versioned
+        self.pass_through.restype = ctypes.POINTER(Versioned)
+
+    def tensor(self, version: tuple[int, int], flags: int) -> Versioned:
+        return Versioned(
+            version=version,
+            deleter=Deleter(self.deleted.append),
+            flags=flags,
+            data=self.values.ctypes.data,
+            device=(1, 0),
+            ndim=2,
+            dtype=(2, 32, 1, 0),
+            shape=(ctypes.c_int64 * 2)(2, 3),
+            byte_offset=4,
+        )
+
+    def test_any_minor_version_is_shared_and_comes_back_read_only(self) -> None:
+        for version, flags in (((1, 0), 0), ((1, 0), READ_ONLY), ((1, 9), READ_ONLY | 2)):
+            given = self.tensor(version, flags)
+            back = self.pass_through(ctypes.byref(given)).contents
+            self.assertEqual((back.version[:], back.flags), ([1, 0], READ_ONLY))
+            self.assertEqual(back.data + back.byte_offset, self.values[1:].ctypes.data)
+            self.assertEqual((back.device[:], back.dtype[:]), ([1, 0], [2, 32, 1, 0]))
+            self.assertEqual((back.shape[: back.ndim], back.strides[:2]), ([2, 3], [3, 1]))
+            self.assertEqual(self.deleted, [])
+            back.deleter(ctypes.addressof(back))
+            self.assertEqual(self.deleted, [ctypes.addressof(given)])
+            self.deleted.clear()
+
+    def test_another_major_version_stays_the_callers(self) -> None:
+        for major in (0, 2):
+            self.assertFalse(self.pass_through(ctypes.byref(self.tensor((major, 0), 0))))
+        self.assertFalse(self.pass_through(None))
+        self.assertEqual(self.deleted, [])

@@ -10,6 +10,7 @@
 #include <weft/array.hpp>
 
 struct DLManagedTensor;
+struct DLManagedTensorVersioned;
 
 namespace weft {
 
@@ -45,6 +46,7 @@ class WEFT_API Npz : public std::map<std::string, Array> {
 namespace detail {
 
 WEFT_API void require_all_members(const Npz& arrays);
+WEFT_API Array from_dlpack_versioned(DLManagedTensorVersioned* tensor);
 
 }  // namespace detail
 
@@ -71,8 +73,17 @@ void save_npz(const std::filesystem::path& path, const std::same_as<Npz> auto& a
 /// use. If this throws, the tensor is still the caller's.
 [[nodiscard]] WEFT_API Array from_dlpack(DLManagedTensor* tensor);
 
+/// The same for a tensor of DLPack 1.x, read-only or not. Another major version is a ValueError.
+template <std::same_as<DLManagedTensorVersioned> Tensor>  // so that `nullptr` is not ambiguous
+[[nodiscard]] Array from_dlpack(Tensor* tensor) {
+  return detail::from_dlpack_versioned(tensor);
+}
+
 /// Evaluates `x`, waits for it, and shares its memory. The receiver calls the tensor's deleter, and
 /// must not write to the elements.
 [[nodiscard]] WEFT_API DLManagedTensor* to_dlpack(const Array& x);
+
+/// The same as a tensor of DLPack 1.0, which is flagged read-only.
+[[nodiscard]] WEFT_API DLManagedTensorVersioned* to_dlpack_versioned(const Array& x);
 
 }  // namespace weft
