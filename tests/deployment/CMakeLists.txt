@@ -13,6 +13,18 @@ foreach(name subject plugin)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endforeach()
 
+function(weft_mock_openblas build integer suffix)
+  set(target weft_test_openblas_${build})
+  add_library(${target} SHARED openblas.cpp)
+  weft_options(${target})
+  target_compile_definitions(${target} PRIVATE INTEGER=${integer} SUFFIX=${suffix})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME openblas SOVERSION 0
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/openblas/${build})
+endfunction()
+weft_mock_openblas(narrow std::int32_t "")
+weft_mock_openblas(wide std::int64_t "")
+weft_mock_openblas(suffixed std::int64_t 64_)
+
 function(weft_is_fit_python result python)
   execute_process(COMMAND ${python} -c "import numpy, sys; assert sys.version_info >= (3, 11)"
     RESULT_VARIABLE status ERROR_QUIET)
