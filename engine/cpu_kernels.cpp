@@ -19,7 +19,6 @@
 #include "engine/compiler_module.hpp"
 #include "engine/compiling.hpp"
 #include "ir/print.hpp"
-#include "runtime/cpu.hpp"
 #include "runtime/digest.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/settings.hpp"
@@ -205,7 +204,6 @@ std::shared_lock<std::shared_mutex> delay_fork() {
 }
 
 LoadedKernels load_cpu_kernels(std::span<const ir::Kernel* const> kernels, codegen::Target target) {
-  const runtime::FloatMode mode;
   std::vector<Request> requests;
   std::unordered_map<Digest, std::size_t> positions;
   std::vector<Digest> keys;

@@ -8,6 +8,7 @@
 #include "engine/cuda_products.hpp"
 #include "engine/load_plan.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/cpu.hpp"
 
 namespace weft::engine {
 namespace {
@@ -35,6 +36,7 @@ std::uint64_t word_for(const std::byte* address) {
 
 CudaSteps::CudaSteps(ir::Plan& plan, CudaTarget target)
     : plan_(plan), gpu_(runtime::cuda::gpu(target.device)) {
+  const runtime::FloatMode mode;
   const cuda::Options options{.deterministic = target.deterministic};
   for (SharedModule& module : load_plan(plan, target.device, options)) {
     const ir::Step& step = plan.steps[steps_.size()];

@@ -40,6 +40,7 @@ bool works_in_place(const ir::Step& step, const ir::Kernel& kernel) {
 }  // namespace
 
 Program::Program(ir::Plan plan, int threads) : plan_(std::move(plan)), threads_(threads) {
+  const runtime::FloatMode mode;
   const codegen::Target target = cpu_target();
   library_ = codegen::math_table(target);
   const auto codes = load_plan(plan_, target);
@@ -72,8 +73,8 @@ Program::Program(ir::Plan plan, int threads, CudaTarget target)
 Program::~Program() = default;
 
 void Program::run(const Bindings& bindings) const {
-  if (cuda_) return cuda_->run(bindings);
   const runtime::FloatMode mode;
+  if (cuda_) return cuda_->run(bindings);
   for (std::size_t k = 0; k < launches_.size(); ++k) {
     const ir::Step& step = plan_.steps[k];
     const auto start =

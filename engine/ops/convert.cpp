@@ -9,13 +9,14 @@
 
 #include <fmt/format.h>
 
+#include "runtime/cpu.hpp"
+
 namespace weft::ops {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "a number is kept in the low bytes");
 
-/// A float narrower than double, converted with integer arithmetic: C++20 has no 16-bit floats, and
-/// the host may have told the hardware to flush subnormals.
+/// A float narrower than double, converted with integer arithmetic: C++20 has no 16-bit floats.
 template <class Bits, int exponent_bits>
 struct Narrow {
   static constexpr int fraction_bits = 8 * sizeof(Bits) - 1 - exponent_bits;
@@ -66,7 +67,6 @@ struct Narrow {
 
 using Float16 = Narrow<std::uint16_t, 5>;
 using BFloat16 = Narrow<std::uint16_t, 8>;
-using Float32 = Narrow<std::uint32_t, 8>;
 
 /// Borrowed memory may hold any byte, which a C++ bool must not.
 struct Bool {
@@ -98,7 +98,7 @@ auto value_of(From element) {
   if constexpr (std::same_as<From, Bool>) {
     return element.byte != 0 ? 1 : 0;
   } else if constexpr (std::same_as<From, float>) {
-    return std::isnormal(element) ? element : std::bit_cast<Float32>(element).value();
+    return double{element};
   } else if constexpr (std::is_arithmetic_v<From>) {
     return +element;
   } else {
@@ -137,14 +137,18 @@ To element_from(double value) {
     if (value >= static_cast<double>(Limits::max())) return Limits::max();
     if (value <= static_cast<double>(Limits::min())) return Limits::min();
     return std::isnan(value) ? To{0} : static_cast<To>(value);
-  } else if constexpr (std::same_as<To, float>) {
-    const bool tiny = std::fabs(value) < std::numeric_limits<float>::min();
-    return tiny ? std::bit_cast<float>(Float32::nearest(value)) : static_cast<float>(value);
-  } else if constexpr (std::same_as<To, double>) {
-    return value;
+  } else if constexpr (std::floating_point<To>) {
+    return static_cast<To>(value);
   } else {
     return To::nearest(value);
   }
+}
+
+template <class T>
+T read_as(const void* element, DType dtype) {
+  T value{};
+  convert(element, dtype, &value, detail::dtype_of<T>(), 1);
+  return value;
 }
 
 }  // namespace
@@ -155,6 +159,7 @@ void convert(const void* source, DType from, void* destination, DType to, std::s
     std::memcpy(destination, source, count * itemsize(from));
     return;
   }
+  const runtime::FloatMode mode;
   const auto* in = static_cast<const std::byte*>(source);
   auto* out = static_cast<std::byte*>(destination);
   with_element(from, [=]<class From>(From /*type*/) {
@@ -172,28 +177,19 @@ void convert(const void* source, DType from, void* destination, DType to, std::s
 std::uint64_t to_bits(Number number, DType dtype) {
   if (number.dtype == dtype) return number.bits;
   std::uint64_t bits = 0;
-  with_element(dtype, [&]<class To>(To /*type*/) {
-    const To element =
-        number.dtype == float64  ? element_from<To>(std::bit_cast<double>(number.bits))
-        : number.dtype == uint64 ? element_from<To>(number.bits)
-                                 : element_from<To>(static_cast<std::int64_t>(number.bits));
-    std::memcpy(&bits, &element, sizeof(To));
-  });
+  convert(&number.bits, number.dtype, &bits, dtype, 1);
   return bits;
 }
 
 Number load(const void* element, DType dtype) {
-  Number number;
-  with_element(dtype, [&]<class From>(From stored) {
-    std::memcpy(&stored, element, sizeof(From));
-    number = value_of(stored);
-  });
-  return number;
+  if (detail::is_float(dtype)) return read_as<double>(element, dtype);
+  if (dtype == uint64) return read_as<std::uint64_t>(element, dtype);
+  return read_as<std::int64_t>(element, dtype);
 }
 
 double to_double(Number number, DType dtype) {
   const std::uint64_t bits = to_bits(number, dtype);
-  return std::bit_cast<double>(to_bits(load(&bits, dtype), float64));
+  return read_as<double>(&bits, dtype);
 }
 
 bool fits(Number number, DType dtype) {
@@ -202,6 +198,7 @@ bool fits(Number number, DType dtype) {
   const bool is_signed = detail::is_signed(dtype);
   const int value_bits = 8 * itemsize(dtype) - (is_signed ? 1 : 0);
   if (number.dtype == float64) {
+    const runtime::FloatMode mode;
     const double whole = std::trunc(std::bit_cast<double>(number.bits));
     const double end = std::ldexp(1.0, value_bits);
     return whole >= (is_signed ? -end : 0) && whole < end;
@@ -210,12 +207,47 @@ bool fits(Number number, DType dtype) {
   return excess == 0 || (is_signed && excess == -1);
 }
 
-bool is_negative(Number number) { return to_double(number) < 0; }
+bool is_negative(Number number) {
+  const runtime::FloatMode mode;
+  return to_double(number) < 0;
+}
 
 std::string to_string(Number number) {
+  const runtime::FloatMode mode;
   if (number.dtype == float64) return fmt::to_string(std::bit_cast<double>(number.bits));
   if (number.dtype == uint64) return fmt::to_string(number.bits);
   return fmt::to_string(static_cast<std::int64_t>(number.bits));
 }
 
 }  // namespace weft::ops
+
+namespace weft {
+
+double detail::nearest_double(float value) { return ops::read_as<double>(&value, float32); }
+
+// The x87 unit has a mode of its own, which no other part of Weft meets, so this uses integers.
+double detail::nearest_double(long double value) {
+  struct {
+    std::uint64_t significand;
+    std::uint16_t sign_and_exponent;
+  } x87{};
+  std::memcpy(&x87, &value, sizeof x87.significand + sizeof x87.sign_and_exponent);
+  const int biased = x87.sign_and_exponent & 0x7fff, exponent = biased - 16383 + 1023;
+  const int shift = 11 + std::max(1 - exponent, 0);
+  constexpr std::uint64_t infinity = std::uint64_t{0x7ff} << 52, quiet = std::uint64_t{1} << 51;
+  std::uint64_t magnitude = 0;
+  if (biased == 0x7fff && x87.significand << 1 != 0) {
+    magnitude = infinity | quiet | x87.significand >> 11;
+  } else if (exponent >= 0x7ff) {
+    magnitude = infinity;
+  } else if (shift <= 64) {
+    __extension__ const unsigned __int128 whole = x87.significand, one = 1;
+    const auto rounded = (whole + (one << (shift - 1)) - 1 + (whole >> shift & 1)) >> shift;
+    magnitude = (static_cast<std::uint64_t>(std::max(exponent - 1, 0)) << 52) +
+                static_cast<std::uint64_t>(rounded);
+  }
+  return std::bit_cast<double>(static_cast<std::uint64_t>(x87.sign_and_exponent >> 15) << 63 |
+                               magnitude);
+}
+
+}  // namespace weft

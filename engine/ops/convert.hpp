@@ -1,4 +1,5 @@
-// Conversions between dtypes on the host, which give the same bits as a kernel's `cast`.
+// Conversions between dtypes on the host, which give the same bits as a kernel's `cast`
+// whatever floating-point mode the host has set.
 #pragma once
 
 #include <cstddef>

@@ -10,6 +10,7 @@
 #include "engine/ops/subscript.hpp"
 #include "engine/ops/update.hpp"
 #include "engine/ops/views.hpp"
+#include "runtime/cpu.hpp"
 
 namespace weft {
 
@@ -156,6 +157,7 @@ Array index_add(const Array& x, detail::Int axis, Indices index, Operand values,
     return checked_values(name, update_values(name, Combine::add, std::move(factor), x.dtype()),
                           elements.shape);
   };
+  const runtime::FloatMode mode;
   const Number* scale = known_number(alpha);
   const bool unscaled = scale != nullptr && to_double(*scale) == 1;
   Array added = term(std::move(values));

@@ -15,6 +15,7 @@
 #include "engine/ops/promote.hpp"
 #include "engine/ops/views.hpp"
 #include "engine/place.hpp"
+#include "runtime/cpu.hpp"
 #include "runtime/cuda/gpu.hpp"
 
 namespace weft {
@@ -28,6 +29,7 @@ bool suits_blas(const Array& a, const Array& b) {
   const int place = engine::shared(engine::place_of(a), engine::place_of(b));
   if (place == engine::anywhere) return false;
   const auto [shortest, longest] = std::minmax({a.shape(-2), a.shape(-1), b.shape(-1)});
+  const runtime::FloatMode mode;
   const double work =
       static_cast<double>(a.shape(-2) * a.shape(-1)) * static_cast<double>(b.shape(-1));
   return is_float(a.dtype()) && shortest > 4 && work >= 1 << 14 &&

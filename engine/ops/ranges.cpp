@@ -9,6 +9,7 @@
 #include "engine/ops/promote.hpp"
 #include "engine/ops/shapes.hpp"
 #include "engine/primitives.hpp"
+#include "runtime/cpu.hpp"
 
 namespace weft {
 
@@ -83,6 +84,7 @@ Array float_values(const Progression& values, DType dtype) {
 }  // namespace
 
 Array detail::arange(Number start, Number stop, Number step, std::optional<DType> dtype) {
+  const runtime::FloatMode mode;
   if (to_double(step) == 0) fail<ValueError>("arange", "the step must not be 0");
   const bool real = is_float(start.dtype) || is_float(stop.dtype) || is_float(step.dtype);
   const DType to = dtype.value_or(real ? float64 : int64);
@@ -100,6 +102,7 @@ Array detail::arange(Number start, Number stop, Number step, std::optional<DType
 
 Array linspace(double start, double stop, detail::Int count, DType dtype) {
   checked_size("linspace", checked_count("linspace", "the count", count));
+  const runtime::FloatMode mode;
   const auto gaps = static_cast<double>(std::max<std::int64_t>(count - 1, 1));
   const double distance = stop - start;
   const double step = distance / gaps;

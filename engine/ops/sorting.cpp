@@ -7,6 +7,7 @@
 #include "engine/ops/promote.hpp"
 #include "engine/ops/views.hpp"
 #include "engine/primitives.hpp"
+#include "runtime/cpu.hpp"
 
 namespace weft {
 
@@ -25,6 +26,7 @@ Array on_last_axis(const char* name, Array (*order)(const Array&), const Array& 
 /// finds the same place in that dtype, which saves converting the table.
 DType search_dtype(DType table, const Operand& values) {
   if (const Number* number = known_number(values)) {
+    const runtime::FloatMode mode;
     const bool exact = is_float(table)
                            ? to_double(*number, table) == to_double(*number)
                            : is_integer(table) && !is_float(number->dtype) && fits(*number, table);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <weft/dtype.hpp>
+#include <weft/export.hpp>
 #include <weft/shape.hpp>
 
 namespace weft {
@@ -61,6 +62,11 @@ struct CallSite {
   int line;
 };
 
+/// A cast would round, and flush subnormals, by the caller's floating-point mode.
+WEFT_API double nearest_double(float value);
+WEFT_API double nearest_double(long double value);
+constexpr double nearest_double(double value) { return value; }
+
 /// A C++ number without its C++ type, as Python would hold it.
 struct Number {
   constexpr Number() = default;
@@ -68,7 +74,8 @@ struct Number {
   constexpr Number(T value) {
     if constexpr (std::floating_point<T>) {
       dtype = float64;
-      bits = std::bit_cast<std::uint64_t>(static_cast<double>(value));
+      bits = std::bit_cast<std::uint64_t>(std::is_constant_evaluated() ? static_cast<double>(value)
+                                                                       : nearest_double(value));
     } else {
       bits = static_cast<std::uint64_t>(+value);
       if constexpr (std::same_as<T, bool>) {

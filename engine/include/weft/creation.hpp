@@ -53,7 +53,13 @@ Array copy_range(const R& values, const Shape& shape, std::optional<DType> dtype
   } else {
     std::vector<Stored<T>> run;
     allocating("array", [&] { run.reserve(count); });
-    for (const T value : values) run.push_back(static_cast<Stored<T>>(value));
+    for (const T value : values) {
+      if constexpr (Element<T>) {
+        run.push_back(static_cast<Stored<T>>(value));
+      } else {
+        run.push_back(nearest_double(value));
+      }
+    }
     return copy_elements({run.data(), count, dtype_of<T>()}, shape, dtype, overflow);
   }
 }
