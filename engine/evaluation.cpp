@@ -13,6 +13,7 @@
 #include "engine/plan_cache.hpp"
 #include "engine/transforms/watcher.hpp"
 #include "engine/walk.hpp"
+#include "runtime/cpu.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace weft::engine {
@@ -36,6 +37,7 @@ bool is_busy(const Node* node) {
 }
 
 ir::Plan make_plan(std::span<const std::int64_t> key) {
+  const runtime::FloatMode mode;
   return ir::make_plan(decode(key), chosen_specialisation());
 }
 

@@ -11,6 +11,7 @@
 #include "engine/ops/promote.hpp"
 #include "engine/ops/views.hpp"
 #include "engine/primitives.hpp"
+#include "runtime/cpu.hpp"
 
 namespace weft {
 
@@ -150,6 +151,7 @@ Array floor_divide(Operand a, Operand b) {
 Array pow(Operand base, Operand exponent) {
   const DType dtype = number_type(base, exponent);
   if (const Number* number = known_number(exponent)) {
+    const runtime::FloatMode mode;
     const double power = to_double(*number);
     const auto x = [&] { return to_array("pow", std::move(base), dtype); };
     if (power < 0 && is_signed(dtype)) {

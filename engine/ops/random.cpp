@@ -13,6 +13,7 @@
 #include "engine/ops/fail.hpp"
 #include "engine/ops/promote.hpp"
 #include "engine/ops/views.hpp"
+#include "runtime/cpu.hpp"
 
 namespace weft::random {
 
@@ -112,6 +113,7 @@ Array normal(const Array& key, const Shape& shape, DType dtype) {
 Array bernoulli(const Array& key, Operand p, const Shape& shape) {
   constexpr const char* name = "random::bernoulli";
   if (const Number* number = known_number(p)) {
+    const runtime::FloatMode mode;
     if (const double value = to_double(*number); !(value >= 0 && value <= 1)) {
       fail<ValueError>(name, "the probability {} is not from 0 to 1", value);
     }

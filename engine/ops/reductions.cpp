@@ -10,6 +10,7 @@
 #include "engine/ops/promote.hpp"
 #include "engine/ops/views.hpp"
 #include "engine/primitives.hpp"
+#include "runtime/cpu.hpp"
 
 namespace weft {
 
@@ -89,6 +90,7 @@ Array average(const Array& x, AxisSet axes, KeepDims keep) {
 }
 
 Array variance(const Array& x, AxisSet axes, KeepDims keep, std::int64_t ddof) {
+  const runtime::FloatMode mode;
   const double freedom = static_cast<double>(joined_count(x, axes)) - static_cast<double>(ddof);
   const Array deviation = x - average(x, axes, keepdims);
   return join(Combine::add, square(deviation), axes, keep) / std::max(freedom, 0.0);

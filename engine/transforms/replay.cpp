@@ -12,6 +12,7 @@
 #include "engine/index_error.hpp"
 #include "engine/load_plan.hpp"
 #include "engine/ops/promote.hpp"
+#include "runtime/cpu.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace weft::transforms {
@@ -29,6 +30,7 @@ ir::Plan plan_of(const Trace& trace, const std::vector<bool>& donated) {
     const int argument = trace.sources[id].argument;
     graph[id].standing.reusable = argument != ir::none && donated[argument];
   }
+  const runtime::FloatMode mode;
   return ir::make_plan(std::move(graph), engine::chosen_specialisation());
 }
 
