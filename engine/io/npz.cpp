@@ -38,7 +38,8 @@ Archive open_archive(const std::filesystem::path& path, int flags) {
   if (archive) return archive;
   // The table of contents is at the end, so an archive that is cut short does not look like one.
   constexpr int truncated = 35;  // ZIP_ER_TRUNCATED_ZIP, which headers before libzip 1.11 lack
-  if (code == ZIP_ER_NOZIP || code == truncated) throw IOError("not a zip archive, or cut short");
+  if (code == ZIP_ER_NOZIP) throw IOError("not a zip archive, or cut short");
+  if (code == ZIP_ER_INCONS || code == truncated) throw IOError("damaged, or cut short");
   zip_error_t error;
   libzip().error_init_with_code(&error, code);
   const std::unique_ptr<zip_error_t, decltype(Libzip::error_fini)> held(&error,
