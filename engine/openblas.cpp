@@ -49,7 +49,7 @@ bool OpenBlas::open() {
   void* const library = hosts != nullptr ? hosts : load();
   if (library == nullptr) return false;
 
-  const std::string suffix = dlsym(library, "cblas_sgemm64_") != nullptr ? "64_" : "";
+  const std::string suffix = dlsym(library, "cblas_sgemm") != nullptr ? "" : "64_";
   int (*get_parallel)() = nullptr;
   if (!find(sgemm, library, "cblas_sgemm" + suffix) ||
       !find(dgemm, library, "cblas_dgemm" + suffix) ||
