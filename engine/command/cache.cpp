@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <ctime>
 
 #include <fmt/chrono.h>
 
@@ -65,8 +66,10 @@ int info() {
 int list_cache() {
   const Entries entries = open_cache().entries();
   for (const auto& entry : entries) {
-    fmt::print("{:%F %T} {:>6} KiB  {}\n", fmt::localtime(entry.last_used.first), entry.bytes >> 10,
-               entry.name);
+    const std::time_t seconds = entry.last_used.first;
+    std::tm last_used{};
+    localtime_r(&seconds, &last_used);
+    fmt::print("{:%F %T} {:>6} KiB  {}\n", last_used, entry.bytes >> 10, entry.name);
   }
   fmt::print("{}\n", summary(entries));
   return 0;
