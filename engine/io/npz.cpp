@@ -2,15 +2,18 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <new>
+#include <variant>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <weft/io.hpp>
 
 #include "engine/evaluate.hpp"
 #include "engine/io/file.hpp"
 #include "engine/io/libzip.hpp"
 #include "engine/io/npy.hpp"
+#include "engine/io/npy_header.hpp"
 
 namespace weft {
 namespace io {
@@ -20,21 +23,28 @@ constexpr std::string_view member_suffix = ".npy";
 
 using Archive = std::unique_ptr<zip_t, decltype(Libzip::discard)>;
 
+[[noreturn]] void raise(zip_error_t* error) {
+  if (libzip().error_code_zip(error) == ZIP_ER_MEMORY) throw std::bad_alloc();
+  throw IOError(libzip().error_strerror(error));
+}
+
+[[noreturn]] void raise_error_of(const Archive& archive) {
+  raise(libzip().get_error(archive.get()));
+}
+
 Archive open_archive(const std::filesystem::path& path, int flags) {
   int code = 0;
   Archive archive(libzip().open(path.c_str(), flags, &code), libzip().discard);
   if (archive) return archive;
   // The table of contents is at the end, so an archive that is cut short does not look like one.
+  constexpr int truncated = 35;  // ZIP_ER_TRUNCATED_ZIP, which headers before libzip 1.11 lack
   if (code == ZIP_ER_NOZIP) throw IOError("not a zip archive, or cut short");
+  if (code == ZIP_ER_INCONS || code == truncated) throw IOError("damaged, or cut short");
   zip_error_t error;
   libzip().error_init_with_code(&error, code);
-  const std::string cause = libzip().error_strerror(&error);
-  libzip().error_fini(&error);
-  throw IOError(cause);
-}
-
-[[noreturn]] void raise_error_of(const Archive& archive) {
-  throw IOError(libzip().strerror(archive.get()));
+  const std::unique_ptr<zip_error_t, decltype(Libzip::error_fini)> held(&error,
+                                                                        libzip().error_fini);
+  raise(&error);
 }
 
 /// The bytes of one member, in order.
@@ -68,7 +78,7 @@ class MemberStream {
 
   std::size_t read_some(std::span<std::byte> bytes) {
     const auto count = libzip().fread(file_.get(), bytes.data(), std::min(bytes.size(), piece));
-    if (count < 0) throw IOError(libzip().file_strerror(file_.get()));
+    if (count < 0) raise(libzip().file_get_error(file_.get()));
     return count;
   }
 
@@ -76,7 +86,10 @@ class MemberStream {
   std::uint64_t left_;
 };
 
-Array read_member(const Archive& archive, const zip_stat_t& entry, std::uint64_t archive_bytes) {
+/// An array, or why Weft has none for a member that is intact.
+using Member = std::variant<Array, Unsupported>;
+
+Member read_member(const Archive& archive, const zip_stat_t& entry, std::uint64_t archive_bytes) {
   // A member's size is only a claim. One that the archive's own size does not make likely is
   // proved, by inflating the member into nothing, before any memory is given to it.
   const std::uint64_t likely_ratio = entry.comp_method == ZIP_CM_STORE ? 1 : 8;
@@ -84,17 +97,23 @@ Array read_member(const Archive& archive, const zip_stat_t& entry, std::uint64_t
     MemberStream(archive, entry).finish();
   }
   MemberStream stream(archive, entry);
-  Array x = read_npy(entry.size, [&](std::span<std::byte> bytes) { stream.read(bytes); });
-  stream.finish();
-  return x;
+  Member member;
+  try {
+    if (entry.size == 0) throw Unsupported("it is empty");
+    member = read_npy(entry.size, [&](std::span<std::byte> bytes) { stream.read(bytes); });
+  } catch (const Unsupported& cause) {
+    member = cause;
+  }
+  stream.finish();  // only the checksum tells a damaged header from another dtype's
+  return member;
 }
 
-std::map<std::string, Array> read_archive(const std::filesystem::path& path) {
+Npz read_archive(const std::filesystem::path& path) {
   const std::uint64_t archive_bytes = InputFile(path).size();
   if (archive_bytes == 0) throw IOError("the file is empty");
   const Archive archive = open_archive(path, ZIP_RDONLY);
 
-  std::map<std::string, Array> arrays;
+  Npz arrays;
   const zip_int64_t members = libzip().get_num_entries(archive.get(), 0);
   for (zip_int64_t index = 0; index < members; ++index) {
     zip_stat_t entry;
@@ -102,8 +121,16 @@ std::map<std::string, Array> read_archive(const std::filesystem::path& path) {
     std::string name = entry.name;
     if (name.ends_with('/')) continue;  // a folder
     if (name.ends_with(member_suffix)) name.resize(name.size() - member_suffix.size());
-    arrays[name] = naming_errors("member", entry.name,
-                                 [&] { return read_member(archive, entry, archive_bytes); });
+    const Member member = naming_errors("member", entry.name,
+                                        [&] { return read_member(archive, entry, archive_bytes); });
+    if (const auto* x = std::get_if<Array>(&member)) {
+      arrays.insert_or_assign(name, *x);
+    } else {
+      // Of two .npy files with one name, the last counts.
+      if (name != entry.name) arrays.erase(name);
+      arrays.unsupported[name] = fmt::format("'{}': member '{}': {}", path.string(), entry.name,
+                                             std::get<Unsupported>(member).what());
+    }
   }
   return arrays;
 }
@@ -148,18 +175,37 @@ void write_archive(const std::filesystem::path& path,
 }  // namespace
 }  // namespace io
 
-std::map<std::string, Array> load_npz(const std::filesystem::path& path) {
+void Npz::require_supported(const std::string& name) const {
+  const auto member = unsupported.find(name);
+  if (member != unsupported.end() && !contains(name)) {
+    throw IOError("load_npz: cannot read " + member->second);
+  }
+}
+
+void detail::require_all_members(const Npz& arrays) {
+  for (const auto& [name, cause] : arrays.unsupported) {
+    if (arrays.contains(name)) continue;
+    throw IOError(fmt::format(
+        "save_npz: a member that was not loaded would be lost ({}); erase it from `unsupported` "
+        "to save without it",
+        cause));
+  }
+}
+
+Npz load_npz(const std::filesystem::path& path) {
   return io::naming_errors("load_npz: cannot read", path, [&] { return io::read_archive(path); });
 }
 
 void save_npz(const std::filesystem::path& path, const std::map<std::string, Array>& arrays) {
-  Arrays together;
-  for (const auto& [name, x] : arrays) together.push_back(x);
-  engine::evaluate(together);
+  detail::allocating("save_npz", [&] {
+    Arrays together;
+    for (const auto& [name, x] : arrays) together.push_back(x);
+    engine::evaluate(together);
 
-  std::map<std::string, io::NpyBytes> members;
-  for (const auto& [name, x] : arrays) members.try_emplace(name, x, "save_npz");
-  io::naming_errors("save_npz: cannot write", path, [&] { io::write_archive(path, members); });
+    std::map<std::string, io::NpyBytes> members;
+    for (const auto& [name, x] : arrays) members.try_emplace(name, x, "save_npz");
+    io::naming_errors("save_npz: cannot write", path, [&] { io::write_archive(path, members); });
+  });
 }
 
 }  // namespace weft

@@ -29,6 +29,11 @@ transforms::Formula formula_of(const Operand& weak, const Tracer* tracer) {
   return [value = peek(weak)](std::span<const Number>) { return value; };
 }
 
+bool passes(const std::function<bool(Number)>& test, Number number) {
+  const runtime::FloatMode mode;
+  return test(number);
+}
+
 Array weak_array(Number value) {
   Array x = primitive::number(value.bits, value.dtype);
   Handle::node(x).weak = true;
@@ -128,10 +133,10 @@ Number peek(const Operand& weak) {
 
 bool holds(const Operand& x, const std::function<bool(Number)>& test) {
   if (!is_weak(x)) return false;
-  const bool answer = test(peek(x));
+  const bool answer = passes(test, peek(x));
   if (Tracer* const tracer = tracer_of(x)) {
     tracer->require([=, value = formula_of(x, tracer)](std::span<const Number> numbers) {
-      return test(value(numbers)) == answer;
+      return passes(test, value(numbers)) == answer;
     });
   }
   return answer;
@@ -166,12 +171,12 @@ Array converted(const Operand& weak, DType dtype) {
 
 bool is_number_that(detail::Node& node, const std::function<bool(Number)>& test) {
   if (const auto lock = engine::lock_graphs(); node.kind != ir::Primitive::number) return false;
-  const bool answer = test(load(&node.bits, node.dtype));
+  const bool answer = passes(test, load(&node.bits, node.dtype));
   if (Tracer* const tracer = Tracer::of(node)) {
     tracer->require(
         [=, dtype = node.dtype, value = tracer->formula_of(node)](std::span<const Number> numbers) {
           const std::uint64_t bits = to_bits(value(numbers), dtype);
-          return test(load(&bits, dtype)) == answer;
+          return passes(test, load(&bits, dtype)) == answer;
         });
   }
   return answer;

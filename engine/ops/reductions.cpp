@@ -10,6 +10,7 @@
 #include "engine/ops/promote.hpp"
 #include "engine/ops/views.hpp"
 #include "engine/primitives.hpp"
+#include "runtime/cpu.hpp"
 
 namespace weft {
 
@@ -87,6 +88,7 @@ Array in_floats(const Array& x, Formula formula) {
 template <class Formula>
 Array statistic(const char* name, const Array& x, const Axes& axes, KeepDims keep,
                 double of_nothing, Formula formula) {
+  const runtime::FloatMode mode;
   const AxisSet set = checked_axes(name, axes, x.ndim());
   return in_floats(x, [&](const Array& real) {
     if (x.size() == 0)

@@ -8,6 +8,7 @@
 
 #include "engine/transforms/derivatives.hpp"
 #include "engine/transforms/watcher.hpp"
+#include "runtime/cpu.hpp"
 
 namespace weft::transforms {
 
@@ -87,6 +88,7 @@ Array Tape::variable(const Array& x) {
 
 Arrays Tape::pull_back(std::span<const Array> outputs, std::span<const Array> cotangents,
                        std::span<const Array> variables) {
+  const runtime::FloatMode mode;
   auto [operations, slots] = history_->take();
   Cotangents sums(*history_, std::move(slots));
   for (std::size_t k = 0; k < outputs.size(); ++k) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <shared_mutex>
 
+#include "runtime/cpu.hpp"
 #include "runtime/cuda/driver.hpp"
 
 namespace weft::runtime::cuda {
@@ -21,6 +22,7 @@ class Context {
   template <class Body>
   CUresult within(Body body) const noexcept {
     if (inherited_driver()) return CUDA_ERROR_NOT_INITIALIZED;
+    const FloatMode mode;
     if (const CUresult pushed = cuda.cuCtxPushCurrent(handle_); pushed != CUDA_SUCCESS)
       return pushed;
     const CUresult result = body();

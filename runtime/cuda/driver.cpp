@@ -2,7 +2,9 @@
 
 #include <pthread.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include "runtime/cpu.hpp"
 
 namespace weft::runtime::cuda {
 namespace {
@@ -13,6 +15,7 @@ constexpr const char* upgrade = "install an NVIDIA driver for CUDA 12 or newer";
 constinit bool forked = false;
 
 Driver open_driver() {
+  const FloatMode mode;
   void* const handle = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) {
     throw DeviceError(fmt::format("there is no CUDA driver ({}): {}", dlerror(), upgrade));

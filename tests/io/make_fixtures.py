@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Writes tests/io/fixtures with real NumPy (2.3 or newer), so that the tests need no Python."""
 
+import contextlib
+import string
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -32,10 +34,44 @@ def write_files() -> None:
     odd = {"scalar": np.float64(2.5), "empty": np.zeros((3, 0), "i2"), "a/größe": block}
     np.savez(FOLDER / "stored.npz", **odd)
     np.savez_compressed(FOLDER / "zeros.npz", zeros=np.zeros(1 << 17))
-    np.savez(FOLDER / "complex.npz", z=np.zeros(2, complex))
     np.savez(FOLDER / "none.npz")
     zipfile.ZIP64_LIMIT = 0  # the records that an archive past 4 GB has
     np.savez(FOLDER / "zip64.npz", **odd)
+
+
+def write_mixed() -> None:
+    """Two arrays that Weft holds, among members that it does not."""
+    np.savez(
+        FOLDER / "mixed.npz",
+        first=np.arange(3),
+        format=np.array(b"csr"),
+        text=np.array(["one", "three"]),
+        objects=np.array([{}, None]),
+        z=np.zeros(2, complex),
+        records=np.zeros(2, [("a", "i4"), ("b", "f8", (2,))]),
+        dates=np.array(["2000-01-01"], "M8[D]"),
+        deep=np.zeros((1,) * 33),
+        last=np.array([0.5, 1.5]),
+    )
+    with zipfile.ZipFile(FOLDER / "mixed.npz", "a") as archive:
+        archive.writestr("notes.json", "{}")
+        archive.writestr("marker", "")
+
+
+def write_spellings() -> None:
+    """Each line is a spelling of a dtype, and then the one that NumPy writes for it or a dash."""
+    names = sorted(name for name in np.sctypeDict if isinstance(name, str))
+    codes = [*string.ascii_letters, "?", *(kind + size for kind in "biufc?" for size in "1248")]
+    spellings = [order + code for code in codes for order in ["", *"<>=|"]]
+    spellings += [*names, "<float64", "Float64", "bfloat16", "f08", "f+8", "1f8", ">1f8", "2f8"]
+    with open(FOLDER / "spellings.txt", "w") as file:
+        for spelling in dict.fromkeys(spellings):
+            usual = "-"
+            with contextlib.suppress(TypeError):
+                dtype = np.dtype(spelling)
+                if dtype.base.str[1:] in ["b1", *INTEGERS, *FLOATS] and np.prod(dtype.shape) == 1:
+                    usual = dtype.base.str
+            print(spelling, usual, file=file)
 
 
 def printed_floats(code: str, random: np.random.Generator) -> Iterator[NDArray]:
@@ -80,3 +116,5 @@ if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     write_printing()
     write_files()
+    write_mixed()
+    write_spellings()

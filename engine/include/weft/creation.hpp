@@ -52,8 +52,14 @@ Array copy_range(const R& values, const Shape& shape, std::optional<DType> dtype
     return copy_elements({std::ranges::data(values), count, dtype_of<T>()}, shape, dtype, overflow);
   } else {
     std::vector<Stored<T>> run;
-    run.reserve(count);
-    for (const T value : values) run.push_back(static_cast<Stored<T>>(value));
+    allocating("array", [&] { run.reserve(count); });
+    for (const T value : values) {
+      if constexpr (Element<T>) {
+        run.push_back(static_cast<Stored<T>>(value));
+      } else {
+        run.push_back(nearest_double(value));
+      }
+    }
     return copy_elements({run.data(), count, dtype_of<T>()}, shape, dtype, overflow);
   }
 }
