@@ -64,13 +64,16 @@ ValueId joined(KernelBuilder& build, Code code, Combine combine, std::span<const
 
   // A float32 sum passes to float64 within 2^16 terms. A larger factor would make more subnormals.
   const double factor = std::ldexp(1.0, dtype == float32 && !averages ? 16 : 48);
+  const ValueId first = build.kernel.size();
   const ValueId shrunk =
       total([&](ValueId x) { return apply(Op::multiply, x, real(build, dtype, 1 / factor)); });
   const ValueId is_finite = apply(Op::less, build.elementwise(Op::abs, dtype, {plain}),
                                   real(build, dtype, std::numeric_limits<double>::infinity()));
-  return build.elementwise(
+  const ValueId result = build.elementwise(
       Op::select, dtype,
       {is_finite, plain, apply(Op::multiply, shrunk, real(build, dtype, factor))});
+  for (Value& value : std::span(build.kernel.values).subspan(first)) value.rescues = true;
+  return result;
 }
 
 }  // namespace

@@ -97,6 +97,7 @@ bool reads_outer_reduction(const Kernel& kernel, ValueId reduction) {
 }
 
 int cost_of(const Value& value) {
+  if (value.rescues) return 0;  // it is put off, or hidden by the wait for the sum itself
   switch (value.code) {
     case Code::elementwise: return info(value.op).cost;
     case Code::search: return 60;

@@ -96,9 +96,10 @@ struct Value {
   bool right = false;  ///< of a search
 
   // What follows from the above.
-  AxisSet axes = 0;     ///< that it depends on
-  bool narrow = false;  ///< an int64 that fits in 32 bits, and may be computed in them
-  bool split = false;   ///< a reduction with too few results to occupy a machine: share its chunks
+  AxisSet axes = 0;      ///< that it depends on
+  bool narrow = false;   ///< an int64 that fits in 32 bits, and may be computed in them
+  bool rescues = false;  ///< it only serves a sum that overflows: see ir/folds.hpp
+  bool split = false;    ///< a reduction with too few results to occupy a machine: share its chunks
 
   bool folds() const { return code == Code::reduce || code == Code::scan; }
   /// Whether a fold is cut into chunks or tiles, whose length is then its size.

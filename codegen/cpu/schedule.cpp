@@ -56,6 +56,7 @@ std::vector<ValueId> values_to_cache(const ir::Kernel& kernel, const Schedule& s
     }
   };
   for (const Siblings& group : schedule.reductions) {
+    if (schedule.deferred[group.members[0]]) continue;
     std::vector<ValueId> operands;
     for (const ValueId id : group.members) operands.push_back(kernel[id].operands[0]);
     // One that goes a step at a time can still have its operands computed in vectors beforehand.
@@ -78,6 +79,22 @@ std::vector<ValueId> values_to_cache(const ir::Kernel& kernel, const Schedule& s
     }
   }
   return cached;
+}
+
+// A serial sum may have a register for each of many columns, which leaves none for a second.
+std::vector<bool> values_to_defer(const ir::Kernel& kernel, const Schedule& schedule) {
+  std::vector<bool> deferred(kernel.size());
+  if (schedule.split || schedule.columns || kernel.has(Code::scan)) return deferred;
+  for (ValueId id = 0; id < kernel.size(); ++id) {
+    const ir::Value& value = kernel[id];
+    const auto has_result = [&](ValueId operand) {
+      return deferred[operand] && kernel[operand].op != ir::Op::select;
+    };
+    deferred[id] = value.rescues &&
+                   (value.code == Code::reduce ? value.order.lanes == 1
+                                               : std::ranges::any_of(value.operands, has_result));
+  }
+  return deferred;
 }
 
 Sharing choose_sharing(const ir::Kernel& kernel, int vector_axis) {
@@ -203,7 +220,6 @@ Schedule schedule(const ir::Kernel& kernel, Target target) {
     result.width = std::clamp(result.width, 8, target.level >= 3 && size < 4 ? 32 / size : 8);
   }
   result.columns = sweeps_columns(kernel, vectors.axis, result.width);
-  result.reductions = group_reductions(kernel, vectors, target);
   for (const ir::Value& value : kernel.values) {
     result.split = result.split || value.split;
     result.tiled = result.tiled || value.order.tiled;
@@ -215,6 +231,8 @@ Schedule schedule(const ir::Kernel& kernel, Target target) {
   result.divided = divided_axes(kernel, result);
   result.columns = result.columns && (has(result.divided, vectors.axis) || result.tiled ||
                                       kernel.axes[vectors.axis].typical() <= 128);
+  result.deferred = values_to_defer(kernel, result);
+  result.reductions = group_reductions(kernel, vectors, target, result.deferred);
   if (kernel.action() == Action::store) {
     if (!result.split && !result.tiled) result.cached = values_to_cache(kernel, result);
     result.transposed = transposed_axis(kernel, result);

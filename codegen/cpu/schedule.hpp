@@ -36,7 +36,9 @@ struct Schedule {
   bool in_strips = false;
 
   std::vector<Siblings> reductions;  ///< each after those that it reads
-  std::vector<ir::ValueId> cached;   ///< costly values that several loops over a row share
+  /// The values of a rescue that runs only once its sum has overflowed, up to the `select` of it.
+  std::vector<bool> deferred;
+  std::vector<ir::ValueId> cached;  ///< costly values that several loops over a row share
 
   ir::AxisSet divided = 0;    ///< the grid axes that a task's box applies to
   int transposed = ir::none;  ///< an access is contiguous along this axis, and not the vector axis

@@ -41,7 +41,8 @@ int width_for(const ir::Kernel& kernel, const Siblings& group, Target target) {
 
 // Reductions of one level cannot read each other. They must also be needed inside the same loops,
 // since a loop prepares only the scans and the outer values that its own results need.
-std::vector<Siblings> group_reductions(const ir::Kernel& kernel, Vectors vectors, Target target) {
+std::vector<Siblings> group_reductions(const ir::Kernel& kernel, Vectors vectors, Target target,
+                                       const std::vector<bool>& deferred) {
   const std::vector<int> level = find_levels(kernel);
   std::vector<std::set<Loop>> inside(kernel.size());
   const auto need = [&](ValueId id, Loop loop) {
@@ -51,14 +52,14 @@ std::vector<Siblings> group_reductions(const ir::Kernel& kernel, Vectors vectors
     for (int axis = 0; axis < kernel.grid; ++axis) need(root, {axis, ir::none});
   }
 
-  using Key = std::tuple<int, int, ir::AxisSet, ir::Order, bool, bool, std::set<Loop>>;
+  using Key = std::tuple<int, int, ir::AxisSet, ir::Order, bool, bool, bool, std::set<Loop>>;
   std::map<Key, Siblings> groups;
   for (ValueId id = kernel.size() - 1; id >= 0; --id) {
     const ir::Value& value = kernel[id];
     if (value.code == ir::Code::reduce) {
       const bool along = ir::has(vectors.along, value.slot) && may_run_along(kernel, id);
-      Siblings& group =
-          groups[{level[id], value.slot, value.axes, value.order, value.split, along, inside[id]}];
+      Siblings& group = groups[{level[id], value.slot, value.axes, value.order, value.split, along,
+                                deferred[id], inside[id]}];
       group.members.insert(group.members.begin(), id);
       if (along) group.width = width_for(kernel, group, target);
       need(value.operands[0], {value.slot, group.members.back()});

@@ -27,7 +27,7 @@ class CostModel {
       const Loop loop = loop_of(ir::deepest(value.axes), vectors);
       double each = ir::cost_of(value);
       if (value.code == Code::load) each = access(value.operands[0], loop.axis, 1.5);
-      if (value.code == Code::reduce) {
+      if (value.code == Code::reduce && !value.rescues) {
         const Loop inner = loop_of(value.slot, vectors);
         total += inner.trips;
         if (inner.axis == value.slot) {  // to join the lanes

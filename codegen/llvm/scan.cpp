@@ -32,7 +32,7 @@ Value scan_along_lanes(Scope& scope, const ir::Value& scan, const Cells& carry) 
         prefix(frame, scan.combine, convert(slice(x, first, lanes), carry_dtype(scan)));
     const Value before = carry.get({});
     runs.push_back(join(frame, scan.combine, before, run));
-    carry.set({}, join(frame, scan.combine, before, extract(run, lanes - 1)));
+    carry.set({}, join(frame, scan.combine, before, splat(extract(run, lanes - 1), lanes)));
   }
   return concatenate(runs);
 }
@@ -52,7 +52,10 @@ void begin_scans(Scope& scope, int axis, std::span<const ir::ValueId> targets,
   for (ir::ValueId id = 0; id < scope.kernel().size(); ++id) {
     const ir::Value& scan = scope.kernel()[id];
     if (!missing[id] || scan.code != ir::Code::scan || scan.slot != axis) continue;
-    const Cells carry = columns.cells(carry_dtype(scan));
+    // Along lanes it is kept in every lane, which saves moving it in and out of them.
+    const Cells carry = scan.order.lanes > 1
+                            ? Cells(scope.frame(), {carry_dtype(scan), lanes}, false)
+                            : columns.cells(carry_dtype(scan));
     const Value start = identity(scope.frame(), scan.combine, carry_dtype(scan));
     columns.each([&](Column column) { carry.set(column, start); });
     scope.cells.insert_or_assign(id, carry);
@@ -87,7 +90,8 @@ Pointer ScanTiles::kept(const Scope& scope, const Columns& columns, std::size_t 
 void ScanTiles::keep_totals(const Scope& scope, const Columns& columns) const {
   columns.each([&](Column column) {
     for (std::size_t k = 0; k < scans_.size(); ++k) {
-      kept(scope, columns, k, column).store(scope.cells.at(scans_[k]).get(column));
+      const Value totals = scope.cells.at(scans_[k]).get(column);
+      kept(scope, columns, k, column).store(slice(totals, 0, columns.width()));
     }
   });
 }

@@ -102,7 +102,8 @@ std::vector<bool> Scope::missing(std::span<const ValueId> targets) const {
     const bool is_read =
         kernel()[id].code == Code::reduce && (kernel()[id].split || cells.contains(id));
     if (!result[id] || is_read) continue;
-    for (const ValueId input : kernel()[id].inputs()) result[input] = true;
+    for (const ValueId input : kernel()[id].inputs())
+      result[input] = result[input] || !defers(id) || input != kernel()[id].operands[2];
   }
   return result;
 }
@@ -166,7 +167,7 @@ Value Scope::emit(ValueId id) {
     case Code::quotient: return emit_quotient(*this, value);
     case Code::below: return emit_below(*this, value);
     case Code::check: return emit_check(*this, value);
-    case Code::elementwise: return emit_elementwise(id);
+    case Code::elementwise: return defers(id) ? emit_rescue(value) : emit_elementwise(id);
     case Code::choose: return emit_choice(value);
     case Code::load: return emit_load(*this, value);
     case Code::search: return emit_search(*this, id);
@@ -215,6 +216,20 @@ Value Scope::emit_elementwise(ValueId id) {
     }
   }
   return codegen::emit_elementwise(value.op, value.dtype, operands, frame_->library);
+}
+
+bool Scope::defers(ValueId id) const {
+  return kernel()[id].op == Op::select && frame_->schedule.deferred[id];
+}
+
+Value Scope::emit_rescue(const ir::Value& value) {
+  const Value is_finite = get(value.operands[0]);
+  const Variable result(get(value.operands[1]));
+  builder().when(
+      any(~is_finite),
+      [&] { result.set(select(is_finite, result.get(), Scope(*this).get(value.operands[2]))); },
+      Likely::no);
+  return result.get();
 }
 
 Value Scope::emit_choice(const ir::Value& value) {

@@ -87,6 +87,8 @@ class Scope {
   Value emit(ir::ValueId id);
   Value emit_affine(ir::ValueId id);
   Value emit_elementwise(ir::ValueId id);
+  bool defers(ir::ValueId id) const;
+  Value emit_rescue(const ir::Value& value);
   Value emit_choice(const ir::Value& value);
 
   Frame* frame_;

@@ -23,6 +23,8 @@ enum class Composite : std::uint8_t {
   softmax,             ///< (axes)
   slope,               ///< (op): the derivative of an op of one operand
   cosine,              ///< (): `x / hypot(x, y)`
+  turn,                ///< (): `y / (x * x + y * y)`, the slope of `atan2` in `x`
+  monomial,            ///< (n): `factor * pow(base, exponent - n)`, a derivative of `pow`
 };
 
 /// `formula(inputs...)`, which is differentiated by the composite's rule.

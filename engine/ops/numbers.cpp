@@ -162,6 +162,22 @@ Array derive(const Operand& a, const Operand& b,
   return result;
 }
 
+std::vector<Operand> follow(const transforms::NumberSteps& steps,
+                            std::span<const Operand> arguments, std::span<const Number> numbers) {
+  std::vector<Operand> result;
+  for (const Number number : numbers) result.emplace_back(weak_array(number));
+  for (const Operand& argument : arguments) {
+    Tracer* const tracer = is_weak(argument) ? tracer_of(argument) : nullptr;
+    if (tracer == nullptr ||
+        transforms::is_watched_by(Handle::node(Access::array(result[0])), *tracer))
+      continue;
+    std::vector<transforms::Formula> given;
+    for (const Operand& x : arguments) given.push_back(formula_of(is_weak(x) ? x : 0, tracer));
+    tracer->include(steps, std::move(given), result);
+  }
+  return result;
+}
+
 Array converted(const Operand& weak, DType dtype) {
   Array x = constant(peek(weak), dtype);
   if (Tracer* const tracer = tracer_of(weak))

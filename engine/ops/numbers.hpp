@@ -8,10 +8,16 @@
 
 #include <functional>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "engine/node.hpp"
 #include "engine/ops/access.hpp"
 #include "engine/ops/convert.hpp"
+
+namespace weft::transforms {
+class NumberSteps;
+}
 
 namespace weft::ops {
 
@@ -33,6 +39,11 @@ Number pin(const Operand& weak);
 /// The weak number that `formula` makes of two.
 Array derive(const Operand& a, const Operand& b,
              const std::function<Number(Number, Number)>& formula);
+
+/// Has a trace around a compiled call, if its arguments have one, go through the call's own steps.
+/// Gives each of the call's numbers as a weak operand.
+std::vector<Operand> follow(const transforms::NumberSteps& steps,
+                            std::span<const Operand> arguments, std::span<const Number> numbers);
 
 /// A weak operand as an ordinary 0-d array.
 Array converted(const Operand& weak, DType dtype);

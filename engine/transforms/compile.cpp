@@ -157,11 +157,6 @@ Traces::Traces() : cache_(std::make_shared<Cache>()) {}
 
 Flat Traces::call(Flat& arguments, const Body& body) const {
   if (!cache_) throw ValueError("compile: this function has been moved from");
-  // What the function decides by a traced number, the trace around it has to know.
-  if (std::ranges::any_of(arguments.leaves,
-                          [](const Operand& x) { return ops::is_weak(x) && is_watched(x); }))
-    return body(arguments);
-
   const Signature signature = signature_of(arguments);
   std::vector<Number> numbers;
   const auto serves = [&](const Variant& variant) {

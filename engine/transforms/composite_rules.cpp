@@ -55,9 +55,8 @@ void differentiate_composite(const Operation& operation, const Cotangent& g, Cot
   const auto which = static_cast<Composite>(attributes[0]);
   const auto axes = static_cast<AxisSet>(attributes.size() > 1 ? attributes[1] : 0);
   const auto times = [&](const Array& input, const Array& slope) {
-    const Cotangent each = g.moved([&](const Array& part) {
-      return part.size() < slope.size() ? broadcast_to(part, shape_of(slope)) : part;
-    });
+    const Shape shape = broadcast_shapes("grad", shape_of(y), shape_of(slope));
+    const Cotangent each = g.moved([&](const Array& part) { return broadcast_to(part, shape); });
     sums.add(input, each.with(each.amounts * slope));
   };
   switch (which) {
@@ -70,11 +69,13 @@ void differentiate_composite(const Operation& operation, const Cotangent& g, Cot
       return times(x, spread_slope(which, x, axes, attributes[2]));
     case Composite::logsumexp: return times(x, logsumexp_slope(x, axes));
     case Composite::softmax: return sums.add(x, pull_back_softmax(y, axes, g));
-    case Composite::slope: return times(x, curvature(static_cast<ir::Op>(attributes[1]), x, y));
+    case Composite::slope:
     case Composite::cosine:
-      for (const std::size_t k : {1, 2}) {
+    case Composite::turn:
+    case Composite::monomial:
+      for (std::size_t k = 1; k < operation.operands.size(); ++k) {
         if (sums.wants(operation.operands[k]))
-          times(operation.operands[k], cosine_slope(k == 1, x, operation.operands[2]));
+          times(operation.operands[k], slope_of_slope(operation, k - 1));
       }
   }
 }

@@ -39,9 +39,8 @@ void differentiate_composite(const Operation& operation, const Cotangent& g, Cot
 std::optional<Cotangent> times_slope(const Operation& operation, std::size_t operand,
                                      const Cotangent& g);
 
-/// The derivatives of the composites `slope` and, in its first or second operand, `cosine`.
-Array curvature(ir::Op op, const Array& x, const Array& slope);
-Array cosine_slope(bool first, const Array& x, const Array& other);
+/// The slope in one input of a composite that is itself an elementwise op's slope.
+Array slope_of_slope(const Operation& operation, std::size_t input);
 
 /// Where `x` is the least or greatest value, `extreme`, that was found among it and others.
 Array attains(const Array& x, const Array& extreme);

@@ -128,7 +128,8 @@ Arrays Replay::run(std::span<const Operand> arguments, std::span<const Number> c
     const ir::NodeId id = output.node;
     const std::size_t result = output_results_[outputs.size()];
     if (id == ir::none) {
-      outputs.push_back(output.without_kernel(call_numbers));
+      outputs.push_back(output.number == ir::none ? output.fixed
+                                                  : detail::as_array(call_numbers[output.number]));
       continue;
     }
     outputs.push_back(primitive::input(buffers[plan.results[result].buffer], trace_.graph[id].shape,

@@ -33,6 +33,14 @@ Array slope(Op op, const Array& x) {
   return ops::composite(Composite::slope, {static_cast<std::int64_t>(op)}, formula, x);
 }
 
+Array curvature(Op op, const Array& x, const Array& slope) {
+  if (op == Op::sigmoid) return -slope * tanh(x * 0.5);
+  if (op == Op::tanh) return -2 * slope * tanh(x);
+  if (op == Op::atan) return -2 * (x * slope) * slope;
+  if (op == Op::atanh) return 2 * (x * slope) * slope;
+  return (op == Op::asin ? x : -x) * slope * slope * slope;
+}
+
 Array nonzero_or_one(const Array& x) { return where(x == 0, 1, x); }
 
 /// `x / hypot(x, other)`, also where that overflows, and 0 at the origin.
@@ -45,11 +53,31 @@ Array cosine(const Array& x, const Array& other) {
   return ops::composite(Composite::cosine, {}, formula, x, other);
 }
 
-// At 0, a power of 0 is constant in the base and any power is constant in the exponent. The guards
-// change nothing elsewhere, so higher derivatives stay right.
-Array power_slope(bool in_base, const Array& base, const Array& exponent, const Array& y) {
-  if (!in_base) return y * log(nonzero_or_one(base));
-  return exponent * pow(where(isinf(1 / base) & (exponent == 0), 1, base), exponent - 1);
+Array turn(const Array& x, const Array& other) {
+  const auto formula = [](const Array& a, const Array& b) {
+    return cosine(b, a) / nonzero_or_one(hypot(a, b));
+  };
+  return ops::composite(Composite::turn, {}, formula, x, other);
+}
+
+/// `factor * pow(base, exponent - lowered)`. A negative power is raised again and divided down
+/// after the factor is in, since alone it might overflow, and the subtraction would round.
+Array monomial(const Array& factor, const Array& base, const Array& exponent,
+               std::int64_t lowered) {
+  const auto formula = [lowered](const Array& k, const Array& x, const Array& e) {
+    const Array divisions = where(isfinite(x) & (x != 0), clip(round(lowered - e), 0, lowered), 0);
+    const Array power = pow(x, e - (lowered - divisions));
+    Array result = k * power;
+    for (std::int64_t done = 0; done < lowered; ++done)
+      result = result / where(divisions > done, x, 1);
+    return where((k == 0) | (power == 0), 0, result);
+  };
+  return ops::composite(Composite::monomial, {lowered}, formula, factor, base, exponent);
+}
+
+/// At 0, any power is constant in the exponent.
+Array exponent_slope(const Array& base, const Array& power) {
+  return power * log(nonzero_or_one(base));
 }
 
 /// An operation's arrays, in float32 if they are narrower. Each is made when it is asked for, since
@@ -126,12 +154,10 @@ std::optional<Cotangent> times_slope(const Operation& operation, std::size_t ope
     case Op::multiply: return give(g * other());
     case Op::divide: return give(first ? g / other() : g * -(y() / x()));
     case Op::remainder: return first ? cotangent : give(g * -floor_divide(other(), x()));
-    case Op::pow: return give(g * power_slope(first, wide.operand(0), wide.operand(1), y()));
+    case Op::pow:
+      return give(g * (first ? monomial(other(), x(), other(), 1) : exponent_slope(other(), y())));
     case Op::hypot: return give(g * cosine(x(), other()));
-    case Op::atan2: {
-      const Array turn = cosine(other(), x()) / nonzero_or_one(hypot(x(), other()));
-      return give(g * (first ? turn : -turn));
-    }
+    case Op::atan2: return give(g * (first ? turn(x(), other()) : -turn(x(), other())));
     case Op::logaddexp:
       return give(g * sigmoid(where(isinf(x()) & (x() == other()), 0, x() - other())));
     case Op::copysign:
@@ -160,17 +186,24 @@ std::optional<Cotangent> times_slope(const Operation& operation, std::size_t ope
   throw InternalError("an op that does not take floats to floats is differentiated");
 }
 
-Array curvature(Op op, const Array& x, const Array& slope) {
-  if (op == Op::sigmoid) return -slope * tanh(x * 0.5);
-  if (op == Op::tanh) return -2 * slope * tanh(x);
-  if (op == Op::atan) return -2 * (x * slope) * slope;
-  if (op == Op::atanh) return 2 * (x * slope) * slope;
-  return (op == Op::asin ? x : -x) * slope * slope * slope;
-}
-
-Array cosine_slope(bool first, const Array& x, const Array& other) {
-  const Array sine = cosine(other, x);
-  return (first ? sine : -cosine(x, other)) * (sine / nonzero_or_one(hypot(x, other)));
+Array slope_of_slope(const Operation& operation, std::size_t input) {
+  const auto which = static_cast<Composite>(operation.form.attributes[0]);
+  const std::span<const Array> x = std::span(operation.operands).subspan(1);
+  const Array& y = operation.result;
+  if (which == Composite::slope)
+    return curvature(static_cast<Op>(operation.form.attributes[1]), x[0], y);
+  if (which == Composite::cosine) {
+    const Array sine = cosine(x[1], x[0]);
+    return (input == 0 ? sine : -y) * (sine / nonzero_or_one(hypot(x[0], x[1])));
+  }
+  if (which == Composite::turn) {
+    const Array across = turn(x[1], x[0]);
+    return input == 0 ? -2 * (y * across) : (across - y) * (across + y);
+  }
+  const std::int64_t lowered = operation.form.attributes[1];
+  if (input == 0) return pow(x[1], x[2] - lowered);
+  return input == 1 ? monomial(x[0] * (x[2] - lowered), x[1], x[2], lowered + 1)
+                    : exponent_slope(x[1], y);
 }
 
 }  // namespace weft::transforms

@@ -102,10 +102,6 @@ void settle_captures(Trace& trace) {
 
 }  // namespace
 
-Array Trace::Output::without_kernel(std::span<const Number> numbers) const {
-  return number == ir::none ? fixed : detail::as_array(numbers[number]);
-}
-
 bool Trace::serves(std::vector<Number>& call_numbers) const {
   return std::ranges::none_of(pending,
                               [](const Array& x) { return Handle::node(x).evaluated.load(); }) &&
@@ -177,6 +173,7 @@ std::optional<Trace> cheap_checks_of(const Trace& trace) {
 
 Arrays rebuild(const Trace& trace, std::span<const Operand> arguments,
                std::span<const Number> numbers) {
+  const std::vector<Operand> weak = ops::follow(trace.steps, arguments, numbers);
   Arrays made;
   made.reserve(trace.graph.size());
   for (const ir::Node& node : trace.graph.nodes) {
@@ -185,7 +182,7 @@ Arrays rebuild(const Trace& trace, std::span<const Operand> arguments,
     for (const ir::NodeId id : node.operands) operands.push_back(made[id]);
     if (source.argument != ir::none) {
       made.push_back(node.kind == Primitive::number
-                         ? ops::constant(numbers[source.argument], node.dtype)
+                         ? ops::converted(weak[source.argument], node.dtype)
                          : detail::Access::array(arguments[source.argument]));
     } else if (node.kind == Primitive::input) {
       made.push_back(source.captured);
@@ -202,8 +199,10 @@ Arrays rebuild(const Trace& trace, std::span<const Operand> arguments,
     made.back() = primitive::placed(std::move(made.back()), source.place);
   }
   Arrays results;
-  for (const Trace::Output& output : trace.outputs)
-    results.push_back(output.node == ir::none ? output.without_kernel(numbers) : made[output.node]);
+  for (const auto& [node, number, fixed] : trace.outputs)
+    results.push_back(node != ir::none     ? made[node]
+                      : number != ir::none ? detail::as_array(weak[number])
+                                           : fixed);
   return results;
 }
 

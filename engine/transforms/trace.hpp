@@ -25,8 +25,6 @@ struct Trace {
     ir::NodeId node = ir::none;
     int number = ir::none;  ///< the place of a weak number that is traced
     Array fixed{};          ///< if it is neither: an empty array, or another weak number
-
-    Array without_kernel(std::span<const Number> numbers) const;
   };
 
   /// Whether the function would make this graph again. Completes the call's numbers if so.

@@ -12,6 +12,17 @@ void NumberSteps::add(Formula formula, DType dtype, bool is_condition) {
   steps_.push_back({std::move(formula), dtype, is_condition});
 }
 
+void NumberSteps::include(const NumberSteps& other, std::vector<Formula> arguments,
+                          std::span<const Number> values) {
+  std::size_t own = 0;
+  for (Formula& argument : arguments) add(std::move(argument), values[own++].dtype, false);
+  for (const auto& [formula, dtype, is_condition] : other.steps_) {
+    add([formula,
+         count = own++](std::span<const Number> numbers) { return formula(numbers.last(count)); },
+        dtype, is_condition);
+  }
+}
+
 bool NumberSteps::run(std::vector<Number>& numbers) const {
   for (const auto& [formula, dtype, is_condition] : steps_) {
     const Number value = formula(numbers);
@@ -63,6 +74,17 @@ void Tracer::define(const Array& number, Number value, Formula formula) {
 void Tracer::require(Formula condition) {
   const std::lock_guard lock(mutex_);
   steps_.add(std::move(condition), bool_, true);
+}
+
+void Tracer::include(const NumberSteps& steps, std::vector<Formula> arguments,
+                     std::span<const Operand> numbers) {
+  const std::lock_guard lock(mutex_);
+  std::vector<Number> values;
+  for (const Operand& number : numbers) {
+    adopt(detail::Access::array(number), arguments_ + steps_.size() + values.size());
+    values.push_back(ops::peek(number));
+  }
+  steps_.include(steps, std::move(arguments), values);
 }
 
 void Tracer::finish() {

@@ -22,6 +22,9 @@ class NumberSteps {
  public:
   /// Adds a step, whose value has to be of this dtype. Where it is a condition, it has to be true.
   void add(Formula formula, DType dtype, bool is_condition);
+  /// Adds the arguments of another function, and then its steps.
+  void include(const NumberSteps& other, std::vector<Formula> arguments,
+               std::span<const Number> values);
   std::size_t size() const { return steps_.size(); }
 
   /// Appends each step's value to the arguments'. False if the trace does not serve them.
@@ -56,6 +59,9 @@ class Tracer final : public Watcher, public std::enable_shared_from_this<Tracer>
   /// Watches a new number, whose value the formula gives, before any conversion to its dtype.
   void define(const Array& number, Number value, Formula formula);
   void require(Formula condition);
+  /// Takes in the steps of a compiled function that is called, and watches its numbers.
+  void include(const NumberSteps& steps, std::vector<Formula> arguments,
+               std::span<const Operand> numbers);
 
   const NumberSteps& steps() const { return steps_; }
   /// Closes it, and lets go of the nodes, which refer to it.

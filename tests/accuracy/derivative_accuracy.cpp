@@ -78,7 +78,8 @@ const std::vector<Case> cases{
 int count_wrong(const Tensor& actual, Formula exact, const Tensor& x, const Tensor& c,
                 const Tensor& y) {
   const oracle::Format format = oracle::format_of(x.dtype);
-  const Real nudge = 2 * oracle::format_of(x.dtype == float64 ? float64 : float32).epsilon();
+  const oracle::Format working = oracle::format_of(x.dtype == float64 ? float64 : float32);
+  const auto nudged = [&](Real value) { return value + 2 * working.spacing(std::abs(value)); };
   int wrong = 0, counted = 0;
   for (std::int64_t k = 0; k < x.size(); ++k) {
     const Real at = x.values[k], other = c.values[k], wanted = exact(at, other);
@@ -89,7 +90,7 @@ int count_wrong(const Tensor& actual, Formula exact, const Tensor& x, const Tens
     ++counted;
     const Real ulps = detail::is_half(x.dtype) ? 2 : 16;
     Real slack = ulps * format.epsilon() * std::abs(wanted) + format.least_normal;
-    for (const Real moved : {exact(at * (1 + nudge), other), exact(at, other * (1 + nudge))})
+    for (const Real moved : {exact(nudged(at), other), exact(at, nudged(other))})
       slack +=
           std::isfinite(moved) ? std::min(std::abs(moved - wanted), std::abs(wanted) / 100) : 0;
     if (std::abs(actual.values[k] - wanted) <= slack) continue;

@@ -5,7 +5,6 @@
 
 #include <weft/compile.hpp>
 #include <weft/creation.hpp>
-#include <weft/elementwise.hpp>
 
 #include "tests/fuzz/program.hpp"
 #include "tests/fuzz/text.hpp"
@@ -83,7 +82,8 @@ void run_compiled(const Program& program) {
   }
   // The trace is made on other values than it is replayed with.
   const auto other = [&](int k) -> Operand {
-    const DType kind = where(array(true), numbers[k], false).dtype();
+    const DType kind = detail::as_array(numbers[k]).dtype();
+    if (kind == uint64) return ~std::uint64_t{0};
     return kind == bool_ ? Operand(true) : kind == float64 ? Operand(3.0) : Operand(3);
   };
   allowing_index_error(true,

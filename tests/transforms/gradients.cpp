@@ -93,10 +93,10 @@ TEST_CASE("each of many factors under at.multiply gets the product of the others
   CHECK(holds(grad(f)(array(factors)), expected));
 }
 
-TEST_CASE("a mask protects what follows it, and not what comes before") {
+TEST_CASE("a mask protects what follows it, and what comes before") {
   const Array at = array({0., 2.});
   CHECK(holds(grad([](const Array& x) { return log(x[x > 0]).sum(); })(at), {0, 0.5}));
-  CHECK(grad([](const Array& x) { return log(x)[x > 0].sum(); })(at)[0].isnan().item<bool>());
+  CHECK(holds(grad([](const Array& x) { return log(x)[x > 0].sum(); })(at), {0, 0.5}));
 }
 
 TEST_CASE("ties share the gradient") {

@@ -128,12 +128,14 @@ class WEFT_API Flat {
 
   std::vector<Operand> leaves;
   std::vector<std::int64_t> layout;  ///< for each part: the length of an Arrays, or `code_of` it
+  bool tells_types = true;  ///< of numbers apart, as only a function with `auto` parameters can
 
  private:
   template <class T>
-  static constexpr std::int64_t code_of() {
-    if constexpr (requires { typename Plain<T>; })
-      return -3 - static_cast<int>(dtype_of<Plain<T>>());
+  [[nodiscard]] std::int64_t code_of() const {
+    if constexpr (requires { typename Plain<T>; }) {
+      if (tells_types) return -3 - static_cast<int>(dtype_of<Plain<T>>());
+    }
     return std::same_as<T, Array> ? -1 : -2;
   }
 
@@ -176,6 +178,7 @@ class Compiled {
     using Arguments = std::tuple<detail::Received<Args>...>;
     using Result = std::remove_cvref_t<std::invoke_result_t<F&, detail::Received<Args>...>>;
     detail::Flat arguments;
+    arguments.tells_types = !std::is_pointer_v<F> && !requires { &F::operator(); };
     (arguments.put(std::forward<Args>(args)), ...);
     const auto body = [this](detail::Flat given) {
       detail::Flat results;
