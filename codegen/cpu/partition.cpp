@@ -195,6 +195,7 @@ class Partitioner {
       elements = std::max(elements, extent(ir::deepest(kernel_[id].axes)));
     }
     if (schedule_.tiled) elements = std::max(elements, padded_points(kernel_.grid - 1));
+    if (std::ranges::any_of(kernel_.values, keeps_tile)) elements *= result_.stages[0].steps.back();
     if (schedule_.queues) elements = queue_room;
     if (kernel_.action() == Action::compact && streams()) elements = ir::PackedMask::block;
     if (schedule_.sharing == Sharing::owned_rows) elements = rows_picked + 1;

@@ -187,7 +187,8 @@ bool takes_strips(const ir::Kernel& kernel, int axis) {
 void count_lines(const ir::Kernel& kernel, Schedule& schedule) {
   std::int64_t hot_bytes = 0;  // for each column, of accumulators in use at once
   for (const ir::Value& value : kernel.values) {
-    if (value.code == Code::scan && schedule.tiled) schedule.lines += schedule.columns ? 2 : 1;
+    if (value.code == Code::scan && schedule.tiled)
+      schedule.lines += schedule.columns || keeps_tile(value) ? 2 : 1;
     if (!schedule.columns || !value.folds()) continue;
     const bool deals = value.code == Code::reduce && !ir::is_exact(value.combine, value.dtype);
     const int slots = deals ? value.order.lanes : 1;

@@ -57,4 +57,10 @@ inline constexpr std::int64_t updates_queued = 512, updates_ahead = 24, queue_ro
 
 Schedule schedule(const ir::Kernel& kernel, Target target);
 
+/// Whether a tiled scan keeps a tile's results between its phases, which costs less than a second
+/// scan in the wide dtype.
+inline bool keeps_tile(const ir::Value& scan) {
+  return scan.order.tiled && scan.order.lanes > 1 && ir::rounds(scan.combine, scan.dtype);
+}
+
 }  // namespace weft::codegen

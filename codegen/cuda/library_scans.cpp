@@ -85,8 +85,9 @@ struct alignas(16) Notice {
 // Gives the join of a line's earlier tiles, of which there are some. A warp calls it, with `team`
 // lanes for each line. They copy totals into `window`, back to the nearest running total, and join
 // them forwards from there. So the result has the same bits however far back that was.
-template <class Join, i32 ahead, class T>
+template <class Join, class T>
 DEVICE T look_back(const Notice* notices, i32 tile, i32 team, T* window, i32 room) {
+  constexpr i32 ahead = 2;
   const i32 member = warp_lane() & (team - 1), leader = warp_lane() - member;
   i32 depth = 0;
   for (bool found = false; __any_sync(~0u, !found);) {
@@ -122,7 +123,8 @@ DEVICE T look_back(const Notice* notices, i32 tile, i32 team, T* window, i32 roo
 // The 256 n points that a block scans: a power of two of steps, of as many lines as that leaves.
 // Lines are taken before steps, so that a tile's predecessor has started as long ago as can be.
 template <i32 n, bool in_columns> struct Tile {
-  static constexpr i32 bits = n == 16 ? 12 : 13;
+  static constexpr i32 bits = 12;
+  static_assert(256 * n == 1 << bits);
   i32 number, count, step_bits;
   i64 first_line, first_step;
 
@@ -191,7 +193,7 @@ template <class Join, class T, i32 n> DEVICE void offset_items(T (&items)[n], T 
 // turn, and then the tiles in turn. Each level joins to all of a group's results the last result
 // before the group. So a sum of numbers that are not negative never falls, and a 0 leaves it as it
 // was, which a network that only joins totals does not give.
-template <class Join, i32 ahead, class Tile, class T, i32 n>
+template <class Join, class Tile, class T, i32 n>
 DEVICE void scan_items(T (&items)[n], const Tile& tile, Notice* notices, T nothing) {
   #pragma unroll
   for (i32 k = 1; k < n; ++k) {
@@ -224,7 +226,7 @@ DEVICE void scan_items(T (&items)[n], const Tile& tile, Notice* notices, T nothi
       T before = nothing;
       if (tile.number > 0) {
         if (is_last) notices[tile.number].post(Notice::own_total, bits_of(total));
-        before = look_back<Join, ahead>(notices, tile.number, least(team, 32),
+        before = look_back<Join>(notices, tile.number, least(team, 32),
                                         (T*)tile.cells() + line * room, room);
       }
       if (is_last) {
@@ -238,13 +240,13 @@ DEVICE void scan_items(T (&items)[n], const Tile& tile, Notice* notices, T nothi
 }
 
 @scan_tile
-template <class Join, i32 ahead, class Tile, class T, i32 n, class Wide>
+template <class Join, class Tile, class T, i32 n, class Wide>
 DEVICE void scan_tile(T (&items)[n], const Tile& tile, Notice* notices, Wide nothing) {
   turn_tile<true>(items, tile);
   Wide wide[n];
   #pragma unroll
   for (i32 k = 0; k < n; ++k) wide[k] = items[k];
-  scan_items<Join, ahead>(wide, tile, notices, nothing);
+  scan_items<Join>(wide, tile, notices, nothing);
   #pragma unroll
   for (i32 k = 0; k < n; ++k) items[k] = wide[k];
   turn_tile<false>(items, tile);

@@ -91,8 +91,8 @@ int run_width(const Pass& pass) {
   const int width = std::min(vector_bytes / widest, pass.is_light() ? vector_bytes : 4);
   const bool has_whole_runs =
       pass.axes.size() == 1 || (last.extent.bound() && last.extent.value % width == 0);
-  const bool is_aligned = has_whole_runs && !reads_shifted(pass, strides) && knob("RUNS", 1);
-  return is_aligned || knob("RUNS", 1) == 2 || (widest < 4 && last.typical() >= 8) ? width : 1;
+  const bool is_aligned = has_whole_runs && !reads_shifted(pass, strides);
+  return is_aligned || (widest < 4 && last.typical() >= 8) ? width : 1;
 }
 
 void write_runs(const Pass& pass, Source& source, int width) {

@@ -9,8 +9,7 @@ using fmt::format;
 int points_per_thread(const Pass& pass) {
   // A longer kernel takes long to compile if it is unrolled.
   constexpr int most_values = 160;
-  if (pass.kernel.size() > most_values || !pass.all(ir::Code::reduce).empty()) return 1;
-  return pass.is_light() ? knob("POINTS", 4) : 4;
+  return pass.kernel.size() > most_values || !pass.all(ir::Code::reduce).empty() ? 1 : 4;
 }
 
 std::int64_t threads_in_order(const Pass& pass, std::int64_t points) {

@@ -15,8 +15,8 @@ namespace {
 using fmt::format;
 using ir::ValueId;
 
-const int thread_points = knob("ITEMS", 16), tile_points = thread_points * block_threads;
-/// As the device library has it.
+/// As the device library has them.
+constexpr int thread_points = 16, tile_points = thread_points * block_threads;
 constexpr std::int64_t notice_bytes = 16;
 
 std::int64_t round_to_power(std::int64_t count) {
@@ -31,9 +31,7 @@ bool in_columns(const Pass& pass) { return pass.axes.back() != pass.kernel.scan_
 std::int64_t tile_steps(const ir::Value& scan, const Launches& launches) {
   const std::int64_t length = launches.extent(scan.slot);
   // A warp's worth of columns, or four rows, since long ones may be interleaved.
-  std::int64_t lines = scan.order.lanes == 1  ? warp_threads
-                       : length > tile_points ? knob("TOGETHER", 4)
-                                              : 1;
+  std::int64_t lines = scan.order.lanes == 1 ? warp_threads : length > tile_points ? 4 : 1;
   if (scan.order.tiled) {
     const std::int64_t all = ir::divide_up(ir::Order::scan_tile, launches.size(scan.sizes[0]));
     lines = std::min<std::int64_t>(round_to_power(all), warp_threads);
@@ -72,8 +70,8 @@ void run_scan(const Pass& pass, Source& source, Points& points, ValueId id) {
     source.line("{}[{}] = {};", items, k, point.get(scan.operands[0]));
   });
   const DType wide = ir::wide_dtype(scan.combine, scan.dtype);
-  source.line("scan_tile<{}, {}>({}, tile, {} + 1, {});", join_of(scan.combine, scan.dtype, true),
-              knob("AHEAD", 2), items, region(tiles_region(pass.kernel, id), "Notice"),
+  source.line("scan_tile<{}>({}, tile, {} + 1, {});", join_of(scan.combine, scan.dtype, true),
+              items, region(tiles_region(pass.kernel, id), "Notice"),
               identity_of(scan.combine, wide));
   points.keep(id, items);
 }

@@ -17,8 +17,7 @@ using ir::Combine;
 
 /// A block's own copy of a small target. Several blocks of this size fit a multiprocessor.
 constexpr int private_bytes = 32 << 10;
-const std::int64_t most_private_blocks = knob("PRIVATE", 4096),
-                   least_updates_per_private_element = 8;
+constexpr std::int64_t most_private_blocks = 4096, least_updates_per_private_element = 8;
 /// As `add_run` in the device library has it.
 constexpr int vector_width = 4;
 constexpr int values_region = RadixSort::regions;
@@ -72,7 +71,7 @@ struct Rows {
 bool adds_vectors(const Pass& pass) {
   const ir::Kernel& kernel = pass.kernel;
   const Rows rows(kernel);
-  if (rows.along.empty() || points_per_thread(pass) == 1 || !knob("VECTOR_ADD", 1)) return false;
+  if (rows.along.empty() || points_per_thread(pass) == 1) return false;
   const ir::Size width = kernel.axes[rows.along[0]].extent;
   return kernel.effects[0].combine == Combine::add &&
          kernel.buffers[kernel.effects[0].buffer] == float32 && width.bound() &&

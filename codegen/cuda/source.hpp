@@ -24,11 +24,6 @@ std::string_view stored_type_of(DType dtype);
 /// An expression for the value that has these bits.
 std::string literal(DType dtype, std::uint64_t bits);
 
-inline int knob(const char* name, int otherwise) {  // KNOB
-  const char* text = std::getenv((std::string("K_") + name).c_str());
-  return text ? std::atoi(text) : otherwise;
-}
-
 class Source {
  public:
   using Body = std::function<void()>;

@@ -35,6 +35,7 @@ void emit_tiled_scan(Frame& frame) {
     Nest nest{{tiles.scans().begin(), tiles.scans().end()}, [&](Scope& scope) {
                 for (const ir::ValueId id : tiles.scans()) scope.get(id);
               }};
+    nest.before_scan = [&](Scope& scope, const Columns& x) { tiles.start(scope, x); };
     nest.after_scan = [&](const Scope& scope, const Columns& x) { tiles.keep_totals(scope, x); };
     emit_nest(frame, nest);
   });

@@ -68,9 +68,17 @@ Value emit_scan(Scope& scope, ir::ValueId id) {
   if ((scope.lanes().axis == scan.slot) != (scan.order.lanes > 1)) {
     throw InternalError("a scan was scheduled against its order");
   }
-  Value total = (scan.order.lanes > 1 ? scan_along_lanes : scan_one_step)(scope, scan, carry);
-  if (const auto earlier = scope.earlier_tiles.find(id); earlier != scope.earlier_tiles.end())
-    total = join(scope.frame(), scan.combine, earlier->second.get(scope.column), total);
+  const auto earlier = scope.earlier_tiles.find(id);
+  const bool resumes = earlier != scope.earlier_tiles.end();
+  const auto row = scope.tile_results.find(id);
+  Value total;
+  if (resumes && row != scope.tile_results.end()) {
+    total = (row->second + scope.position(scan.slot)).load(scope.lanes().width);
+  } else {
+    total = (scan.order.lanes > 1 ? scan_along_lanes : scan_one_step)(scope, scan, carry);
+    if (row != scope.tile_results.end()) (row->second + scope.position(scan.slot)).store(total);
+  }
+  if (resumes) total = join(scope.frame(), scan.combine, earlier->second.get(scope.column), total);
   return convert(total, scan.dtype);
 }
 
@@ -79,12 +87,22 @@ ScanTiles::ScanTiles(Frame& frame) : frame_(frame) {
     if (frame.kernel[id].code != ir::Code::scan) continue;
     scans_.push_back(id);
     lines_.push_back(frame.take_lines(1, carry_dtype(frame.kernel[id])));
+    if (keeps_tile(frame.kernel[id]))
+      results_[id] = frame.take_lines(1, carry_dtype(frame.kernel[id]));
   }
 }
 
 Pointer ScanTiles::kept(const Scope& scope, const Columns& columns, std::size_t scan,
                         Column column) const {
   return lines_[scan] + columns.offset(scope, frame_.kernel.grid - 1, column);
+}
+
+void ScanTiles::start(Scope& scope, const Columns& columns) const {
+  const int axis = frame_.kernel.grid - 1;
+  for (const auto& [id, line] : results_) {
+    const Value row = columns.offset(scope, axis, {}) * frame_.size(frame_.kernel[id].sizes[0]);
+    scope.tile_results.insert_or_assign(id, line + (row - frame_.span(axis).begin));
+  }
 }
 
 void ScanTiles::keep_totals(const Scope& scope, const Columns& columns) const {
@@ -112,16 +130,17 @@ void ScanTiles::pass_carries() const {
 }
 
 void ScanTiles::resume(Scope& scope, const Columns& columns) const {
+  start(scope, columns);
   for (std::size_t k = 0; k < scans_.size(); ++k) {
     const ir::Value& scan = frame_.kernel[scans_[k]];
     // Where nothing rounds, the carry itself can start from there.
-    const Cells start =
+    const Cells first =
         ir::rounds(scan.combine, scan.dtype)
             ? scope.earlier_tiles.insert_or_assign(scans_[k], columns.cells(carry_dtype(scan)))
                   .first->second
             : scope.cells.at(scans_[k]);
     columns.each([&](Column column) {
-      start.set(column, kept(scope, columns, k, column).load(columns.width()));
+      first.set(column, kept(scope, columns, k, column).load(columns.width()));
     });
   }
 }

@@ -1,6 +1,7 @@
 // Scans: a carry that passes from each step of a loop to the next.
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -15,14 +16,15 @@ void begin_scans(Scope& scope, int axis, std::span<const ir::ValueId> targets,
 /// Advances the scan by one step or one vector. Each step of its loop does this exactly once.
 Value emit_scan(Scope& scope, ir::ValueId id);
 
-/// The three phases of a tile (see Stage). The first scans the tile from nothing, only to keep its
-/// totals; the second trades those for the totals of all earlier tiles; the third scans the tile
-/// again from there, while its inputs are still in the cache.
+/// The three phases of a tile (see Stage). The first scans the tile from nothing, to keep its
+/// totals; the second trades those for the totals of all earlier tiles; the third joins those to
+/// the first's results, or scans the tile again while its inputs are still in the cache.
 class ScanTiles {
  public:
   explicit ScanTiles(Frame& frame);
 
   std::span<const ir::ValueId> scans() const { return scans_; }
+  void start(Scope& scope, const Columns& columns) const;
   void keep_totals(const Scope& scope, const Columns& columns) const;
   void pass_carries() const;
   void resume(Scope& scope, const Columns& columns) const;
@@ -33,6 +35,7 @@ class ScanTiles {
   Frame& frame_;
   std::vector<ir::ValueId> scans_;
   std::vector<Pointer> lines_;
+  std::map<ir::ValueId, Pointer> results_;  ///< see `keeps_tile`
 };
 
 }  // namespace weft::codegen

@@ -71,6 +71,8 @@ class Scope {
   std::map<ir::ValueId, Cells> cells;
   /// The total of the tiles before this one, for each tiled scan that rounds.
   std::map<ir::ValueId, Cells> earlier_tiles;
+  /// Where this line of a tile keeps each scan's own results, by position.
+  std::map<ir::ValueId, Pointer> tile_results;
   /// The cached values whose rows, at this place in the outer loops, a loop has written.
   std::set<ir::ValueId> filled;
   /// In a tile: where the lanes lie in it.

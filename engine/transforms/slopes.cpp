@@ -60,12 +60,13 @@ Array turn(const Array& x, const Array& other) {
   return ops::composite(Composite::turn, {}, formula, x, other);
 }
 
-/// `factor * pow(base, exponent - lowered)`. A negative power is raised again and divided down
-/// after the factor is in, since alone it might overflow, and the subtraction would round.
+/// `factor * pow(base, exponent - lowered)`. A negative or a huge power is raised again and divided
+/// down after the factor is in, since alone it might overflow, and the subtraction would round.
 Array monomial(const Array& factor, const Array& base, const Array& exponent,
                std::int64_t lowered) {
   const auto formula = [lowered](const Array& k, const Array& x, const Array& e) {
-    const Array divisions = where(isfinite(x) & (x != 0), clip(round(lowered - e), 0, lowered), 0);
+    const Array wanted = where(e > 0x1p23, lowered, clip(round(lowered - e), 0, lowered));
+    const Array divisions = where(isfinite(x) & (x != 0), wanted, 0);
     const Array power = pow(x, e - (lowered - divisions));
     Array result = k * power;
     for (std::int64_t done = 0; done < lowered; ++done)
