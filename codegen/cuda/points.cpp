@@ -26,7 +26,7 @@ Points Points::in_order(const Scope& scope, std::span<const int> axes, std::stri
   if (axes.size() > 1) {
     rows = source.let("Rows", "rows", "Rows({}, {})", first, scope.extent(axes.back()));
   }
-  return {scope, count,
+  return {scope, count, format("{} < {}", last, count * block_threads - 1),
           [=, axes = std::vector(axes.begin(), axes.end())](Scope& point, const std::string& k) {
             const std::string wanted = format("i32(threadIdx.x) + {} * {}", k, block_threads);
             point.live = format("{} <= {}", wanted, last);
@@ -60,6 +60,9 @@ void Points::compute(std::span<const ir::ValueId> values) {
     point.hoist(values);
     for (const auto& [id, array] : arrays) source.line("{}[{}] = {};", array, k, point.get(id));
   });
+  // A point that does not exist reads another thread's inputs, which that may be about to
+  // overwrite.
+  source.line("if ({}) __syncthreads();", is_partial_);
   kept_.merge(arrays);
 }
 

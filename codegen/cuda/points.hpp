@@ -19,8 +19,12 @@ class Points {
   /// live.
   using Place = std::function<void(Scope&, const std::string& k)>;
 
-  Points(Scope scope, int count, Place place)
-      : scope_(std::move(scope)), count_(count), place_(std::move(place)) {}
+  /// `is_partial` is the condition that the block has points which do not exist.
+  Points(Scope scope, int count, std::string is_partial, Place place)
+      : scope_(std::move(scope)),
+        count_(count),
+        is_partial_(std::move(is_partial)),
+        place_(std::move(place)) {}
   /// The blocks take the points of these axes in row-major order.
   static Points in_order(const Scope& scope, std::span<const int> axes,
                          std::string_view block = "(a.first_block + blockIdx.x)");
@@ -37,6 +41,7 @@ class Points {
  private:
   Scope scope_;
   int count_;
+  std::string is_partial_;
   Place place_;
   Kept kept_;
 };

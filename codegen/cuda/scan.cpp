@@ -54,7 +54,8 @@ Points open_tile(const Pass& pass, Source& source) {
   };
   if (columns) enter_line(scope, "0");
   scope.hoist(pass.roots);
-  return {scope, thread_points, [=](Scope& point, const std::string& k) {
+  return {scope, thread_points, "last_line + 1 < tile.lines() || last_step + 1 < tile.steps()",
+          [=](Scope& point, const std::string& k) {
             if (!columns) enter_line(point, k);
             point = point.at(axis, format("tile.first_step + least(tile.step({}), last_step)", k));
             point.live = format("tile.line({0}) <= last_line && tile.step({0}) <= last_step", k);

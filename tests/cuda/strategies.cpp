@@ -23,6 +23,16 @@ TEST_CASE_FIXTURE(OnCpu, "cuda: a map reads an array at several offsets") {
   CHECK(same_as_cpu(smooth, uniform({19, 300})));
 }
 
+TEST_CASE("cuda: a gather may write over its own positions") {
+  if (!has_gpus()) return;
+  const ScopedDevice scope(Device::cuda());
+  for (const int length : {1, 5}) {
+    const Array x = uniform({length}, 0, float64) + 1;
+    const auto sorted = [](const Array& y) { return y.sort(); };
+    CHECK(identical(jvp(sorted, x, x).second, x.sort()));
+  }
+}
+
 TEST_CASE_FIXTURE(OnCpu, "cuda: a row that stays in registers") {
   if (!has_gpus()) return;
   const auto normalise = [](Array a, Array gain) {

@@ -149,6 +149,8 @@ int main(int count, char** arguments) try {
   print_process(handlers);
 } catch (const CompileError& error) {
   return report("CompileError", error);
+} catch (const DeviceError& error) {
+  return report("DeviceError", error);
 } catch (const IOError& error) {
   return report("IOError", error);
 } catch (const ValueError& error) {

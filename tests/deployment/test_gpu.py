@@ -59,7 +59,9 @@ class GpuCacheTest(GpuCase):
             (self.simulated("sum", 100, status=3, WEFT_COMPILE=0), "WEFT_COMPILE=0"),
             (self.deployed("sum", 100, status=3), "install the NVRTC"),
             (
-                self.simulated("sum", 100, status=3, WEFT_SIMULATOR_DRIVER=12080),
+                self.simulated(
+                    "sum", 100, status=3, WEFT_SIMULATOR_DRIVER=12080, WEFT_SIMULATOR_NVRTC=13
+                ),
                 "NVRTC 13.0 is too new for a driver for CUDA 12",
             ),
         ):
@@ -76,13 +78,16 @@ class GpuCacheTest(GpuCase):
             self.assertIn("multiply, reduce add", kernel["fuses"])
 
     def test_without_cublas_a_product_is_a_generated_kernel(self) -> None:
-        for settings, name in (
-            ({}, "matmul"),
-            ({"WEFT_BLAS": 0}, "reduce"),
-            ({"WEFT_SIMULATOR_REFUSE": "cublasCreate_v2"}, "reduce"),
-        ):
+        for settings, name in (({}, "matmul"), ({"WEFT_BLAS": 0}, "reduce")):
             outcome = self.simulated("product", 30, WEFT_TRACE="trace.json", **settings)
             self.assertEqual((outcome["product"], self.events()[-1]["name"]), (120, name))
+
+    def test_a_cublas_that_does_not_start_is_an_error_that_names_the_cure(self) -> None:
+        outcome = self.simulated("product", 30, status=3, WEFT_SIMULATOR_REFUSE="cublasCreate_v2")
+        self.assertRegex(outcome.errors, "DeviceError: .*starting cuBLAS.*WEFT_BLAS=0")
+
+    def test_an_older_driver_is_served_by_an_older_nvrtc(self) -> None:
+        self.assertEqual(self.simulated("sum", 100, WEFT_SIMULATOR_DRIVER=12080)["sum"], 300)
 
 
 class GpuBundleTest(GpuCase):

@@ -58,8 +58,8 @@ void require_runs_here(const char* image) {
   require(target <= gpu && (!is_cubin || target / 10 == gpu / 10), CUDA_ERROR_NO_BINARY_FOR_GPU,
           "the image is for another GPU");
   require(target != 101 || gpu == 101, CUDA_ERROR_NO_BINARY_FOR_GPU, "sm_101 is for one chip");
-  require(setting("DRIVER", 13000) >= 13000, CUDA_ERROR_INVALID_IMAGE,
-          "the image is from a later CUDA than the driver's");
+  require(setting("DRIVER", 13000) / 1000 >= std::atoi(std::strstr(image, " cuda") + 5),
+          CUDA_ERROR_INVALID_IMAGE, "the image is from a later CUDA than the driver's");
 }
 
 }  // namespace

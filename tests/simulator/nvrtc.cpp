@@ -75,7 +75,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* con
   };
   program->has_cubin = given("-arch=sm_");
   for (const std::string_view option : std::span(options, count)) {
-    if (option.starts_with("-arch=")) program->image.insert(0, std::string(option) + ' ');
+    if (option.starts_with("-arch="))
+      program->image.insert(0, std::string(option) + " cuda" + std::to_string(major_version) + ' ');
   }
   if (given("--fmad=false")) return NVRTC_SUCCESS;
   program->log = "the simulator never contracts, so it would hide what a GPU does";

@@ -153,8 +153,9 @@ template <detail::NumberRange R>
 // ---- Arrays over the caller's memory
 //
 // The memory is not copied and never written to. The array shows it as it is at each read, and one
-// that is made from the array reads it at some time up to its own evaluation. `owner` is released after the last use. Strides count elements and may be
-// negative; with none, the order is row-major.
+// that is made from the array reads it at some time up to its own evaluation. `owner` is released
+// after the last use. Strides count elements and may be negative; with none, the order is
+// row-major.
 
 /// The elements at `data`, which points to the first.
 template <detail::Element T>

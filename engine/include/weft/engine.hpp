@@ -57,7 +57,7 @@ WEFT_API void set_executor(
 /// Sets how many threads run a kernel. Results are the same at every count.
 WEFT_API void set_threads(detail::Int count);
 
-/// Makes float scans and scatter-adds on a GPU give the same bits on every run, at some cost in
+/// Makes float scatter-adds on a GPU give the same bits on every run, at some cost in
 /// speed. The CPU's always do.
 WEFT_API void set_deterministic(bool deterministic);
 
