@@ -31,7 +31,6 @@ Term apply(Generator& g, Unary op, const Term& x) {
                [=](const Arrays& a) { return spelling.call(a[0]); });
 }
 
-/// With a C++ number of the kind of `dtype`.
 /// A remainder by a tiny divisor jumps many times within the step of a finite difference.
 Term as_second_operand(Generator& g, Binary op, const Term& x) {
   if (op != Binary::remainder || g.style() != Style::differentiated || x->dtype != float64)
@@ -40,9 +39,12 @@ Term as_second_operand(Generator& g, Binary op, const Term& x) {
                            : combine(g, Binary::minimum, x, -0.125);
 }
 
+/// With a C++ number of the kind of `dtype`.
 Term combine(Generator& g, Binary op, const Term& array, Real number, DType dtype,
              bool number_first) {
   const Term x = number_first ? as_second_operand(g, op, array) : array;
+  const bool divides = op == Binary::remainder && !number_first && is_float(dtype);
+  if (divides && g.style() == Style::differentiated && std::abs(number) < 0.125) number = 0.125;
   const auto spelling = binary_ops[static_cast<int>(op)];
   const Tensor scalar = oracle::astype({dtype, {}, {number}}, oracle::weak_dtype(x->dtype, dtype));
   const Operand given = weak(number, dtype);
