@@ -50,8 +50,12 @@ void matmul_move(Generator& g, const Term& x) {
   Term mine = x, other = g.exactly(shape, g.dice.chance(80) ? x->dtype : g.dtype());
   // BLAS may round in another way from one call to the next.
   const bool may_use_blas = inner > 4 && added > 4 && (kept > 4 || x->rank() > 2);
+  // Nor does it keep partial sums in range, or round each product to infinity by itself.
+  const auto is_vast = [](Real value) { return std::abs(value) > 1e15L; };
+  const bool may_overflow =
+      std::ranges::any_of(mine->values, is_vast) || std::ranges::any_of(other->values, is_vast);
   if (may_use_blas && is_float(oracle::promote(x->dtype, other->dtype)) &&
-      g.style() != Style::differentiated) {
+      (g.style() != Style::differentiated || may_overflow)) {
     mine = tamed(g, mine);
     other = tamed(g, other);
   }
