@@ -1,7 +1,7 @@
 # Run at build time: writes OUTPUT, a header with a hash of the code generator under SOURCE_DIR.
 
 file(GLOB_RECURSE sources RELATIVE ${SOURCE_DIR}
-  ${SOURCE_DIR}/ir/*.[ch]pp ${SOURCE_DIR}/codegen/*.[ch]pp)
+  ${SOURCE_DIR}/include/weft/dtype.hpp ${SOURCE_DIR}/ir/*.[ch]pp ${SOURCE_DIR}/codegen/*.[ch]pp)
 set(manifest "LLVM ${LLVM_VERSION}\n")
 foreach(source ${sources})
   file(SHA256 ${SOURCE_DIR}/${source} hash)

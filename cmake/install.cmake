@@ -8,7 +8,7 @@ install(TARGETS weft_llvm LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT 
 if(TARGET weft_command)
   install(TARGETS weft_command RUNTIME COMPONENT runtime)
 endif()
-install(DIRECTORY ir/include/ engine/include/ TYPE INCLUDE COMPONENT development)
+install(DIRECTORY include/ TYPE INCLUDE COMPONENT development)
 
 install(EXPORT weft-targets NAMESPACE weft:: DESTINATION ${package_folder} COMPONENT development)
 write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY SameMinorVersion)

@@ -17,7 +17,7 @@ function(weft_may_include target)
   foreach(folder ${ARGN})
     file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${root}/${folder} SYMBOLIC)
   endforeach()
-  target_include_directories(${target} PRIVATE ${root} ${PROJECT_SOURCE_DIR}/ir/include)
+  target_include_directories(${target} PRIVATE ${root} ${PROJECT_SOURCE_DIR}/include)
 endfunction()
 
 # weft_layer(TARGET SOURCES glob... INCLUDES folder... [EXCEPT regex]): objects for a shared library.

@@ -1,12 +1,11 @@
 weft_layer(weft_engine SOURCES *.cpp EXCEPT /engine/command/ INCLUDES ir codegen runtime engine)
-target_include_directories(weft_engine PUBLIC include)
 target_include_directories(weft_engine SYSTEM PRIVATE ${WEFT_ZIP_INCLUDE_DIRS}
   ${WEFT_DLPACK_INCLUDE_DIR})
 target_link_libraries(weft_engine PUBLIC weft_codegen_cpu weft_codegen_cuda weft_runtime)
 set_source_files_properties(io/libzip.cpp PROPERTIES
   COMPILE_DEFINITIONS WEFT_ZIP_SONAME="${WEFT_ZIP_SONAME}")
 # That check reads the bytes before a function, and a kernel begins at the start of its mapping.
-set_source_files_properties(stages.cpp PROPERTIES
+set_source_files_properties(backend/cpu/stages.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 
 add_library(weft SHARED)
@@ -15,8 +14,7 @@ target_link_libraries(weft PUBLIC fmt::fmt
   PRIVATE weft_engine weft_runtime weft_codegen_cpu weft_codegen_cuda weft_ir)
 target_compile_features(weft PUBLIC cxx_std_20)
 target_include_directories(weft PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/ir/include>
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine/include>
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(weft PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

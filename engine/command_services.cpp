@@ -5,14 +5,14 @@
 #include <weft/error.hpp>
 
 #include "codegen/build_hash.hpp"
-#include "engine/bundles.hpp"
-#include "engine/compiler_module.hpp"
-#include "engine/recording.hpp"
-#include "engine/save_bundle.hpp"
-#include "runtime/cpu.hpp"
+#include "engine/backend/compiler_module.hpp"
+#include "engine/backend/loaded_bundles.hpp"
+#include "engine/bundles/recording.hpp"
+#include "engine/bundles/save_bundle.hpp"
 #include "runtime/cuda/gpu.hpp"
 #include "runtime/cuda/nvrtc.hpp"
-#include "runtime/thread_pool.hpp"
+#include "runtime/system/cpu.hpp"
+#include "runtime/threads/thread_pool.hpp"
 
 namespace weft {
 namespace {

@@ -1,12 +1,12 @@
 // The engine's counters and knobs.
 #include <weft/engine.hpp>
 
-#include "engine/cuda_steps.hpp"
-#include "runtime/buffer.hpp"
-#include "runtime/counters.hpp"
-#include "runtime/executor.hpp"
-#include "runtime/settings.hpp"
-#include "runtime/thread_pool.hpp"
+#include "engine/backend/cuda/steps.hpp"
+#include "runtime/memory/buffer.hpp"
+#include "runtime/system/counters.hpp"
+#include "runtime/system/settings.hpp"
+#include "runtime/threads/executor.hpp"
+#include "runtime/threads/thread_pool.hpp"
 
 namespace weft {
 

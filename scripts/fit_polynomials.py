@@ -15,7 +15,7 @@ import mpmath as mp  # type: ignore[import-untyped, import-not-found, unused-ign
 
 Real = Any  # mpmath has no types
 
-HEADER = Path(__file__).resolve().parent.parent / "codegen/llvm/math_coefficients.hpp"
+HEADER = Path(__file__).resolve().parent.parent / "codegen/llvm/math/coefficients.hpp"
 GRID_POINTS = 1000  # even, so that no point is the middle of an interval
 MAX_EXCHANGES = 30
 FLOAT32, FLOAT64 = 24, 53

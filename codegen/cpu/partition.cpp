@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "codegen/cpu/strides.hpp"
 #include "codegen/cpu/vectorise.hpp"
+#include "ir/kernel/strides.hpp"
 
 namespace weft::codegen {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/audit.hpp"
+#include "ir/fusion/cost_model.hpp"
 
 namespace weft::codegen {
 namespace {

@@ -10,7 +10,7 @@
 #include "codegen/cpu/siblings.hpp"
 #include "codegen/cpu/target.hpp"
 #include "codegen/cpu/vectorise.hpp"
-#include "ir/kernel.hpp"
+#include "ir/kernel/kernel.hpp"
 
 namespace weft::codegen {
 

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ir/kernel.hpp"
+#include "ir/kernel/kernel.hpp"
 
 namespace weft::codegen {
 

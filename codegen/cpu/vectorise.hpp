@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "codegen/cpu/strides.hpp"
 #include "codegen/cpu/target.hpp"
-#include "ir/kernel.hpp"
+#include "ir/kernel/kernel.hpp"
+#include "ir/kernel/strides.hpp"
 
 namespace weft::codegen {
 

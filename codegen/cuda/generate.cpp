@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "codegen/cuda/map.hpp"
-#include "codegen/cuda/reduce.hpp"
-#include "codegen/cuda/scan.hpp"
-#include "codegen/cuda/scatter.hpp"
-#include "codegen/cuda/selection.hpp"
-#include "codegen/cuda/sort.hpp"
+#include "codegen/cuda/loops/map.hpp"
+#include "codegen/cuda/loops/reduce.hpp"
+#include "codegen/cuda/loops/scan.hpp"
+#include "codegen/cuda/loops/scatter.hpp"
+#include "codegen/cuda/loops/selection.hpp"
+#include "codegen/cuda/loops/sort.hpp"
 
 namespace weft::codegen::cuda {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "ir/kernel.hpp"
-#include "ir/plan.hpp"
+#include "ir/kernel/kernel.hpp"
+#include "ir/plan/plan.hpp"
 
 namespace weft::codegen::cuda {
 

@@ -23,7 +23,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <weft/error.hpp>
 
-#include "codegen/llvm/builder_state.hpp"
+#include "codegen/llvm/builder/state.hpp"
 #include "codegen/llvm/link.hpp"
 
 namespace weft::codegen {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/llvm/builder.hpp"
+#include "codegen/llvm/builder/builder.hpp"
 
 namespace weft::codegen {
 

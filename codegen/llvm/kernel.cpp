@@ -1,11 +1,11 @@
 #include "codegen/llvm/kernel.hpp"
 
-#include "codegen/llvm/access.hpp"
-#include "codegen/llvm/nest.hpp"
-#include "codegen/llvm/reduce.hpp"
-#include "codegen/llvm/scan.hpp"
-#include "codegen/llvm/scatter.hpp"
-#include "codegen/llvm/selection.hpp"
+#include "codegen/llvm/loops/access.hpp"
+#include "codegen/llvm/loops/nest.hpp"
+#include "codegen/llvm/loops/reduce.hpp"
+#include "codegen/llvm/loops/scan.hpp"
+#include "codegen/llvm/loops/scatter.hpp"
+#include "codegen/llvm/loops/selection.hpp"
 
 namespace weft::codegen {
 namespace {

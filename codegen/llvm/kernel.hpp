@@ -1,7 +1,7 @@
 // From a kernel to LLVM IR.
 #pragma once
 
-#include "codegen/llvm/builder.hpp"
+#include "codegen/llvm/builder/builder.hpp"
 
 namespace weft::ir {
 struct Kernel;

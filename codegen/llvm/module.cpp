@@ -7,7 +7,7 @@
 
 #include "codegen/build_hash.hpp"
 #include "codegen/cpu/compiler.hpp"
-#include "codegen/llvm/builder.hpp"
+#include "codegen/llvm/builder/builder.hpp"
 #include "codegen/llvm/compile.hpp"
 #include "codegen/llvm/kernel.hpp"
 

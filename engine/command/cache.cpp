@@ -8,9 +8,9 @@
 
 #include "engine/command/actions.hpp"
 #include "engine/command_services.hpp"
-#include "engine/io/file.hpp"
-#include "runtime/disk_cache.hpp"
-#include "runtime/settings.hpp"
+#include "runtime/cache/disk_cache.hpp"
+#include "runtime/system/file.hpp"
+#include "runtime/system/settings.hpp"
 
 namespace weft::command {
 namespace {

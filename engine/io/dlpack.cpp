@@ -8,10 +8,10 @@
 #include <weft/creation.hpp>
 #include <weft/io.hpp>
 
-#include "engine/evaluate.hpp"
-#include "engine/loans.hpp"
-#include "engine/ops/fail.hpp"
-#include "engine/place.hpp"
+#include "engine/eval/evaluate.hpp"
+#include "engine/graph/fail.hpp"
+#include "engine/graph/loans.hpp"
+#include "engine/graph/place.hpp"
 #include "runtime/cuda/gpu.hpp"
 
 #ifndef DLPACK_MAJOR_VERSION

@@ -6,11 +6,11 @@
 #include <fmt/format.h>
 #include <weft/io.hpp>
 
-#include "engine/evaluate.hpp"
-#include "engine/io/file.hpp"
+#include "engine/eval/evaluate.hpp"
+#include "engine/graph/place.hpp"
+#include "engine/graph/primitives.hpp"
 #include "engine/io/npy_header.hpp"
-#include "engine/place.hpp"
-#include "engine/primitives.hpp"
+#include "runtime/system/file.hpp"
 
 namespace weft {
 namespace io {

@@ -11,7 +11,7 @@
 
 #include <weft/array.hpp>
 
-#include "runtime/buffer.hpp"
+#include "runtime/memory/buffer.hpp"
 
 namespace weft::io {
 

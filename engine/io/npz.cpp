@@ -9,11 +9,11 @@
 #include <fmt/format.h>
 #include <weft/io.hpp>
 
-#include "engine/evaluate.hpp"
-#include "engine/io/file.hpp"
+#include "engine/eval/evaluate.hpp"
 #include "engine/io/libzip.hpp"
 #include "engine/io/npy.hpp"
 #include "engine/io/npy_header.hpp"
+#include "runtime/system/file.hpp"
 
 namespace weft {
 namespace io {

@@ -9,9 +9,9 @@
 
 #include <weft/print.hpp>
 
-#include "engine/evaluate.hpp"
+#include "engine/eval/evaluate.hpp"
 #include "engine/io/float_text.hpp"
-#include "runtime/cpu.hpp"
+#include "runtime/system/cpu.hpp"
 
 namespace weft {
 namespace {

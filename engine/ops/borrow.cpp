@@ -1,12 +1,12 @@
 // Arrays over the caller's memory.
 #include <weft/creation.hpp>
 
-#include "engine/loans.hpp"
-#include "engine/ops/fail.hpp"
-#include "engine/ops/promote.hpp"
-#include "engine/ops/shapes.hpp"
-#include "engine/place.hpp"
-#include "engine/primitives.hpp"
+#include "engine/graph/fail.hpp"
+#include "engine/graph/loans.hpp"
+#include "engine/graph/place.hpp"
+#include "engine/graph/primitives.hpp"
+#include "engine/operands/promote.hpp"
+#include "engine/operands/shapes.hpp"
 
 namespace weft {
 

@@ -8,8 +8,8 @@
 #include <weft/gradients.hpp>
 #include <weft/layout.hpp>
 
+#include "engine/operands/views.hpp"
 #include "engine/ops/exponents.hpp"
-#include "engine/ops/views.hpp"
 
 namespace weft::ops {
 namespace {

@@ -6,13 +6,13 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/ops/shapes.hpp"
-#include "engine/primitives.hpp"
-#include "engine/transforms/watcher.hpp"
+#include "engine/graph/primitives.hpp"
+#include "engine/graph/watcher.hpp"
+#include "engine/operands/shapes.hpp"
 
 namespace weft::ops {
 
-/// With the parameters that each has. engine/transforms/derivatives.cpp has their rules.
+/// With the parameters that each has. engine/transforms/autodiff/derivatives.cpp has their rules.
 enum class Composite : std::uint8_t {
   product,             ///< (axes)
   running_product,     ///< (axis)

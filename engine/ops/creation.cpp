@@ -4,11 +4,11 @@
 #include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
 
-#include "engine/ops/fail.hpp"
-#include "engine/ops/promote.hpp"
-#include "engine/ops/views.hpp"
-#include "engine/place.hpp"
-#include "engine/primitives.hpp"
+#include "engine/graph/fail.hpp"
+#include "engine/graph/place.hpp"
+#include "engine/graph/primitives.hpp"
+#include "engine/operands/promote.hpp"
+#include "engine/operands/views.hpp"
 
 namespace weft {
 

@@ -6,9 +6,9 @@
 
 #include <weft/engine.hpp>
 
-#include "engine/node.hpp"
-#include "engine/ops/access.hpp"
-#include "engine/ops/fail.hpp"
+#include "engine/graph/access.hpp"
+#include "engine/graph/fail.hpp"
+#include "engine/graph/node.hpp"
 #include "runtime/cuda/gpu.hpp"
 
 namespace weft {

@@ -6,8 +6,8 @@
 #include <weft/gradients.hpp>
 #include <weft/layout.hpp>
 
-#include "engine/ops/promote.hpp"
-#include "engine/ops/views.hpp"
+#include "engine/operands/promote.hpp"
+#include "engine/operands/views.hpp"
 
 namespace weft::ops {
 namespace {

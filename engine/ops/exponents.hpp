@@ -2,7 +2,7 @@
 // power of two is exact, and so changes no bit of a result that stays in range anyway.
 #pragma once
 
-#include "engine/ops/shapes.hpp"
+#include "engine/operands/shapes.hpp"
 
 namespace weft::ops {
 

@@ -5,12 +5,12 @@
 #include <weft/indexing.hpp>
 #include <weft/layout.hpp>
 
-#include "engine/ops/fail.hpp"
-#include "engine/ops/promote.hpp"
-#include "engine/ops/subscript.hpp"
+#include "engine/graph/fail.hpp"
+#include "engine/operands/promote.hpp"
+#include "engine/operands/subscript.hpp"
+#include "engine/operands/views.hpp"
 #include "engine/ops/update.hpp"
-#include "engine/ops/views.hpp"
-#include "runtime/cpu.hpp"
+#include "runtime/system/cpu.hpp"
 
 namespace weft {
 

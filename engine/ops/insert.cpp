@@ -3,10 +3,10 @@
 #include <weft/indexing.hpp>
 #include <weft/layout.hpp>
 
-#include "engine/ops/fail.hpp"
-#include "engine/ops/promote.hpp"
-#include "engine/ops/subscript.hpp"
-#include "engine/ops/views.hpp"
+#include "engine/graph/fail.hpp"
+#include "engine/operands/promote.hpp"
+#include "engine/operands/subscript.hpp"
+#include "engine/operands/views.hpp"
 
 namespace weft {
 

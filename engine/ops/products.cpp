@@ -10,13 +10,13 @@
 #include <weft/layout.hpp>
 #include <weft/reductions.hpp>
 
-#include "engine/blas.hpp"
-#include "engine/ops/fail.hpp"
-#include "engine/ops/promote.hpp"
-#include "engine/ops/views.hpp"
-#include "engine/place.hpp"
-#include "runtime/cpu.hpp"
+#include "engine/graph/fail.hpp"
+#include "engine/graph/place.hpp"
+#include "engine/operands/promote.hpp"
+#include "engine/operands/views.hpp"
+#include "engine/routines/blas.hpp"
 #include "runtime/cuda/gpu.hpp"
+#include "runtime/system/cpu.hpp"
 
 namespace weft {
 

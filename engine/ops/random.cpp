@@ -10,9 +10,9 @@
 #include <weft/layout.hpp>
 #include <weft/reductions.hpp>
 
-#include "engine/ops/fail.hpp"
-#include "engine/ops/promote.hpp"
-#include "engine/ops/views.hpp"
+#include "engine/graph/fail.hpp"
+#include "engine/operands/promote.hpp"
+#include "engine/operands/views.hpp"
 
 namespace weft::random {
 

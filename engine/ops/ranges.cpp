@@ -5,11 +5,11 @@
 #include <weft/creation.hpp>
 #include <weft/elementwise.hpp>
 
-#include "engine/ops/fail.hpp"
-#include "engine/ops/promote.hpp"
-#include "engine/ops/shapes.hpp"
-#include "engine/primitives.hpp"
-#include "runtime/cpu.hpp"
+#include "engine/graph/fail.hpp"
+#include "engine/graph/primitives.hpp"
+#include "engine/operands/promote.hpp"
+#include "engine/operands/shapes.hpp"
+#include "runtime/system/cpu.hpp"
 
 namespace weft {
 

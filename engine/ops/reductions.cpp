@@ -4,13 +4,13 @@
 #include <weft/elementwise.hpp>
 #include <weft/reductions.hpp>
 
-#include "engine/ops/combine.hpp"
+#include "engine/graph/fail.hpp"
+#include "engine/graph/primitives.hpp"
+#include "engine/operands/combine.hpp"
+#include "engine/operands/promote.hpp"
+#include "engine/operands/views.hpp"
 #include "engine/ops/composites.hpp"
-#include "engine/ops/fail.hpp"
-#include "engine/ops/promote.hpp"
-#include "engine/ops/views.hpp"
-#include "engine/primitives.hpp"
-#include "runtime/cpu.hpp"
+#include "runtime/system/cpu.hpp"
 
 namespace weft {
 

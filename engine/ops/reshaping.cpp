@@ -3,10 +3,10 @@
 
 #include <weft/layout.hpp>
 
-#include "engine/ops/access.hpp"
-#include "engine/ops/fail.hpp"
-#include "engine/ops/views.hpp"
-#include "engine/primitives.hpp"
+#include "engine/graph/access.hpp"
+#include "engine/graph/fail.hpp"
+#include "engine/graph/primitives.hpp"
+#include "engine/operands/views.hpp"
 
 namespace weft {
 

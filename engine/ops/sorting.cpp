@@ -3,10 +3,10 @@
 #include <weft/layout.hpp>
 #include <weft/reductions.hpp>
 
-#include "engine/ops/fail.hpp"
-#include "engine/ops/promote.hpp"
-#include "engine/ops/views.hpp"
-#include "engine/primitives.hpp"
+#include "engine/graph/fail.hpp"
+#include "engine/graph/primitives.hpp"
+#include "engine/operands/promote.hpp"
+#include "engine/operands/views.hpp"
 
 namespace weft {
 

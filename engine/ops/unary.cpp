@@ -3,10 +3,10 @@
 
 #include <weft/elementwise.hpp>
 
-#include "engine/ops/fail.hpp"
-#include "engine/ops/promote.hpp"
-#include "engine/ops/shapes.hpp"
-#include "engine/primitives.hpp"
+#include "engine/graph/fail.hpp"
+#include "engine/graph/primitives.hpp"
+#include "engine/operands/promote.hpp"
+#include "engine/operands/shapes.hpp"
 
 namespace weft {
 

@@ -3,9 +3,9 @@
 #include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
 
-#include "engine/ops/fail.hpp"
-#include "engine/ops/promote.hpp"
-#include "engine/ops/views.hpp"
+#include "engine/graph/fail.hpp"
+#include "engine/operands/promote.hpp"
+#include "engine/operands/views.hpp"
 
 namespace weft::ops {
 namespace {

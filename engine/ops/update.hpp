@@ -3,8 +3,8 @@
 
 #include <weft/array.hpp>
 
-#include "engine/ops/combine.hpp"
-#include "engine/ops/subscript.hpp"
+#include "engine/operands/combine.hpp"
+#include "engine/operands/subscript.hpp"
 
 namespace weft::ops {
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <shared_mutex>
 
-#include "runtime/cpu.hpp"
 #include "runtime/cuda/driver.hpp"
+#include "runtime/system/cpu.hpp"
 
 namespace weft::runtime::cuda {
 

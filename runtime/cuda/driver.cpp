@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "runtime/cpu.hpp"
+#include "runtime/system/cpu.hpp"
 
 namespace weft::runtime::cuda {
 namespace {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <limits>
 
-#include "runtime/guard_pages.hpp"
+#include "runtime/system/guard_pages.hpp"
 
 namespace weft::runtime::cuda {
 namespace {

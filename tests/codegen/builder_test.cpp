@@ -1,4 +1,4 @@
-#include "codegen/llvm/builder.hpp"
+#include "codegen/llvm/builder/builder.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>

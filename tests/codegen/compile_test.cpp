@@ -6,7 +6,7 @@
 #include <doctest/doctest.h>
 #include <weft/error.hpp>
 
-#include "codegen/llvm/half.hpp"
+#include "codegen/llvm/builder/half.hpp"
 #include "codegen/llvm/link.hpp"
 #include "tests/codegen/harness.hpp"
 

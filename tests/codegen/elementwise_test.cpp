@@ -1,4 +1,4 @@
-#include "codegen/llvm/elementwise.hpp"
+#include "codegen/llvm/math/elementwise.hpp"
 
 #include <algorithm>
 #include <array>

@@ -5,8 +5,8 @@
 
 #include "codegen/cpu/math_library.hpp"
 #include "codegen/llvm/compile.hpp"
-#include "codegen/llvm/elementwise.hpp"
-#include "runtime/cpu.hpp"
+#include "codegen/llvm/math/elementwise.hpp"
+#include "runtime/system/cpu.hpp"
 
 namespace weft::test {
 namespace {

@@ -7,9 +7,9 @@
 #include <span>
 #include <vector>
 
-#include "codegen/llvm/builder.hpp"
-#include "ir/ops.hpp"
-#include "runtime/code.hpp"
+#include "codegen/llvm/builder/builder.hpp"
+#include "ir/graph/ops.hpp"
+#include "runtime/system/code.hpp"
 
 namespace weft::test {
 

@@ -6,7 +6,7 @@
 #include <functional>
 #include <random>
 
-#include "ir/kernel_builder.hpp"
+#include "ir/kernel/builder.hpp"
 
 namespace weft::ir {
 namespace {

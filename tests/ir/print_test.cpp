@@ -1,4 +1,4 @@
-#include "ir/print.hpp"
+#include "ir/kernel/print.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,7 +1,7 @@
 // A small graph and a small kernel, both well formed.
 #pragma once
 
-#include "ir/kernel.hpp"
+#include "ir/kernel/kernel.hpp"
 
 namespace weft::ir {
 

@@ -1,4 +1,4 @@
-#include "ir/verify.hpp"
+#include "ir/kernel/verify.hpp"
 
 #include <doctest/doctest.h>
 

@@ -5,7 +5,7 @@
 
 #include <weft/weft.hpp>
 
-#include "engine/primitives.hpp"
+#include "engine/graph/primitives.hpp"
 
 namespace weft::test {
 namespace {

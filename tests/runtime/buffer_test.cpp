@@ -1,4 +1,4 @@
-#include "runtime/buffer.hpp"
+#include "runtime/memory/buffer.hpp"
 
 #include <sys/resource.h>
 
@@ -14,7 +14,7 @@
 #include <doctest/doctest.h>
 #include <weft/error.hpp>
 
-#include "runtime/counters.hpp"
+#include "runtime/system/counters.hpp"
 #include "tests/child_process.hpp"
 
 namespace weft::runtime {

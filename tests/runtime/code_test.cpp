@@ -1,4 +1,4 @@
-#include "runtime/code.hpp"
+#include "runtime/system/code.hpp"
 
 #include <array>
 #include <cstdint>

@@ -1,4 +1,4 @@
-#include "runtime/cpu.hpp"
+#include "runtime/system/cpu.hpp"
 
 #include <sched.h>
 
@@ -6,7 +6,7 @@
 
 #include <doctest/doctest.h>
 
-#include "runtime/cgroup.hpp"
+#include "runtime/system/cgroup.hpp"
 #include "tests/child_process.hpp"
 #include "tests/scratch_folder.hpp"
 

@@ -1,4 +1,4 @@
-#include "runtime/guard_pages.hpp"
+#include "runtime/system/guard_pages.hpp"
 
 #include <csignal>
 

@@ -1,4 +1,4 @@
-#include "runtime/settings.hpp"
+#include "runtime/system/settings.hpp"
 
 #include <map>
 #include <string>

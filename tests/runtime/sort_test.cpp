@@ -1,4 +1,4 @@
-#include "runtime/sort.hpp"
+#include "runtime/routines/sort.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -10,8 +10,8 @@
 
 #include <doctest/doctest.h>
 
-#include "runtime/buffer.hpp"
-#include "runtime/vector_sort.hpp"
+#include "runtime/memory/buffer.hpp"
+#include "runtime/routines/vector_sort.hpp"
 
 namespace weft::runtime {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/thread_pool.hpp"
+#include "runtime/threads/thread_pool.hpp"
 
 #include <array>
 #include <atomic>
@@ -11,7 +11,7 @@
 #include <doctest/doctest.h>
 #include <weft/error.hpp>
 
-#include "runtime/cpu.hpp"
+#include "runtime/system/cpu.hpp"
 #include "tests/child_process.hpp"
 
 namespace weft::runtime {

@@ -39,7 +39,7 @@ elseif(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address" AND CMAKE_CXX_COMPILER_ID ST
   endforeach()
   target_sources(fuzz_npy_header PRIVATE
     ${PROJECT_SOURCE_DIR}/engine/io/npy_header.cpp ${PROJECT_SOURCE_DIR}/engine/io/npy_dtype.cpp
-    ${PROJECT_SOURCE_DIR}/ir/shape.cpp)
+    ${PROJECT_SOURCE_DIR}/ir/graph/shape.cpp)
 
 else()
   # Never built. It gives clang-tidy and editors the flags for these sources.

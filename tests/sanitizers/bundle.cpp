@@ -1,5 +1,5 @@
 // For libFuzzer. Any bytes are an IOError, or a bundle that can be written and read again.
-#include "runtime/bundle.hpp"
+#include "runtime/cache/bundle.hpp"
 
 #include <cstdlib>
 #include <cstring>

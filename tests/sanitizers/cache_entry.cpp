@@ -2,7 +2,7 @@
 // can be stored again.
 #include <cstdlib>
 
-#include "runtime/disk_cache.hpp"
+#include "runtime/cache/disk_cache.hpp"
 #include "tests/scratch_folder.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)

@@ -14,7 +14,7 @@ endfunction()
 
 weft_stand_in(weft_simulator cuda 1 driver.cpp driver_graphs.cpp driver_kernels.cpp
   driver_memory.cpp fiber.cpp grid.cpp machine.cpp memory.cpp module.cpp
-  ${PROJECT_SOURCE_DIR}/runtime/digest.cpp)
+  ${PROJECT_SOURCE_DIR}/runtime/cache/digest.cpp)
 if(EXISTS ${WEFT_CUDA_INCLUDE_DIR}/cublas_v2.h)
   target_sources(weft_simulator PRIVATE cublas.cpp)
 endif()

@@ -13,7 +13,7 @@
 
 #include <fmt/format.h>
 
-#include "runtime/cpu.hpp"
+#include "runtime/system/cpu.hpp"
 #include "tests/simulator/fault.hpp"
 #include "tests/simulator/fiber.hpp"
 #include "tests/simulator/machine.hpp"

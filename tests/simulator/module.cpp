@@ -16,7 +16,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "runtime/digest.hpp"
+#include "runtime/cache/digest.hpp"
 #include "tests/simulator/fault.hpp"
 
 namespace weft_simulator {

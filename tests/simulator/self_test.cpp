@@ -11,8 +11,8 @@
 
 #include <weft/error.hpp>
 
-#include "runtime/buffer.hpp"
 #include "runtime/cuda/nvrtc.hpp"
+#include "runtime/memory/buffer.hpp"
 #include "tests/child_process.hpp"
 
 // The linker sends the runtime's calls here, so that a test can hide a library from it.

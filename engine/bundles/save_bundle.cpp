@@ -1,0 +1,131 @@
+#include "engine/bundles/save_bundle.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <unordered_set>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <weft/engine.hpp>
+
+#include "codegen/build_hash.hpp"
+#include "engine/backend/cpu/kernels.hpp"
+#include "engine/backend/cuda/kernels.hpp"
+#include "ir/kernel/print.hpp"
+#include "ir/plan/precompile.hpp"
+#include "runtime/cuda/nvrtc.hpp"
+#include "runtime/system/cpu.hpp"
+#include "runtime/system/file.hpp"
+
+namespace weft::engine {
+namespace {
+
+codegen::Target parse_cpu(const std::string& name) {
+  if (name == "native") return native_target();
+  for (int level = 2; level <= 4; ++level) {
+    if (name == name_of(codegen::Target{level})) return {level};
+  }
+  throw ValueError(
+      fmt::format("save_bundle: '{}' is not a target; the targets are native, x86-64-v2, "
+                  "x86-64-v3, x86-64-v4, and GPUs such as sm_90",
+                  name));
+}
+
+std::optional<int> parse_gpu(std::string_view name) {
+  if (!name.starts_with("sm_")) return {};
+  int architecture = 0;
+  const auto [end, error] = std::from_chars(name.begin() + 3, name.end(), architecture);
+  return error == std::errc{} && end == name.end() ? std::optional(architecture) : std::nullopt;
+}
+
+runtime::cuda::NvrtcVersion nvrtc() try {
+  return runtime::cuda::newest_nvrtc();
+} catch (const DeviceError& error) {
+  throw CompileError(fmt::format("save_bundle: {}", error.what()));
+}
+
+/// The latest architecture that NVRTC knows whose cubins run on this one.
+GpuTarget target_for(int architecture) {
+  const auto [major, minor, known] = nvrtc();
+  for (int older = architecture; older >= runtime::cuda::oldest_architecture; --older) {
+    if (!runtime::cuda::cubin_runs_on(older, architecture)) continue;
+    if (std::ranges::count(known, older) > 0) return {older, major};
+  }
+  throw ValueError(
+      fmt::format("save_bundle: NVRTC {}.{} does not compile for sm_{}, only for sm_{}", major,
+                  minor, architecture, fmt::join(known, ", sm_")));
+}
+
+std::vector<ir::Kernel> distinct_kernels(std::span<const ir::Graph> graphs) {
+  std::vector<ir::Kernel> kernels;
+  std::unordered_set<runtime::Digest> seen;
+  for (const ir::Graph& graph : graphs) {
+    for (ir::Kernel& kernel : ir::foresee(graph)) {
+      const bool is_new = seen.insert(runtime::Digest::of(ir::print(kernel))).second;
+      if (is_new) kernels.push_back(std::move(kernel));
+    }
+  }
+  return kernels;
+}
+
+/// A GPU's sorts are generated too, though not for any one size.
+std::vector<ir::Step> gpu_steps(std::span<const ir::Kernel> kernels,
+                                std::span<const ir::Graph> graphs) {
+  std::vector<ir::Step> steps;
+  for (const ir::Kernel& kernel : kernels) steps.push_back({kernel});
+  for (const ir::Graph& graph : graphs) {
+    for (const ir::Node& node : graph.nodes) {
+      if (node.kind != ir::Primitive::sort) continue;
+      steps.push_back({ir::Sort{graph[node.operands[0]].dtype, 1, 1, node.attributes[0] != 0}});
+    }
+  }
+  return steps;
+}
+
+}  // namespace
+
+Targets parse_targets(const std::vector<std::string>& names) {
+  if (names.empty()) throw ValueError("save_bundle: no target is named");
+  Targets targets;
+  for (const std::string& name : names) {
+    targets.native = targets.native || name == "native";
+    if (const std::optional<int> architecture = parse_gpu(name)) {
+      targets.gpus.insert(target_for(*architecture));
+    } else if (const codegen::Target cpu = parse_cpu(name);
+               !std::ranges::count(targets.cpus, cpu)) {
+      targets.cpus.push_back(cpu);
+    }
+  }
+  return targets;
+}
+
+std::size_t write_bundle(const std::filesystem::path& path, const Recorded& recorded,
+                         Targets targets) {
+  const runtime::FloatMode mode;
+  for (const int architecture : recorded.architectures) {
+    if (targets.native) targets.gpus.insert(target_for(architecture));
+  }
+  return io::naming_errors("save_bundle", path, [&] {
+    io::DraftFile file(path);
+    const std::vector<ir::Kernel> kernels = distinct_kernels(recorded.graphs);
+    runtime::Bundle bundle{std::string(codegen::build_hash), {}};
+    for (const codegen::Target cpu : targets.cpus)
+      bundle.targets[name_of(cpu)] = cpu_images(kernels, cpu);
+    for (const GpuTarget gpu : targets.gpus)
+      bundle.targets[name_of(gpu)] = cuda_images(gpu_steps(kernels, recorded.graphs), gpu);
+    file.write(runtime::serialise(bundle));
+    file.commit();
+    std::size_t count = 0;
+    for (const auto& [name, images] : bundle.targets) count += images.size();
+    return count;
+  });
+}
+
+}  // namespace weft::engine
+
+void weft::cache::save_bundle(const std::filesystem::path& path,
+                              const std::vector<std::string>& targets) {
+  engine::write_bundle(path, engine::recorded_graphs(), engine::parse_targets(targets));
+}

@@ -1,0 +1,29 @@
+// Compiles recorded graphs into a bundle.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/backend/loaded_bundles.hpp"
+#include "engine/bundles/recording.hpp"
+
+namespace weft::engine {
+
+struct Targets {
+  std::vector<codegen::Target> cpus;
+  std::set<GpuTarget> gpus;
+  bool native = false;  ///< so also the GPUs that the graphs ran on
+};
+
+/// The distinct targets that the names stand for. Throws a ValueError, or a CompileError for a GPU
+/// where there is no NVRTC.
+Targets parse_targets(const std::vector<std::string>& names);
+
+/// Gives the number of kernels written.
+std::size_t write_bundle(const std::filesystem::path& path, const Recorded& recorded,
+                         Targets targets);
+
+}  // namespace weft::engine

@@ -1,0 +1,95 @@
+#include "engine/eval/index_error.hpp"
+
+#include <algorithm>
+#include <new>
+
+#include <fmt/format.h>
+
+#include "engine/eval/pending_checks.hpp"
+
+namespace weft::engine {
+namespace {
+
+template <class Kind>
+Failure failure_with(const std::string& message) {
+  return std::make_shared<Verdict>(Verdict{std::make_exception_ptr(Kind(message))});
+}
+
+// Made while there is memory, and never freed, since the host may evaluate as it exits.
+const Failure& terse_failure = *new Failure(
+    failure_with<IndexError>("an index is out of range, and there was no memory to say which"));
+const Failure& terse_loss =
+    *new Failure(failure_with<DeviceError>("this array was lost in an update that failed"));
+
+Failure failure_of(std::uint64_t index, bool is_signed, const primitive::CheckSite& site) try {
+  return failure_with<IndexError>(describe_bad_index(index, is_signed, site));
+} catch (const std::bad_alloc&) {
+  return terse_failure;
+}
+
+}  // namespace
+
+Failure lost_to(const std::exception& error) noexcept try {
+  const std::string message =
+      fmt::format("this array was lost in an update that failed: {}", error.what());
+  const bool is_index = dynamic_cast<const IndexError*>(&error) != nullptr;
+  return is_index ? failure_with<IndexError>(message) : failure_with<DeviceError>(message);
+} catch (const std::bad_alloc&) {
+  return terse_loss;
+}
+
+Failure await(const Failure& failure) {
+  return failure && failure->findings ? failure->findings->await(failure->result) : failure;
+}
+
+void raise(const Failure& failure) {
+  if (const Failure known = await(failure)) std::rethrow_exception(known->error);
+}
+
+void await(Inherited& inherited) {
+  for (auto& [id, failure] : inherited) failure = await(failure);
+  std::erase_if(inherited, [](const auto& entry) { return entry.second == nullptr; });
+}
+
+void trace_failures(const ir::Plan& plan, std::span<const std::uint64_t> checks, const Sites& sites,
+                    const Inherited& inherited, std::pmr::vector<Failure>& by_node) noexcept {
+  const auto failed = [](std::uint64_t index) { return index != 0; };
+  if (inherited.empty() && std::ranges::none_of(checks, failed)) return;
+  by_node.resize(plan.given.size());
+  for (const auto& [id, failure] : inherited) by_node[id] = failure;
+  for (const auto& [id, site] : sites) {
+    const std::uint64_t index = checks[plan.check_of[id]];
+    const bool is_signed = ir::is_signed(plan.given[plan.given[id].operands[0]].dtype);
+    if (failed(index)) by_node[id] = failure_of(index, is_signed, site);
+  }
+  for (ir::NodeId id = 0; id < plan.given.size(); ++id) {
+    const std::vector<ir::NodeId>& operands = plan.given[id].operands;
+    const auto cause =
+        std::ranges::find_if(operands, [&](ir::NodeId x) { return by_node[x] != nullptr; });
+    if (cause != operands.end()) by_node[id] = by_node[*cause];
+  }
+}
+
+}  // namespace weft::engine
+
+namespace weft {
+
+std::string engine::describe_bad_index(std::uint64_t bits, bool is_signed,
+                                       const primitive::CheckSite& site) {
+  const std::string index =
+      is_signed ? std::to_string(static_cast<std::int64_t>(bits)) : std::to_string(bits);
+  std::string text = fmt::format("{}: index {} is out of range for axis {} of size {}",
+                                 site.operation, index, site.axis, site.extent);
+  if (site.file != nullptr) text += fmt::format(" (called at {}:{})", site.file, site.line);
+  return text;
+}
+
+void primitive::raise_index_error(std::int64_t index, const CheckSite& site) {
+  throw IndexError(engine::describe_bad_index(static_cast<std::uint64_t>(index), true, site));
+}
+
+void primitive::raise_index_error(std::uint64_t index, const CheckSite& site) {
+  throw IndexError(engine::describe_bad_index(index, false, site));
+}
+
+}  // namespace weft

@@ -1,0 +1,49 @@
+// What a run on a GPU found wrong with its indices, which is read only when someone asks.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "engine/eval/index_error.hpp"
+#include "runtime/cuda/gpu.hpp"
+
+namespace weft::engine {
+
+/// The results of the run keep it, and it keeps the findings of the runs that made its inputs.
+class Findings : public std::enable_shared_from_this<Findings> {
+ public:
+  /// For a run that is about to be queued. Null if nothing can be wrong with its results.
+  static std::shared_ptr<Findings> open(std::shared_ptr<const ir::Plan> plan, int device,
+                                        const Sites& sites, const Inherited& inherited);
+
+  /// Where the run is to send its checks. Null if it has none.
+  runtime::cuda::Mailbox* mailbox() const { return evidence_->mailbox.get(); }
+
+  /// What one of the plan's results is to keep.
+  Failure failure_of(std::size_t result) noexcept;
+
+  /// Waits for the run, and gives what is really wrong with one of its results.
+  Failure await(std::size_t result);
+
+ private:
+  struct Evidence {
+    std::shared_ptr<const ir::Plan> plan;
+    Sites sites;
+    Inherited inherited{};
+    std::unique_ptr<runtime::cuda::Mailbox> mailbox{};
+  };
+
+  void weigh();
+
+  std::mutex mutex_;
+  std::optional<Evidence> evidence_;  ///< until it has been weighed
+  std::vector<Verdict> promised_;     ///< for each result
+  std::vector<Failure> found_;        ///< likewise
+  /// The longest chain of unread runs that ends in this one; 0 once it has been read.
+  std::atomic<int> backlog_ = 0;
+};
+
+}  // namespace weft::engine

@@ -1,0 +1,126 @@
+// A node of the pending graph: what an Array refers to.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weft/array.hpp>
+
+#include "engine/graph/place.hpp"
+#include "engine/graph/primitives.hpp"
+#include "ir/graph/primitive.hpp"
+#include "runtime/memory/buffer.hpp"
+
+namespace weft::engine {
+
+class Loan;
+struct Verdict;
+/// The IndexError that belongs to an array, if there is one. See engine/eval/index_error.hpp.
+using Failure = std::shared_ptr<const Verdict>;
+
+}  // namespace weft::engine
+
+namespace weft::detail {
+
+class Watcher;
+using Watchers = std::vector<std::shared_ptr<Watcher>>;
+
+/// Counted references to a node's operands, which `release` drops.
+class Operands {
+ public:
+  Operands() = default;
+  explicit Operands(std::size_t count);
+
+  std::span<Node*> all() { return {spill_.empty() ? inline_.data() : spill_.data(), count_}; }
+
+ private:
+  std::array<Node*, 3> inline_{};
+  std::size_t count_ = 0;
+  std::vector<Node*> spill_;
+};
+
+/// Once evaluated, a node is an input: it has a buffer and no operands. That change is made under
+/// the graph's lock, so anything but the shape, the dtype and the atomics is read under it too, or
+/// after seeing `evaluated`.
+struct Node {
+  Node(ir::Primitive kind, DType dtype, const Shape& shape, std::int64_t size)
+      : kind(kind), dtype(dtype), size(size), shape(shape) {}
+
+  /// Nodes come from a small pool for each thread.
+  static void* operator new(std::size_t bytes);
+  static void operator delete(void* memory) noexcept;
+
+  std::int64_t bytes() const { return size * itemsize(dtype); }
+
+  std::atomic<std::uint32_t> references = 1;
+  std::atomic<bool> evaluated = false;
+  ir::Primitive kind;
+  const DType dtype;
+  ir::Op op = ir::Op::cast;
+  ir::Combine combine = ir::Combine::add;
+  bool repeated = false;  ///< see ir::Standing
+  bool weak = false;      ///< see engine/operands/numbers.hpp
+  /// Set as it is made. Its buffer is there too, unless it is empty or may be `anywhere`.
+  std::int8_t place = engine::anywhere;
+  std::uint32_t claim = 0;  ///< not 0 while some thread is computing it
+
+  // Estimates, for early evaluation.
+  std::atomic<std::int32_t> depth = 0;
+  std::atomic<std::int64_t> pinned = 0;     ///< bytes under it; shared ones count many times
+  std::atomic<std::int64_t> footprint = 0;  ///< see ir::modest
+
+  // Scratch for one walk at a time, and for `release`.
+  std::int32_t position = 0;
+  union {
+    std::uint64_t walk = 0;
+    Node* next_dead;
+  };
+
+  const std::int64_t size;
+  const Shape shape;
+  Operands operands;
+  std::vector<std::int64_t> attributes;
+  std::uint64_t bits = 0;                      ///< of a number
+  std::unique_ptr<primitive::CheckSite> site;  ///< of a check
+  std::shared_ptr<const Watchers> watchers;    ///< set as it is made; null outside transforms
+  std::shared_ptr<engine::Loan> loan;  ///< of what `borrow` gives, which `eval` leaves as it is
+
+  std::shared_ptr<runtime::Buffer> buffer;
+  engine::Failure failure;
+};
+
+/// The way between an Array and its node.
+struct Handle {
+  static Node& node(const Array& x) { return x.node_ != nullptr ? *x.node_ : empty_node(); }
+  /// Takes over one reference.
+  static Array adopt(Node* node) {
+    Array x;
+    x.node_ = node;
+    return x;
+  }
+  static Array to(Node& node) { return adopt(retain(node)); }
+
+  /// Gives up the array's reference, which spares two atomic writes.
+  static Node* take(Array x) {
+    return x.node_ != nullptr ? std::exchange(x.node_, nullptr) : retain(empty_node());
+  }
+  static Node* retain(Node& node) {
+    node.references.fetch_add(1, std::memory_order_relaxed);
+    return &node;
+  }
+
+  /// Stands behind a default or moved-from array.
+  static Node& empty_node();
+};
+
+/// Turns the node into an input. The caller releases the operands that it gives back.
+Operands settle(Node& node, std::shared_ptr<runtime::Buffer> buffer,
+                engine::Failure failure) noexcept;
+
+}  // namespace weft::detail

@@ -1,0 +1,58 @@
+// How a transform learns what is made from its arrays.
+//
+// A node lists the transforms that watch it, and passes them on to the nodes made from it. So
+// transforms nest without confusing their variables, a function may work on several threads, and
+// outside a transform the cost is one test for each operand.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "engine/graph/node.hpp"
+
+namespace weft::detail {
+
+class Watcher {
+ public:
+  explicit Watcher(bool traces) : traces_(traces) {}
+  virtual ~Watcher() = default;
+
+  /// Hears of a new node with an operand that it watches, and says whether to watch it too.
+  virtual bool follow(Node& node) = 0;
+
+  /// Whether its arrays stand for arguments yet to come, and have no values.
+  bool traces() const { return traces_; }
+  bool is_open() const { return open_; }
+  void close() { open_ = false; }
+
+ private:
+  const bool traces_;
+  std::atomic<bool> open_ = true;
+};
+
+}  // namespace weft::detail
+
+namespace weft::transforms {
+
+using detail::Handle;
+using detail::Node;
+using detail::Watcher;
+
+/// Adds a watcher to a node that has only just been made.
+void watch(Node& node, std::shared_ptr<Watcher> watcher);
+
+/// Tells the watchers of a new node's operands about it.
+void announce(Node& node);
+
+bool is_watched_by(const Node& node, const Watcher& watcher);
+
+/// Whether some transform, other than `except`, needs to hear what is made from the node.
+bool is_watched(const Node& node, const Watcher* except = nullptr);
+
+bool is_traced(const Node& node);
+
+/// Raises a TraceError if the node is traced.
+void require_value(const Node& node);
+
+}  // namespace weft::transforms

@@ -1,0 +1,113 @@
+#include "engine/operands/promote.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <weft/elementwise.hpp>
+
+#include "engine/graph/fail.hpp"
+#include "engine/graph/place.hpp"
+#include "engine/graph/primitives.hpp"
+
+namespace weft::ops {
+namespace {
+
+enum class Kind : std::uint8_t { boolean, integer, real };
+
+Kind kind_of(DType dtype) {
+  if (is_float(dtype)) return Kind::real;
+  return dtype == bool_ ? Kind::boolean : Kind::integer;
+}
+
+DType wider(DType a, DType b) { return itemsize(a) >= itemsize(b) ? a : b; }
+
+/// The smallest dtype that has negative values and holds those of an unsigned one.
+DType signed_for(DType dtype) {
+  switch (dtype) {
+    case uint8: return int16;
+    case uint16: return int32;
+    case uint32: return int64;
+    default: return float64;
+  }
+}
+
+}  // namespace
+
+DType float_for(DType dtype) {
+  if (is_float(dtype)) return dtype;
+  if (itemsize(dtype) == 1) return float16;
+  return itemsize(dtype) == 2 ? float32 : float64;
+}
+
+DType promote(DType a, DType b) {
+  if (a == b) return a;
+  if (kind_of(a) < kind_of(b)) std::swap(a, b);
+  if (b == bool_) return a;
+  if (is_half(a) && is_half(b)) return float32;
+  if (is_float(a)) return wider(a, float_for(b));
+  if (is_signed(a) == is_signed(b)) return wider(a, b);
+  return is_signed(a) ? wider(signed_for(b), a) : wider(signed_for(a), b);
+}
+
+DType promote(std::span<const DType> dtypes) {
+  // Promotion is not associative: int8, uint8 and float16 give float16 only if the float is first.
+  DType result = *std::ranges::max_element(dtypes, {}, kind_of);
+  for (const DType dtype : dtypes) result = promote(result, dtype);
+  return result;
+}
+
+DType promote_weak(DType array, DType number) {
+  if (kind_of(number) <= kind_of(array)) return array;
+  return is_float(number) ? float64 : int64;
+}
+
+bool casts_in_kind(DType from, DType to) {
+  return kind_of(from) <= kind_of(to) && !(is_signed(from) && is_unsigned(to));
+}
+
+DType result_type(const Operand& a, const Operand& b) {
+  const DType first = dtype_of(a);
+  const DType second = dtype_of(b);
+  if (!is_weak(b)) return is_weak(a) ? promote_weak(second, first) : promote(first, second);
+  return promote_weak(is_weak(a) ? promote_weak(bool_, first) : first, second);
+}
+
+void require_fit(const char* operation, Number number, DType dtype) {
+  if (!fits(number, dtype)) {
+    fail<DTypeError>(operation, "the number {} does not fit {}", to_string(number), dtype);
+  }
+}
+
+bool is_fitting_number(const Operand& operand, DType dtype) {
+  return holds(operand, [dtype](Number number) { return fits(number, dtype); });
+}
+
+Array to_array(const char* operation, Operand&& operand, DType dtype) {
+  if (is_weak(operand)) {
+    if (is_integer(dtype) && !is_fitting_number(operand, dtype))
+      require_fit(operation, peek(operand), dtype);
+    return converted(operand, dtype);
+  }
+  Array array = detail::Access::take_array(std::move(operand));
+  if (array.dtype() == dtype) return array;
+  return astype(array, dtype);
+}
+
+Array constant(Number number, DType dtype, const Shape& shape) {
+  return primitive::number(to_bits(number, dtype), dtype, shape);
+}
+
+Array constant_beside(const Array& x, Number number, DType dtype, const Shape& shape) {
+  return primitive::placed(constant(number, dtype, shape), engine::place_of(x));
+}
+
+Array on_default_device(Array x) {
+  return primitive::placed(std::move(x), engine::default_place());
+}
+
+Array saturate_to_int64(const Array& integers) {
+  if (integers.dtype() != uint64) return astype(integers, int64);
+  return astype(minimum(integers, std::numeric_limits<std::int64_t>::max()), int64);
+}
+
+}  // namespace weft::ops

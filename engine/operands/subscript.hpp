@@ -1,0 +1,55 @@
+// From what stands between NumPy's square brackets to the positions that it names.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include <weft/array.hpp>
+
+#include "engine/graph/primitives.hpp"
+
+namespace weft::ops {
+
+/// The call that an error belongs to.
+struct Caller {
+  const char* operation;
+  detail::CallSite site;
+
+  primitive::CheckSite on_axis(int axis, std::int64_t extent) const {
+    return {operation, axis, extent, site.file, site.line};
+  }
+};
+
+/// Some elements of an array, in the form that `primitive::gather` and `scatter` take.
+struct Elements {
+  Arrays positions;            ///< one for each axis of the array, all in range
+  Shape shape;                 ///< of the elements, to which the other members broadcast
+  std::optional<Array> valid;  ///< false where an index was dropped
+  bool distinct = false;       ///< whether it is known that no position repeats
+};
+
+/// Waits for the length of any mask.
+Elements locate(const Caller& caller, const Array& x, std::span<const Index> indices,
+                Bounds bounds = Bounds::raise);
+
+/// `x[indices]`.
+Array read(const Caller& caller, const Array& x, std::span<const Index> indices,
+           Bounds bounds = Bounds::raise);
+
+/// A subscript that is one mask among whole axes.
+struct LoneMask {
+  Array mask;    ///< broadcasts to the array's shape
+  Shape behind;  ///< the extents of the axes after the mask's
+};
+
+std::optional<LoneMask> lone_mask(const char* operation, const Array& x,
+                                  std::span<const Index> indices);
+
+/// Raises a DTypeError for any other dtype.
+void require_integers(const char* operation, const char* what, const Array& indices);
+
+/// An index that is known at the call, treated as `primitive::check` would treat it.
+std::int64_t check_now(detail::Number index, std::int64_t wrap, std::int64_t limit,
+                       const primitive::CheckSite& site);
+
+}  // namespace weft::ops

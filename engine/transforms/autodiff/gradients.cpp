@@ -1,0 +1,164 @@
+// The gradient transforms: checking their arguments, and running a function under a tape.
+#include <weft/gradients.hpp>
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include <weft/creation.hpp>
+#include <weft/elementwise.hpp>
+
+#include "engine/graph/fail.hpp"
+#include "engine/graph/watcher.hpp"
+#include "engine/operands/promote.hpp"
+#include "engine/operands/shapes.hpp"
+#include "engine/transforms/autodiff/tape.hpp"
+
+namespace weft {
+
+using namespace ops;
+using transforms::Tape;
+
+namespace {
+
+/// `what` names the array in an error, and may use `numbers`.
+template <class... Numbers>
+Array variable(const char* name, Tape& tape, const Array& x, const char* what, Numbers... numbers) {
+  if (!is_float(x.dtype())) {
+    fail<DTypeError>(name, "{} is {}, but only floats can be differentiated; use astype",
+                     fmt::format(fmt::runtime(what), numbers...), x.dtype());
+  }
+  return tape.variable(x);
+}
+
+Arrays variables(const char* name, Tape& tape, const Arrays& inputs) {
+  Arrays result;
+  for (const Array& x : inputs)
+    result.push_back(variable(name, tape, x, "input {}", result.size()));
+  return result;
+}
+
+/// Tangents or cotangents must match the arrays that they belong to one by one.
+void check_directions(const char* name, const char* direction, const Arrays& directions,
+                      const char* owner, const Arrays& owners) {
+  if (directions.size() != owners.size()) {
+    fail<ValueError>(name, "the number of {}s is {}, but that of {}s is {}", direction,
+                     directions.size(), owner, owners.size());
+  }
+  for (std::size_t k = 0; k < owners.size(); ++k) {
+    if (shape_of(directions[k]) != shape_of(owners[k])) {
+      fail<ShapeError>(name, "{0} {1} has shape {2}, but {3} {1} has shape {4}", direction, k,
+                       shape_of(directions[k]), owner, shape_of(owners[k]));
+    }
+    if (is_float(owners[k].dtype()) && !is_float(directions[k].dtype())) {
+      fail<DTypeError>(name, "{0} {1} is {2}, but {3} {1} is {4}; use astype", direction, k,
+                       directions[k].dtype(), owner, owners[k].dtype());
+    }
+  }
+}
+
+}  // namespace
+
+namespace detail {
+
+struct Differentiation::State {
+  /// Moves on to the next argument, and gives the list for its variables if it is to have any.
+  Arrays* next_argument() {
+    const auto chosen = std::ranges::find(argnums, ++argument, &Int::value);
+    return chosen == argnums.end() ? nullptr : &variables[chosen - argnums.begin()];
+  }
+
+  const char* name;
+  const std::vector<Int>& argnums;
+  std::vector<Arrays> variables;  ///< for each of `argnums`
+  std::int64_t argument = -1;
+  Tape tape{};
+};
+
+Differentiation::Differentiation(const char* name, const std::vector<Int>& argnums,
+                                 std::size_t arguments)
+    : state_(new State{name, argnums, std::vector<Arrays>(argnums.size())}) {
+  for (const std::int64_t number : argnums) {
+    if (number < 0 || std::cmp_greater_equal(number, arguments)) {
+      fail<ValueError>(name, "argnums names argument {}, but the call has arguments 0 to {}",
+                       number, arguments - 1);
+    }
+    if (std::ranges::count(argnums, number, &Int::value) > 1) {
+      fail<ValueError>(name, "argnums names argument {} twice", number);
+    }
+  }
+}
+
+Differentiation::~Differentiation() = default;
+
+Array Differentiation::pass(const Array& argument) {
+  Arrays* chosen = state_->next_argument();
+  if (chosen == nullptr) return argument;
+  return chosen->emplace_back(
+      variable(state_->name, state_->tape, argument, "argument {}", state_->argument));
+}
+
+Arrays Differentiation::pass(const Arrays& argument) {
+  Arrays* chosen = state_->next_argument();
+  if (chosen == nullptr) return argument;
+  for (const Array& x : argument) {
+    chosen->push_back(variable(state_->name, state_->tape, x, "array {} of argument {}",
+                               chosen->size(), state_->argument));
+  }
+  return *chosen;
+}
+
+void Differentiation::pass_other() {
+  if (state_->next_argument() != nullptr) {
+    fail<DTypeError>(state_->name, "argument {} must be an Array or Arrays to be differentiated",
+                     state_->argument);
+  }
+}
+
+Arrays Differentiation::gradients(const Array& loss) {
+  if (loss.size() != 1) {
+    fail<ShapeError>(state_->name,
+                     "the function's result must have one element, but has shape {}; sum it, or "
+                     "use vjp",
+                     shape_of(loss));
+  }
+  if (!is_float(loss.dtype())) {
+    fail<DTypeError>(state_->name, "the function's result must be a float, not {}", loss.dtype());
+  }
+  Arrays all;
+  for (const Arrays& some : state_->variables) all.insert(all.end(), some.begin(), some.end());
+  return state_->tape.pull_back({&loss, 1}, std::array{ones_like(loss)}, all);
+}
+
+std::pair<Arrays, Arrays> reverse_mode(const Function& f, const Arrays& inputs,
+                                       const Arrays& cotangents) {
+  Tape tape;
+  const Arrays x = variables("vjp", tape, inputs);
+  Arrays outputs = f(x);
+  check_directions("vjp", "cotangent", cotangents, "output", outputs);
+  Arrays derivatives = tape.pull_back(outputs, cotangents, x);
+  return {std::move(outputs), std::move(derivatives)};
+}
+
+// The backward pass is a linear function of the cotangents, whose own backward pass is its
+// transpose: forward mode. The cotangents that it starts from drop out of the result.
+std::pair<Arrays, Arrays> forward_mode(const Function& f, const Arrays& inputs,
+                                       const Arrays& tangents) {
+  Tape tape, transposed;
+  const Arrays x = variables("jvp", tape, inputs);
+  check_directions("jvp", "tangent", tangents, "input", inputs);
+  Arrays outputs = f(x);
+  Arrays cotangents;
+  for (const Array& y : outputs) cotangents.push_back(transposed.variable(zeros_like(y)));
+  const Arrays backward = tape.pull_back(outputs, cotangents, x);
+  return {std::move(outputs), transposed.pull_back(backward, tangents, cotangents)};
+}
+
+}  // namespace detail
+
+Array stop_gradient(const Array& x) {
+  return transforms::is_watched(detail::Handle::node(x)) ? primitive::stop_gradient(x)
+                                                         : primitive::same(x);
+}
+
+}  // namespace weft

@@ -1,0 +1,40 @@
+// Judges a lowered kernel: which of the nodes that it fused should have been stored.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ir/fusion/cut.hpp"
+#include "ir/fusion/lower.hpp"
+
+namespace weft::ir {
+
+struct Objection {
+  NodeId node;
+  Cut reason;
+};
+
+struct Audit {
+  std::vector<Objection> objections;
+  bool repeats_work = false;  ///< something costly is recomputed, as it is too large to store
+  double work = 0;            ///< of the whole kernel, in the units of `cost_of`
+};
+
+/// What computing a value takes in its own loop.
+struct Effort {
+  int cost = 0;
+  bool folds = false;  ///< a reduction or a scan is part of it
+};
+Effort effort_of(const Kernel& kernel, ValueId value);
+
+/// Also marks the reductions to split. A kernel with no objections keeps these promises to the back
+/// ends:
+/// - Its scans share one axis and one order, and it stores. That axis is the grid's last, or that
+///   of a reduction that is nested in no other and has lanes just when the scans do.
+/// - Tiled scans run along the grid's last axis, read no scan, and no reduction is outside them.
+/// - Split reductions share one axis and one order, depend on the grid's last axis if there is
+///   one, are read by no other reduction, and read no long one from outside their loop; the kernel
+///   stores, and has no scan.
+Audit audit(const Graph& graph, std::span<const std::int64_t> footprints, Lowered& lowered);
+
+}  // namespace weft::ir

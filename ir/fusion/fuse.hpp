@@ -1,0 +1,24 @@
+// Decides which nodes are stored. All others are computed inside the kernels that read them.
+#pragma once
+
+#include <vector>
+
+#include "ir/fusion/cut.hpp"
+#include "ir/fusion/grid.hpp"
+
+namespace weft::ir {
+
+struct Fusion {
+  Cuts cuts;
+  /// In an order in which they can run. A sort, a matmul or an `empty` has a root and buffers, but
+  /// no kernel.
+  std::vector<Draft> drafts;
+};
+
+/// Gives one draft for each stored node but the inputs.
+Fusion fuse(const Graph& graph);
+
+/// Whether the draft has a kernel.
+bool is_generated(const Graph& graph, const Draft& draft);
+
+}  // namespace weft::ir

@@ -1,0 +1,188 @@
+#include "ir/fusion/grid.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/fusion/limits.hpp"
+
+namespace weft::ir {
+namespace {
+
+/// Whether the kernel only ever uses this grid axis and the next as one row-major position.
+bool contiguous(const Kernel& kernel, int outer) {
+  const int inner = outer + 1;
+  const auto axis_of = [&](ValueId id) {
+    return kernel[id].code == Code::axis ? kernel[id].slot : none;
+  };
+  const auto either = [&](int axis) { return axis == outer || axis == inner; };
+  for (const ValueId root : kernel.roots()) {
+    if (either(axis_of(root))) return false;
+  }
+  for (const Value& value : kernel.values) {
+    if (value.code == Code::scan && either(value.slot)) return false;
+    if (value.code == Code::reduce && either(value.slot)) return false;
+    __int128_t mismatch = 0;
+    for (std::size_t k = 0; k < value.operands.size(); ++k) {
+      const int axis = axis_of(value.operands[k]);
+      if (!either(axis)) continue;
+      if (value.code != Code::affine) return false;
+      const __int128_t factor = value.sizes[k].value;
+      mismatch += axis == outer ? factor : -factor * kernel.axes[inner].extent.value;
+    }
+    if (mismatch != 0) return false;
+  }
+  return kernel.axes[outer].apart == kernel.axes[inner].apart;
+}
+
+/// Whether the kernel finds whole rows along this axis through index arrays.
+bool picks_rows(const Kernel& kernel, int axis) {
+  const auto within_row = [&](const Value& x) {
+    return x.code == Code::check && has(x.axes, axis);
+  };
+  return kernel.has(Code::check) && std::ranges::none_of(kernel.values, within_row);
+}
+
+void merge_with_next(Grid& grid, std::size_t axis) {
+  const std::vector<int>& next = grid.groups[axis + 1];
+  grid.groups[axis].insert(grid.groups[axis].end(), next.begin(), next.end());
+  grid.groups.erase(grid.groups.begin() + static_cast<std::ptrdiff_t>(axis) + 1);
+}
+
+class GridSearch {
+ public:
+  GridSearch(const Graph& graph, std::span<const std::int64_t> footprints,
+             const std::vector<bool>& stored, std::vector<NodeId> roots)
+      : graph_(graph),
+        footprints_(footprints),
+        stored_(stored),
+        roots_(std::move(roots)),
+        domain_(domain_of(graph, roots_[0])) {
+    for (int axis = 0; axis < std::ssize(domain_); ++axis) {
+      if (domain_[axis] > 1) natural_.groups.push_back({axis});
+    }
+  }
+
+  Draft run() const {
+    Draft best = refine(natural_);
+    if (best.lowered.kernel.action() != Action::store) return best;
+    const auto about_folds = [](Objection objection) {
+      return objection.reason == Cut::repeated_fold || objection.reason == Cut::out_of_order;
+    };
+    const bool stuck = std::ranges::any_of(best.audit.objections, about_folds);
+    if (stuck) try_each_axis_last(best);
+    if (best.audit.repeats_work) try_each_axis_unrolled(best);
+    return best;
+  }
+
+ private:
+  Draft draft(const Grid& grid) const {
+    Draft result{roots_, lower(graph_, stored_, roots_, grid), {}};
+    result.audit = audit(graph_, footprints_, result.lowered);
+    return result;
+  }
+
+  /// An objection to a root outweighs all others, since storing more cannot settle it.
+  std::pair<bool, std::size_t> objections(const Draft& draft) const {
+    const auto to_root = [&](Objection x) { return std::ranges::binary_search(roots_, x.node); };
+    return {std::ranges::any_of(draft.audit.objections, to_root), draft.audit.objections.size()};
+  }
+
+  static bool fits_unrolled(const Draft& draft, std::int64_t copies) {
+    const std::int64_t values = copies * draft.lowered.kernel.size();
+    return copies <= most_unrolled ? values <= most_values : copies < 8 && values <= 120;
+  }
+
+  std::int64_t extent(const std::vector<int>& group) const {
+    std::int64_t result = 1;
+    for (const int axis : group) result *= domain_[axis];
+    return result;
+  }
+
+  /// Merges the axes that are contiguous in every access, and then does away with a short last one.
+  Draft refine(Grid grid) const {
+    Draft best = draft(grid);
+    const std::size_t before = grid.groups.size();
+    for (int axis = best.lowered.kernel.grid - 2; axis >= 0; --axis) {
+      if (contiguous(best.lowered.kernel, axis)) merge_with_next(grid, axis);
+    }
+    if (grid.groups.size() < before) best = draft(grid);
+    if (!lengthen(grid, best)) return best;
+    Draft longer = draft(grid);
+    return objections(longer) <= objections(best) ? std::move(longer) : std::move(best);
+  }
+
+  // Rows of 3 fill no vector. The shortest unroll; somewhat longer ones join the axis above, at
+  // the price of a division in the accesses that are not contiguous. A row that is found through
+  // an index is cheaper to move whole.
+  bool lengthen(Grid& grid, const Draft& current) const {
+    if (grid.groups.empty() || !grid.unrolled.empty()) return false;
+    const Kernel& kernel = current.lowered.kernel;
+    const auto last = std::ranges::max_element(grid.groups);
+    const int axis = static_cast<int>(last - grid.groups.begin());
+    const bool folds = kernel.has(Code::reduce) || kernel.has(Code::scan);
+    if (!folds && extent(*last) >= 4 && picks_rows(kernel, axis)) return false;
+    const bool may_unroll = kernel.action() == Action::store
+                                ? grid.groups.size() > 1 || folds
+                                : grid.groups.size() > 1 && kernel.axes[axis].apart;
+    if (may_unroll && fits_unrolled(current, extent(*last))) {
+      grid.unrolled = *last;
+      grid.groups.erase(last);
+      return true;
+    }
+    const std::size_t before = grid.groups.size();
+    while (!folds && grid.groups.size() > 1 && extent(grid.groups.back()) < 8) {
+      merge_with_next(grid, grid.groups.size() - 2);
+    }
+    return grid.groups.size() < before;
+  }
+
+  // A scan runs along the grid's last axis, and so does the map of a row kernel, wherever that
+  // axis lies in memory.
+  void try_each_axis_last(Draft& best) const {
+    for (std::size_t axis = 0; axis + 1 < natural_.groups.size(); ++axis) {
+      if (best.audit.objections.empty()) return;
+      Grid grid = natural_;
+      const auto moved = grid.groups.begin() + static_cast<std::ptrdiff_t>(axis);
+      std::rotate(moved, moved + 1, grid.groups.end());
+      Draft other = refine(std::move(grid));
+      const Kernel& kernel = other.lowered.kernel;
+      const bool runs_down_columns = std::ranges::any_of(kernel.values, [&](const Value& value) {
+        return value.code == Code::reduce && value.slot == kernel.grid - 1 &&
+               value.order.lanes == 1;
+      });
+      if ((kernel.has(Code::scan) || runs_down_columns) && objections(other) < objections(best)) {
+        best = std::move(other);
+      }
+    }
+  }
+
+  // The three components of a force share their distances only if they are in one loop.
+  void try_each_axis_unrolled(Draft& best) const {
+    for (std::size_t axis = 0; axis < natural_.groups.size(); ++axis) {
+      if (!fits_unrolled(best, extent(natural_.groups[axis]))) continue;
+      Grid grid = natural_;
+      grid.unrolled = grid.groups[axis];
+      grid.groups.erase(grid.groups.begin() + static_cast<std::ptrdiff_t>(axis));
+      Draft other = refine(std::move(grid));
+      if (objections(other) <= objections(best) && other.audit.work < 0.8 * best.audit.work) {
+        best = std::move(other);
+      }
+    }
+  }
+
+  const Graph& graph_;
+  std::span<const std::int64_t> footprints_;
+  const std::vector<bool>& stored_;
+  std::vector<NodeId> roots_;
+  const Extents& domain_;
+  Grid natural_;
+};
+
+}  // namespace
+
+Draft draft_kernel(const Graph& graph, std::span<const std::int64_t> footprints,
+                   const std::vector<bool>& stored, std::vector<NodeId> roots) {
+  return GridSearch(graph, footprints, stored, std::move(roots)).run();
+}
+
+}  // namespace weft::ir

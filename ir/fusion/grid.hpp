@@ -1,0 +1,23 @@
+// Chooses a kernel's grid: which axes merge, which one comes last, and which unroll.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ir/fusion/cost_model.hpp"
+#include "ir/fusion/lower.hpp"
+
+namespace weft::ir {
+
+/// A kernel for some stored nodes, and what there is to say against it.
+struct Draft {
+  std::vector<NodeId> roots;
+  Lowered lowered;
+  Audit audit;
+};
+
+/// Lowers `roots` over the best grid that it finds.
+Draft draft_kernel(const Graph& graph, std::span<const std::int64_t> footprints,
+                   const std::vector<bool>& stored, std::vector<NodeId> roots);
+
+}  // namespace weft::ir

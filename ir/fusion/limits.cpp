@@ -1,0 +1,145 @@
+#include "ir/fusion/limits.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/graph/order.hpp"
+
+namespace weft::ir {
+namespace {
+
+constexpr int most_pairs = 300, most_loads = 48, most_numbers = 64, most_folds = 12;
+/// Lowering recurses once for each node of a chain, on the caller's stack.
+constexpr int most_depth = 80;
+
+/// A node, and a hash of the views between it and the root: a stand-in for its index function.
+using Pair = std::pair<NodeId, std::uint64_t>;
+
+/// All that a kernel would compute for one node.
+struct Cone {
+  std::vector<Pair> pairs;  ///< sorted
+  int depth = 0;
+};
+
+std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
+  hash = (hash ^ word) * 0x9e37'79b9'7f4a'7c15 + 1;
+  return hash ^ hash >> 29;
+}
+
+/// One hash for each index at which the node reads this operand; 0 for its own index.
+std::vector<std::uint64_t> readings(const Graph& graph, NodeId id, std::size_t operand) {
+  const Node& node = graph[id];
+  if (node.kind == Primitive::reduce || node.kind == Primitive::scan) {
+    const Fold fold = fold_of(graph, node);
+    if (fold.length <= most_unrolled) {
+      std::vector<std::uint64_t> hashes;
+      for (int k = 0; k < fold.length; ++k) hashes.push_back(mix(node.attributes[0], k));
+      return hashes;
+    }
+    if (fold.inner == 1) return {0};  // all loops over a row share its axis
+  } else if (node.kind == Primitive::concatenate ||
+             (node.kind == Primitive::gather && operand == 0)) {
+    return {mix(id, operand)};
+  } else if (!is_view(node)) {
+    return {0};
+  }
+  std::uint64_t hash = mix(0, static_cast<std::uint64_t>(node.kind));
+  for (const std::int64_t word : node.attributes) hash = mix(hash, word);
+  for (const std::int64_t word : node.shape) hash = mix(hash, word);
+  return {hash};
+}
+
+class Limiter {
+ public:
+  Limiter(const Graph& graph, Cuts& cuts)
+      : graph_(graph), cuts_(cuts), cones_(graph.size()), footprints_(footprints(graph)) {}
+
+  void visit(NodeId id) {
+    for (measure(id); exceeds(cones_[id]); measure(id)) {
+      const NodeId heaviest = heaviest_operand(id);
+      if (heaviest == none) return;
+      cuts_.store(heaviest, Cut::too_large);
+    }
+  }
+
+ private:
+  Cone cone_of(NodeId id) {
+    if (cuts_.stored[id]) return {{{id, 0}}, 0};
+    if (is_view(graph_[id])) measure(id);  // what is under it may have been stored since
+    return cones_[id];
+  }
+
+  void measure(NodeId id) {
+    Cone cone{{{id, 0}}, 0};
+    for (std::size_t k = 0; k < graph_[id].operands.size(); ++k) {
+      const Cone inner = cone_of(graph_[id].operands[k]);
+      cone.depth = std::max(cone.depth, inner.depth + 1);
+      for (const std::uint64_t reading : readings(graph_, id, k)) {
+        for (const auto& [node, path] : inner.pairs) {
+          const bool same = reading == 0 || graph_[node].kind == Primitive::number;
+          cone.pairs.emplace_back(node, same ? path : mix(path, reading));
+        }
+      }
+    }
+    std::ranges::sort(cone.pairs);
+    cone.pairs.erase(std::unique(cone.pairs.begin(), cone.pairs.end()), cone.pairs.end());
+    cones_[id] = std::move(cone);
+  }
+
+  bool exceeds(const Cone& cone) const {
+    int loads = 0, buffers = 0, numbers = 0, folds = 0;
+    NodeId previous = none;
+    for (const auto& [id, path] : cone.pairs) {
+      const Primitive kind = graph_[id].kind;
+      if (cuts_.stored[id]) {
+        ++loads;
+        buffers += id != previous ? 1 : 0;
+      } else if (kind == Primitive::number) {
+        ++numbers;
+      } else if (kind == Primitive::reduce || kind == Primitive::scan) {
+        folds += id != previous ? 1 : 0;
+      }
+      previous = id;
+    }
+    return std::ssize(cone.pairs) > most_pairs || cone.depth > most_depth || loads > most_loads ||
+           buffers >= most_buffers || numbers > most_numbers || folds > most_folds;
+  }
+
+  /// The operand whose storing helps most, or `none`. It looks through all views but small slices.
+  NodeId heaviest_operand(NodeId id) const {
+    NodeId heaviest = none;
+    std::pair<bool, std::size_t> most;
+    for (NodeId x : graph_[id].operands) {
+      while (!cuts_.stored[x] && is_view(graph_[x])) {
+        const NodeId under = graph_[x].operands[0];
+        if (graph_[under].size() > 2 * graph_[x].size() || cones_[under].depth == 0 ||
+            cuts_.stored[under]) {
+          break;
+        }
+        x = under;
+      }
+      if (cuts_.stored[x] || graph_[x].operands.empty()) continue;
+      const std::size_t pairs = cones_[x].pairs.size();
+      const bool worthwhile = modest(graph_[x].size(), footprints_[x]) && pairs > 8;
+      if (const std::pair weight{worthwhile, pairs}; weight > most) {
+        most = weight;
+        heaviest = x;
+      }
+    }
+    return heaviest;
+  }
+
+  const Graph& graph_;
+  Cuts& cuts_;
+  std::vector<Cone> cones_;
+  std::vector<std::int64_t> footprints_;
+};
+
+}  // namespace
+
+void cut_to_size(const Graph& graph, Cuts& cuts) {
+  Limiter limiter(graph, cuts);
+  for (NodeId id = 0; id < graph.size(); ++id) limiter.visit(id);
+}
+
+}  // namespace weft::ir

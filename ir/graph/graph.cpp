@@ -1,0 +1,74 @@
+#include "ir/graph/graph.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace weft::ir {
+
+std::string_view name_of(Primitive primitive) {
+  constexpr std::array names{"input",   "number",      "iota",   "elementwise", "view",    "cycle",
+                             "reshape", "concatenate", "check",  "gather",      "scatter", "reduce",
+                             "scan",    "sort",        "search", "pack",        "compact", "copy",
+                             "empty",   "hash",        "matmul", "composite"};
+  return names[static_cast<std::size_t>(primitive)];
+}
+
+std::int64_t product(std::span<const std::int64_t> extents) {
+  std::int64_t result = 1;
+  for (const std::int64_t extent : extents) result *= extent;
+  return result;
+}
+
+NodeId Graph::add(Node node) {
+  nodes.push_back(std::move(node));
+  return size() - 1;
+}
+
+Strided row_major(const Extents& shape) {
+  Strided result{0, Extents(shape.size(), 1)};
+  for (std::size_t axis = shape.size(); axis-- > 1;) {
+    result.strides[axis - 1] = result.strides[axis] * shape[axis];
+  }
+  return result;
+}
+
+Strided seen_through(const Node& view, const Strided& operand) {
+  Strided result{operand.offset};
+  for (std::size_t source = 0; source < operand.strides.size(); ++source) {
+    result.offset += view.view_start(source) * operand.strides[source];
+  }
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const int source = view.view_source(axis);
+    result.strides.push_back(source == none ? 0 : view.view_step(axis) * operand.strides[source]);
+  }
+  return result;
+}
+
+bool is_view(const Node& node) {
+  using enum Primitive;
+  return node.kind == view || node.kind == cycle || node.kind == reshape;
+}
+
+NodeId same_elements(const Graph& graph, NodeId id) {
+  while (graph[id].kind == Primitive::reshape || graph[id].kind == Primitive::copy) {
+    id = graph[id].operands[0];
+  }
+  return id;
+}
+
+std::vector<std::int64_t> footprints(const Graph& graph) {
+  std::vector<std::int64_t> result(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (needs_memory(node)) {
+      result[id] = node.size();
+    } else if (node.operands.empty()) {
+      result[id] = formula_footprint(node.size());
+    }
+    for (const NodeId operand : node.operands) result[id] = std::max(result[id], result[operand]);
+  }
+  return result;
+}
+
+}  // namespace weft::ir

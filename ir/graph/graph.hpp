@@ -1,0 +1,90 @@
+// The graph that the passes see: the structure of a pending computation, with no data in it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "ir/graph/ops.hpp"
+#include "ir/graph/primitive.hpp"
+
+namespace weft::ir {
+
+using Extents = std::vector<std::int64_t>;
+using NodeId = int;
+inline constexpr int none = -1;
+
+std::int64_t product(std::span<const std::int64_t> extents);
+
+constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+/// How the program around an evaluation stands to a node.
+struct Standing {
+  bool wanted = false;    ///< its value must end up in memory
+  bool held = false;      ///< something outside this graph refers to it
+  bool repeated = false;  ///< an earlier evaluation computed it and did not keep it
+  bool reusable = false;  ///< an input whose buffer only this graph refers to
+};
+
+struct Node {
+  Primitive kind = Primitive::input;
+  DType dtype = float32;
+  Extents shape{};
+  std::vector<NodeId> operands{};
+  Extents attributes{};
+  Op op = Op::cast;
+  Combine combine = Combine::add;
+  Standing standing{};
+  NodeId origin = none;  ///< for an input or a number, its id in the graph given to the passes
+
+  int rank() const { return static_cast<int>(shape.size()); }
+  std::int64_t size() const { return product(shape); }
+  std::int64_t bytes() const { return size() * itemsize(dtype); }
+
+  // The attributes by name. Each applies to the kinds that ir/graph/primitive.hpp gives it to.
+  int axis() const { return static_cast<int>(attributes[0]); }
+  bool joins(int axis) const { return (attributes[0] >> axis & 1) != 0; }
+  int view_source(std::size_t axis) const { return static_cast<int>(attributes[2 * axis]); }
+  std::int64_t view_step(std::size_t axis) const { return attributes[2 * axis + 1]; }
+  std::int64_t view_start(std::size_t source) const {
+    return attributes[2 * shape.size() + source];
+  }
+  std::span<const NodeId> scatter_positions() const { return {&operands[0] + 2, shape.size()}; }
+  NodeId scatter_mask() const {
+    return operands.size() > 2 + shape.size() ? operands.back() : none;
+  }
+};
+
+/// Nodes in an order in which operands come first. No extent is 0.
+struct Graph {
+  std::vector<Node> nodes;
+
+  int size() const { return static_cast<int>(nodes.size()); }
+  const Node& operator[](NodeId id) const { return nodes[id]; }
+  Node& operator[](NodeId id) { return nodes[id]; }
+  NodeId add(Node node);
+};
+
+/// Where the elements of an array lie in a buffer.
+struct Strided {
+  std::int64_t offset = 0;
+  Extents strides{};
+};
+
+Strided row_major(const Extents& shape);
+
+/// Where the elements of a view lie, given where those of its operand do.
+Strided seen_through(const Node& view, const Strided& operand);
+
+/// Whether the node only rearranges its first operand's elements, by formula.
+bool is_view(const Node& node);
+
+inline bool needs_memory(const Node& node) { return needs_memory(node.kind); }
+
+/// The node under any reshapes and copies of `id`.
+NodeId same_elements(const Graph& graph, NodeId id);
+
+/// For each node, the size of the largest array under it. See `modest`.
+std::vector<std::int64_t> footprints(const Graph& graph);
+
+}  // namespace weft::ir

@@ -1,0 +1,79 @@
+#include "ir/graph/order.hpp"
+
+#include <algorithm>
+
+namespace weft::ir {
+namespace {
+
+constexpr std::int64_t most_reduction_chunks = 256;
+constexpr std::int64_t least_tiled_scan = 8 * Order::scan_tile;
+constexpr std::int64_t largest_private_target = 16384, least_private_updates = 65536;
+constexpr std::int64_t most_scatter_chunks = 16;
+
+void order_reduction(Fold& fold) {
+  if (!fold.in_columns() && fold.length >= 16) fold.order.lanes = Order::reduction_lanes;
+  const std::int64_t blocks = divide_up(fold.length, fold.order.block());
+  fold.order.is_long = blocks > 1;
+  fold.chunk = divide_up(blocks, most_reduction_chunks) * fold.order.block();
+}
+
+void order_scan(Fold& fold) {
+  if (!fold.in_columns() && fold.length >= 16) fold.order.lanes = Order::scan_lanes;
+  const std::int64_t scans = fold.outer * fold.inner;
+  const bool few = fold.outer < 8 && fold.inner < 512 && scans < 1024;
+  fold.order.tiled = few && scans * fold.length >= least_tiled_scan;
+  if (fold.order.tiled) fold.chunk = divide_up(Order::scan_tile / scans, 16) * 16;
+}
+
+}  // namespace
+
+Fold fold_of(const Graph& graph, const Node& node) {
+  const Node& x = graph[node.operands[0]];
+  const bool reduces = node.kind == Primitive::reduce;
+  Fold fold;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (x.shape[axis] == 1) continue;
+    if (reduces ? node.joins(axis) : axis == node.axis()) {
+      fold.length *= x.shape[axis];
+      fold.outer *= fold.inner;
+      fold.inner = 1;
+    } else {
+      fold.inner *= x.shape[axis];
+    }
+  }
+  if (reduces) {
+    order_reduction(fold);
+  } else {
+    order_scan(fold);
+  }
+  return fold;
+}
+
+bool keeps_apart(const Graph& graph, const Node& scatter, int axis) {
+  const int rank = static_cast<int>(scatter.attributes.size());
+  return std::ranges::any_of(scatter.scatter_positions(), [&](NodeId id) {
+    const Node& x = graph[id];
+    return x.kind == Primitive::iota && rank - x.rank() == axis && x.size() > 1 &&
+           x.attributes[1] != 0;
+  });
+}
+
+std::int64_t scatter_chunks(const Graph& graph, const Node& scatter) {
+  const Extents& shape = scatter.attributes;
+  const std::int64_t updates = product(shape);
+  // A part of a float product may leave the range where the whole does not.
+  const bool is_serial = scatter.combine == Combine::assign ||
+                         (scatter.combine == Combine::multiply && is_float(scatter.dtype));
+  if (is_serial || scatter.size() > largest_private_target || updates < least_private_updates) {
+    return 1;
+  }
+  const auto first = std::ranges::find_if(shape, [](std::int64_t extent) { return extent > 1; });
+  const int last = static_cast<int>(shape.size()) - 1;
+  const bool whole_rows = shape[last] >= 16 && keeps_apart(graph, scatter, last);
+  if (whole_rows || keeps_apart(graph, scatter, static_cast<int>(first - shape.begin()))) return 1;
+  // The copies take at most a sixteenth of the memory that the updates would.
+  return std::clamp(updates / (16 * scatter.size()), std::int64_t{1},
+                    std::min(most_scatter_chunks, *first));
+}
+
+}  // namespace weft::ir

@@ -1,0 +1,200 @@
+#include "ir/kernel/builder.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include <weft/error.hpp>
+
+namespace weft::ir {
+namespace {
+
+constexpr Range narrow_range{std::numeric_limits<std::int32_t>::min(),
+                             std::numeric_limits<std::int32_t>::max()};
+
+std::int64_t floor_divide(std::int64_t a, std::int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
+
+/// The quotient, if it is the same over the whole range.
+std::optional<std::int64_t> sole_quotient(Range range, std::int64_t divisor) {
+  const std::int64_t quotient = floor_divide(range.low, divisor);
+  if (quotient != floor_divide(range.high, divisor)) return {};
+  return quotient;
+}
+
+}  // namespace
+
+int KernelBuilder::axis(std::int64_t extent, int parent) {
+  const int count = static_cast<int>(kernel.axes.size());
+  for (int axis = 0; axis < count; ++axis) {
+    if (kernel.axes[axis].parent == parent && kernel.axes[axis].extent.is(extent)) return axis;
+  }
+  if (count == std::numeric_limits<AxisSet>::digits) throw InternalError("too many axes");
+  kernel.axes.push_back({{extent}, parent});
+  return count;
+}
+
+Index KernelBuilder::along(int axis) {
+  return term(add({Code::axis, int64, {}, axis}, {0, kernel.axes[axis].extent.value - 1}));
+}
+
+ValueId KernelBuilder::add(Value v, Range range) {
+  const auto [entry, fresh] = known_.try_emplace(
+      Key{v.operands, v.code, v.slot, v.op, v.combine, v.dtype, v.guard, v.sizes, v.order, v.right},
+      kernel.size());
+  const ValueId id = entry->second;
+  if (fresh) {
+    for (const ValueId input : v.inputs()) v.axes |= kernel[input].axes;
+    if (v.code == Code::axis) v.axes |= only(v.slot);
+    if (v.code == Code::scan) v.axes |= kernel.path(v.slot);
+    if (v.code == Code::reduce) v.axes &= ~only(v.slot);
+    kernel.values.push_back(std::move(v));
+    ranges_.emplace_back();
+  }
+  ranges_[id] = intersection(ranges_[id], range);
+  kernel.values[id].narrow = ranges_[id].within(narrow_range);
+  return id;
+}
+
+ValueId KernelBuilder::constant(DType dtype, std::uint64_t bits) {
+  return add({Code::constant, dtype, {}, none, {{static_cast<std::int64_t>(bits)}}});
+}
+
+ValueId KernelBuilder::elementwise(Op op, DType dtype, std::vector<ValueId> operands) {
+  DType working = dtype;
+  if (!takes_halves(op) && is_half(kernel[operands[0]].dtype)) {
+    for (ValueId& operand : operands) operand = cast(operand, float32);
+    if (is_half(dtype)) working = float32;
+  }
+  Value value{Code::elementwise, working, std::move(operands)};
+  value.op = op;
+  return cast(add(std::move(value)), dtype);
+}
+
+ValueId KernelBuilder::cast(ValueId value, DType dtype) {
+  return kernel[value].dtype == dtype ? value : elementwise(Op::cast, dtype, {value});
+}
+
+ValueId KernelBuilder::both(ValueId a, ValueId b) {
+  if (a == none || b == none) return std::max(a, b);
+  return elementwise(Op::bit_and, bool_, {a, b});
+}
+
+ValueId KernelBuilder::below(const Index& index, std::int64_t limit) {
+  return add({Code::below, bool_, {value_of(index)}, none, {{limit}}});
+}
+
+ValueId KernelBuilder::value_of(const Index& index) {
+  if (index.plain() != none) return index.plain();
+  Value sum{Code::affine};
+  Range range{index.offset, index.offset};
+  for (const auto [value, factor] : index.terms) {
+    sum.operands.push_back(value);
+    sum.sizes.push_back({factor});
+    range = range + ranges_[value] * factor;
+  }
+  sum.sizes.push_back({index.offset});
+  return add(std::move(sum), intersection(range, index.range));
+}
+
+Index KernelBuilder::index_of(ValueId value, std::int64_t extent, ValueId guard) {
+  if (const Value& sum = kernel[value]; sum.code == Code::affine && ranges_[value].known()) {
+    Index index(sum.sizes.back().value);
+    for (std::size_t k = 0; k < sum.operands.size(); ++k) {
+      index = index + term(sum.operands[k]) * sum.sizes[k].value;
+    }
+    index.range = ranges_[value];
+    return index;
+  }
+  if (ranges_[value].known()) return term(value);
+  // The extent and the guard keep this claim about the range apart from any other.
+  Value position{Code::position, int64, {value}, none, {{extent}}, guard};
+  return term(add(std::move(position), {0, extent - 1}));
+}
+
+AxisSet KernelBuilder::axes_of(const Index& index) const {
+  AxisSet axes = 0;
+  for (const Index::Term term : index.terms) axes |= kernel[term.value].axes;
+  return axes;
+}
+
+Index KernelBuilder::divide(const Index& index, std::int64_t divisor) {
+  if (divisor == 1) return index;
+  if (const auto constant = sole_quotient(index.range, divisor)) return *constant;
+
+  // Write the index as divisor * whole + rest. First take all that can be taken from each factor,
+  // in case the rest is then too small to matter; failing that, only the exact multiples.
+  for (const bool greedy : {true, false}) {
+    Index whole, rest(index.offset);
+    for (const auto [value, factor] : index.terms) {
+      const std::int64_t taken =
+          greedy || factor % divisor == 0 ? floor_divide(factor, divisor) : 0;
+      whole = whole + term(value) * taken;
+      rest = rest + term(value) * (factor - taken * divisor);
+    }
+    if (whole.is_constant() || !rest.range.known()) continue;
+    const auto constant = sole_quotient(rest.range, divisor);
+    if (!constant && greedy) continue;
+    Index result = whole + (constant ? Index(*constant) : quotient(rest, divisor));
+    result.range = {floor_divide(index.range.low, divisor),
+                    floor_divide(index.range.high, divisor)};
+    return result;
+  }
+  return quotient(index, divisor);
+}
+
+// Shifts the dividend by a multiple of the divisor so that it is never negative.
+Index KernelBuilder::quotient(const Index& index, std::int64_t divisor) {
+  if (!index.range.known()) throw InternalError("an index with no known range is divided");
+  const std::int64_t least = floor_divide(index.range.low, divisor);
+  const Index shifted = index - least * divisor;
+  const ValueId value = add({Code::quotient, int64, {value_of(shifted)}, none, {{divisor}}},
+                            {0, shifted.range.high / divisor});
+  return term(value) + least;
+}
+
+Index KernelBuilder::remainder(const Index& index, std::int64_t divisor) {
+  Index rest = index - divide(index, divisor) * divisor;
+  rest.range = intersection(rest.range, {0, divisor - 1});
+  return rest;
+}
+
+Point KernelBuilder::unravel(const Index& flat, const Extents& shape) {
+  Point point(shape.size());
+  std::int64_t stride = product(shape);
+  std::optional<Index> outer;  // the position among the axes so far
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) continue;
+    stride /= shape[axis];
+    Index position = divide(flat, stride);
+    point[axis] = position;
+    if (outer) {
+      point[axis] = position - *outer * shape[axis];
+      point[axis].range = intersection(point[axis].range, {0, shape[axis] - 1});
+    }
+    outer = std::move(position);
+  }
+  return point;
+}
+
+std::vector<ValueId> KernelBuilder::prune() {
+  const std::vector<bool> needed = needed_by(kernel, kernel.roots());
+  std::vector<ValueId> renamed(kernel.size(), none);
+  const auto rename = [&](ValueId& id) { id = id == none ? none : renamed[id]; };
+  std::vector<Value> kept;
+  for (ValueId id = 0; id < kernel.size(); ++id) {
+    if (!needed[id]) continue;
+    Value& value = kernel.values[id];
+    std::ranges::for_each(value.operands, rename);
+    rename(value.guard);
+    if (value.code == Code::position) value.sizes.clear();
+    renamed[id] = static_cast<int>(kept.size());
+    kept.push_back(std::move(value));
+  }
+  kernel.values = std::move(kept);
+  for (Effect& effect : kernel.effects) {
+    for (ValueId* id : {&effect.value, &effect.index, &effect.guard}) rename(*id);
+  }
+  return renamed;
+}
+
+}  // namespace weft::ir

@@ -1,0 +1,122 @@
+#include "ir/kernel/specialise.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace weft::ir {
+namespace {
+
+constexpr std::int64_t most_short = 16, most_small_bytes = 1 << 19;
+
+bool is_short(std::int64_t stride) { return stride >= -most_short && stride <= most_short; }
+
+bool pays(std::int64_t extent) {
+  return extent <= most_short ||
+         (extent <= 4096 && std::has_single_bit(static_cast<std::uint64_t>(extent)));
+}
+
+Length length_of(std::int64_t extent) {
+  if (extent <= most_short) return Length::tiny;
+  if (extent < 128) return Length::small;
+  return extent <= 32768 ? Length::medium : Length::large;
+}
+
+class Specialiser {
+ public:
+  Specialiser(Kernel& kernel, Specialisation how)
+      : kernel_(kernel), by_shape_(how == Specialisation::by_shape) {}
+
+  std::vector<std::int64_t> run() {
+    for (std::size_t axis = 0; axis < kernel_.axes.size(); ++axis)
+      visit(kernel_.axes[axis], axis == 0);
+    for (Value& value : kernel_.values) visit(value);
+    if (kernel_.action() == Action::scatter) {
+      const DType dtype = kernel_.buffers[kernel_.effects[0].buffer];
+      kernel_.small_target =
+          by_shape_ && kernel_.target_size.value * itemsize(dtype) <= most_small_bytes;
+      unbind(kernel_.target_size);
+    }
+    if (kernel_.chunked) unbind(kernel_.chunk);
+    kernel_.sizes = static_cast<int>(arguments_.size());
+    return std::move(arguments_);
+  }
+
+ private:
+  void unbind(Size& size) {
+    arguments_.push_back(size.value);
+    size = {0, static_cast<int>(arguments_.size()) - 1};
+  }
+
+  void visit(Axis& axis, bool outermost) {
+    const std::int64_t extent = axis.extent.value;
+    axis.length = by_shape_ ? length_of(extent) : Length::large;
+    // The outermost axis of a fold may be its columns.
+    const bool folds = kernel_.has(Code::reduce) || kernel_.has(Code::scan);
+    if (outermost &&
+        (axis.length > (folds ? Length::small : Length::tiny) || kernel_.axes.size() == 1)) {
+      axis.length = Length::large;
+    }
+    if (outermost || !by_shape_ || !pays(extent)) unbind(axis.extent);
+  }
+
+  void visit(Value& value) {
+    value.narrow = value.narrow && by_shape_;
+    switch (value.code) {
+      case Code::constant: return;
+      case Code::affine: return visit_affine(value);
+      case Code::quotient: return visit_quotient(value);
+      default: std::ranges::for_each(value.sizes, [&](Size& size) { unbind(size); });
+    }
+  }
+
+  void visit_affine(Value& value) {
+    Size& offset = value.sizes.back();
+    // An offset under a short stride names a field of a record, such as the y of (x, y, z).
+    bool is_field = false;
+    for (Size& factor : std::span(value.sizes).first(value.operands.size())) {
+      if (factor.is(1) || factor.is(-1)) continue;
+      if (by_shape_ && is_short(factor.value)) {
+        is_field = is_field || (offset.value > 0 && offset.value < factor.value);
+      } else {
+        unbind(factor);
+      }
+    }
+    if (!is_field && !(by_shape_ && offset.is(0))) unbind(offset);
+  }
+
+  void visit_quotient(Value& value) {
+    const std::int64_t divisor = value.sizes[0].value;
+    if (by_shape_ && pays(divisor)) return;
+    const auto [multiplier, shift] = reciprocal_of(divisor, kernel_[value.operands[0]].narrow);
+    value.sizes = {{divisor}, {static_cast<std::int64_t>(multiplier)}, {shift}};
+    for (Size& size : value.sizes) unbind(size);
+  }
+
+  Kernel& kernel_;
+  bool by_shape_;
+  std::vector<std::int64_t> arguments_;
+};
+
+}  // namespace
+
+std::vector<std::int64_t> specialise(Kernel& kernel, Specialisation how) {
+  return how == Specialisation::unfused ? number_sizes(kernel) : Specialiser(kernel, how).run();
+}
+
+std::vector<std::int64_t> number_sizes(Kernel& kernel) {
+  std::vector<std::int64_t> arguments;
+  const auto number = [&](Size& size) {
+    if (size.bound()) return;
+    arguments.push_back(size.value);
+    size = {0, static_cast<int>(arguments.size()) - 1};
+  };
+  for (Axis& axis : kernel.axes) number(axis.extent);
+  for (Value& value : kernel.values) std::ranges::for_each(value.sizes, number);
+  number(kernel.target_size);
+  number(kernel.chunk);
+  kernel.sizes = static_cast<int>(arguments.size());
+  return arguments;
+}
+
+}  // namespace weft::ir

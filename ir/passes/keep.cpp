@@ -1,0 +1,55 @@
+#include "ir/passes/keep.hpp"
+
+#include <algorithm>
+
+namespace weft::ir {
+namespace {
+
+// A loop that evaluates a function of its state, never the state, repeats all earlier steps each
+// time. The repeated nodes themselves have lost their handles by then, so what is stored is the
+// nearest held node above them.
+void keep_repeated(Graph& graph) {
+  const std::vector<std::int64_t> footprint = footprints(graph);
+  std::vector<bool> free(graph.size()), stale(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    Node& node = graph[id];
+    free[id] = node.operands.empty() || (is_view(node) && free[node.operands[0]]);
+    if (free[id]) continue;
+    const bool repeats = node.standing.repeated ||
+                         std::ranges::any_of(node.operands, [&](NodeId x) { return stale[x]; });
+    if (repeats && node.standing.held && modest(node.size(), footprint[id])) {
+      node.standing.wanted = true;
+    }
+    stale[id] = repeats && !node.standing.wanted;
+  }
+}
+
+// In `v = x[j]; x = x.at(i).add(v)`, a pending `v` would keep the old `x` alive and force a copy.
+void keep_readers_of_targets(Graph& graph) {
+  std::vector<std::int64_t> target_size(graph.size());  // of a dying target that the node reads
+  for (const Node& node : graph.nodes) {
+    if (node.kind != Primitive::scatter) continue;
+    const NodeId target = same_elements(graph, node.operands[0]);
+    const Standing standing = graph[target].standing;
+    if (needs_memory(graph[target]) && !standing.held && !standing.wanted) {
+      target_size[target] = node.size();
+    }
+  }
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    Node& node = graph[id];
+    if (needs_memory(node)) continue;
+    std::int64_t read = 0;
+    for (const NodeId operand : node.operands) read = std::max(read, target_size[operand]);
+    if (node.standing.held && 8 * node.size() <= read) node.standing.wanted = true;
+    if (!node.standing.wanted) target_size[id] = read;
+  }
+}
+
+}  // namespace
+
+void keep_values(Graph& graph) {
+  keep_repeated(graph);
+  keep_readers_of_targets(graph);
+}
+
+}  // namespace weft::ir

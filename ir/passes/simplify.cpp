@@ -1,0 +1,208 @@
+#include "ir/passes/simplify.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "ir/graph/matmul.hpp"
+
+namespace weft::ir {
+namespace {
+
+/// A concatenation of more pieces than this is written piece by piece.
+constexpr std::size_t most_fused_pieces = 4;
+
+class Simplifier {
+ public:
+  /// Adds the node, whose operands are already in the new graph, and gives the id of its value.
+  NodeId add(Node node, bool only_folded = false) {
+    switch (node.kind) {
+      case Primitive::input:
+      case Primitive::number:
+      case Primitive::copy: return graph.add(std::move(node));
+      case Primitive::composite: return node.operands[0];
+      case Primitive::view: return add_view(std::move(node));
+      case Primitive::reshape: return add_reshape(std::move(node));
+      case Primitive::elementwise: return add_elementwise(std::move(node), only_folded);
+      case Primitive::concatenate: return add_concatenation(std::move(node));
+      case Primitive::scatter: return add_scatter(std::move(node));
+      case Primitive::matmul: return share(absorb_views(graph, std::move(node)));
+      default: return share(std::move(node));
+    }
+  }
+
+  NodeId copy_of(NodeId id) {
+    return graph.add({Primitive::copy, graph[id].dtype, graph[id].shape, {id}});
+  }
+
+  Graph graph;
+
+ private:
+  using Key = std::tuple<std::vector<NodeId>, Primitive, Op, Combine, DType, Extents, Extents>;
+
+  static Key key_of(const Node& n) {
+    return {n.operands, n.kind, n.op, n.combine, n.dtype, n.shape, n.attributes};
+  }
+
+  NodeId share(Node node) {
+    const auto [entry, fresh] = known_.try_emplace(key_of(node), graph.size());
+    if (fresh) graph.add(std::move(node));
+    return entry->second;
+  }
+
+  NodeId add_view(Node node) {
+    if (const Node& inner = graph[node.operands[0]]; inner.kind == Primitive::view) {
+      node = compose(node, inner);
+    }
+    bool changes = node.shape != graph[node.operands[0]].shape;
+    for (int axis = 0; axis < node.rank() && !changes; ++axis) {
+      changes =
+          node.shape[axis] > 1 && (node.view_source(axis) != axis || node.view_step(axis) != 1);
+    }
+    return changes ? share(std::move(node)) : node.operands[0];
+  }
+
+  Node compose(const Node& outer, const Node& inner) const {
+    Node result{Primitive::view, outer.dtype, outer.shape, inner.operands};
+    for (int axis = 0; axis < outer.rank(); ++axis) {
+      const int middle = outer.view_source(axis);
+      const int source = middle == none ? none : inner.view_source(middle);
+      result.attributes.push_back(source);
+      result.attributes.push_back(source == none ? 0
+                                                 : outer.view_step(axis) * inner.view_step(middle));
+    }
+    for (int source = 0; source < graph[inner.operands[0]].rank(); ++source) {
+      std::int64_t start = inner.view_start(source);
+      for (int middle = 0; middle < inner.rank(); ++middle) {
+        if (inner.view_source(middle) == source) {
+          start += outer.view_start(middle) * inner.view_step(middle);
+        }
+      }
+      result.attributes.push_back(start);
+    }
+    return result;
+  }
+
+  NodeId add_reshape(Node node) {
+    if (const Node& inner = graph[node.operands[0]]; inner.kind == Primitive::reshape) {
+      node.operands = inner.operands;
+    }
+    return node.shape == graph[node.operands[0]].shape ? node.operands[0] : share(std::move(node));
+  }
+
+  // f(a[mask], b[mask], number) is f(a, b, number)[mask], which fuses into one selection. A
+  // wider result stays behind if a fold can take it in, so that less is stored.
+  NodeId add_elementwise(Node node, bool only_folded) {
+    const auto is_selection = [&](NodeId x) {
+      return graph[x].kind == Primitive::compact && !graph[x].standing.wanted;
+    };
+    const auto first = std::ranges::find_if(node.operands, is_selection);
+    if (first == node.operands.end() || node.shape != graph[*first].shape ||
+        (only_folded && node.bytes() > graph[*first].bytes())) {
+      return share(std::move(node));
+    }
+    const NodeId packed = graph[*first].operands[1];
+    Node early = node;
+    early.shape = graph[graph[*first].operands[0]].shape;
+    bool moves = info(node.op).cost <= info(Op::sqrt).cost || 4 * node.size() >= early.size();
+    for (NodeId& operand : early.operands) {
+      const Node& x = graph[operand];
+      if (is_selection(operand) && x.operands[1] == packed) {
+        operand = x.operands[0];
+      } else if (x.size() != 1) {
+        moves = false;
+      }
+    }
+    if (!moves) return share(std::move(node));
+    return share({Primitive::compact, node.dtype, node.shape, {add(std::move(early)), packed}});
+  }
+
+  NodeId add_concatenation(Node node) {
+    if (node.operands.size() <= most_fused_pieces) return share(std::move(node));
+    NodeId result = graph.add({Primitive::empty, node.dtype, node.shape});
+    std::int64_t start = 0;
+    for (const NodeId piece : node.operands) {
+      const Extents shape = graph[piece].shape;
+      Node write{Primitive::scatter, node.dtype, node.shape, {result, piece}, shape};
+      write.combine = Combine::assign;
+      for (int axis = 0; axis < node.rank(); ++axis) {
+        Extents ramp(node.rank() - axis, 1);
+        ramp[0] = shape[axis];
+        write.operands.push_back(
+            share({Primitive::iota, int64, ramp, {}, {axis == node.axis() ? start : 0, 1}}));
+      }
+      result = graph.add(std::move(write));
+      start += shape[node.axis()];
+    }
+    return result;
+  }
+
+  // The copy comes right before its scatter, so that everything else has read the old target by
+  // then, and memory planning can often drop it.
+  NodeId add_scatter(Node node) {
+    const auto [entry, fresh] = known_.try_emplace(key_of(node), none);
+    if (fresh) {
+      node.operands[0] = copy_of(node.operands[0]);
+      entry->second = graph.add(std::move(node));
+    }
+    return entry->second;
+  }
+
+  std::map<Key, NodeId> known_;
+};
+
+/// For each node, whether it is only read on the way into reductions and scans.
+std::vector<bool> find_only_folded(const Graph& graph) {
+  std::vector<bool> result(graph.size(), true);
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    const Node& node = graph[id];
+    if (node.standing.wanted) result[id] = false;
+    const bool folds = node.kind == Primitive::reduce || node.kind == Primitive::scan;
+    if (folds || (node.kind == Primitive::elementwise && result[id])) continue;
+    for (const NodeId operand : node.operands) result[operand] = false;
+  }
+  return result;
+}
+
+Simplified drop_unused(Graph graph, std::vector<NodeId> image) {
+  std::vector<bool> used(graph.size());
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    used[id] = used[id] || graph[id].standing.wanted;
+    if (!used[id]) continue;
+    for (const NodeId operand : graph[id].operands) used[operand] = true;
+  }
+  Graph kept;
+  std::vector<NodeId> renamed(graph.size(), none);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (!used[id]) continue;
+    for (NodeId& operand : graph[id].operands) operand = renamed[operand];
+    renamed[id] = kept.add(std::move(graph[id]));
+  }
+  for (NodeId& id : image) id = renamed[id];
+  return {std::move(kept), std::move(image)};
+}
+
+}  // namespace
+
+Simplified simplify(const Graph& graph) {
+  Simplifier simplifier;
+  const std::vector<bool> only_folded = find_only_folded(graph);
+  std::vector<NodeId> image(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    Node node = graph[id];
+    node.standing = {};
+    node.origin = id;
+    for (NodeId& operand : node.operands) operand = image[operand];
+    image[id] = simplifier.add(std::move(node), only_folded[id]);
+    if (!graph[id].standing.wanted) continue;
+    // A result is never an input's own memory, which may be borrowed.
+    if (simplifier.graph[image[id]].kind == Primitive::input) {
+      image[id] = simplifier.copy_of(image[id]);
+    }
+    simplifier.graph[image[id]].standing.wanted = true;
+  }
+  return drop_unused(std::move(simplifier.graph), std::move(image));
+}
+
+}  // namespace weft::ir
