@@ -53,7 +53,7 @@ class Partitioner {
     } else {
       add(Phase::main, boxes(pieces_), 1);
     }
-    size_lines();
+    size_scratch_rows();
     result_.streams = streams();
     result_.prefetches = std::reduce(bytes_.begin(), bytes_.end()) >= least_prefetched_bytes;
     return std::move(result_);
@@ -69,10 +69,10 @@ class Partitioner {
 
   double work() const {
     const int axis = schedule_.vector_axis;
-    const Strides strides = axis == ir::none ? Strides{} : interior_strides(kernel_, axis);
+    const ir::Strides strides = axis == ir::none ? ir::Strides{} : interior_strides(kernel_, axis);
     const auto goes_by_lanes = [&](const ir::Value& value) {
       if (axis == ir::none || value.code != ir::Code::load) return false;
-      const Stride stride = strides[value.operands[0]];
+      const ir::Stride stride = strides[value.operands[0]];
       return !stride.uniform() && (!stride.step || std::abs(*stride.step) > 4);
     };
     double total = trips(kernel_.grid - 1) * (kernel_.action() == Action::scatter ? 4 : 1);
@@ -186,7 +186,7 @@ class Partitioner {
     }
   }
 
-  void size_lines() {
+  void size_scratch_rows() {
     std::int64_t elements = 0;
     for (const Stage& stage : result_.stages) {
       if (schedule_.columns) elements = std::max(elements, stage.steps[schedule_.vector_axis]);
@@ -200,8 +200,8 @@ class Partitioner {
     if (kernel_.action() == Action::compact && streams()) elements = ir::PackedMask::block;
     if (schedule_.sharing == Sharing::owned_rows) elements = rows_picked + 1;
     // The odd cache line keeps the lines out of each other's sets.
-    result_.line_bytes = 8 * round_up(elements, granule) + 64;
-    result_.worker_bytes = schedule_.lines * result_.line_bytes;
+    result_.scratch_row_bytes = 8 * round_up(elements, granule) + 64;
+    result_.worker_bytes = schedule_.scratch_rows * result_.scratch_row_bytes;
   }
 
   // A seam, where a cache line is part streamed and part stored, is slow. The end of a piece makes

@@ -25,7 +25,7 @@ struct Partition {
   std::vector<std::int64_t> extents;  ///< of the grid
   std::vector<Stage> stages;          ///< one after the other
   int workers = 1;                    ///< the most in any stage
-  std::int64_t line_bytes = 0, worker_bytes = 0, shared_bytes = 0;
+  std::int64_t scratch_row_bytes = 0, worker_bytes = 0, shared_bytes = 0;
   bool streams = false;  ///< the outputs are too large to be worth caching
   bool prefetches = false;
 

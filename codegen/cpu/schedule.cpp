@@ -25,7 +25,7 @@ bool sweeps_columns(const ir::Kernel& kernel, int axis, int width) {
       kernel.axes[axis].typical() <= width) {
     return false;
   }
-  const Strides strides = interior_strides(kernel, axis);
+  const ir::Strides strides = interior_strides(kernel, axis);
   if (axis == kernel.grid - 2) {
     const bool folds = kernel.has(Code::scan) || kernel.has(Code::reduce);
     return folds && strides[kernel.effects[0].index].is(1);
@@ -103,7 +103,7 @@ Sharing choose_sharing(const ir::Kernel& kernel, int vector_axis) {
   const int last = kernel.grid - 1;
   const bool rows = last > 0 && vector_axis == last && kernel.axes[last].apart &&
                     kernel.effects.size() == 1 &&
-                    strides_along(kernel, last)[kernel.effects[0].index].linear();
+                    ir::strides_along(kernel, last)[kernel.effects[0].index].linear();
   // Sorting updates by owner costs about as much as applying them to a target that is in the cache.
   int cost = 0;
   for (const ir::Value& value : kernel.values)
@@ -135,7 +135,7 @@ ir::AxisSet divided_axes(const ir::Kernel& kernel, const Schedule& schedule) {
 
 int transposed_axis(const ir::Kernel& kernel, const Schedule& schedule) {
   if (schedule.vector_axis == none || schedule.columns) return none;
-  const Strides across = interior_strides(kernel, schedule.vector_axis);
+  const ir::Strides across = interior_strides(kernel, schedule.vector_axis);
   std::vector<ValueId> indices;
   for (const ir::Value& value : kernel.values) {
     if (value.code == Code::load && ir::deepest(value.axes) < kernel.grid) {
@@ -143,7 +143,7 @@ int transposed_axis(const ir::Kernel& kernel, const Schedule& schedule) {
     }
   }
   for (int axis = 0; axis < schedule.vector_axis; ++axis) {
-    const Strides along = interior_strides(kernel, axis);
+    const ir::Strides along = interior_strides(kernel, axis);
     for (const ValueId index : indices) {
       const bool far = across[index].linear() && !across[index].step;
       const bool near = along[index].linear() && along[index].step;
@@ -183,29 +183,29 @@ bool takes_strips(const ir::Kernel& kernel, int axis) {
          std::ranges::none_of(pieces, [&](ValueId id) { return has(kernel[id].axes, axis - 1); });
 }
 
-/// Counts the lines that the emitters take, and sets how many columns fit.
-void count_lines(const ir::Kernel& kernel, Schedule& schedule) {
+/// Counts the scratch rows that the emitters take, and sets how many columns fit.
+void count_scratch_rows(const ir::Kernel& kernel, Schedule& schedule) {
   std::int64_t hot_bytes = 0;  // for each column, of accumulators in use at once
   for (const ir::Value& value : kernel.values) {
     if (value.code == Code::scan && schedule.tiled)
-      schedule.lines += schedule.columns || keeps_tile(value) ? 2 : 1;
+      schedule.scratch_rows += schedule.columns || keeps_tile(value) ? 2 : 1;
     if (!schedule.columns || !value.folds()) continue;
-    const bool deals = value.code == Code::reduce && !ir::is_exact(value.combine, value.dtype);
-    const int slots = deals ? value.order.lanes : 1;
+    const bool has_lanes = value.code == Code::reduce && !ir::is_exact(value.combine, value.dtype);
+    const int slots = has_lanes ? value.order.lanes : 1;
     const int parts = ir::finds_position(value.combine) ? 2 : 1;
     // A fold is emitted once in each of up to two phases, and a scan once for each loop over it.
     const auto loops = value.code == Code::scan ? std::ssize(schedule.reductions) + 2 : 2;
-    schedule.lines +=
+    schedule.scratch_rows +=
         static_cast<int>(loops) * (value.code == Code::scan ? 1 : parts * (slots + 3));
     hot_bytes += std::int64_t{parts} * slots * std::max(itemsize(value.dtype), 4);
   }
   if (schedule.columns) {
     schedule.most_columns = std::max<std::int64_t>(accumulator_bytes / hot_bytes / 128, 1) * 128;
   }
-  schedule.lines += static_cast<int>(schedule.cached.size());
-  if (schedule.sharing == Sharing::owned_rows) ++schedule.lines;
-  if (kernel.action() == Action::compact) ++schedule.lines;
-  if (schedule.queues) schedule.lines += 2;
+  schedule.scratch_rows += static_cast<int>(schedule.cached.size());
+  if (schedule.sharing == Sharing::owned_rows) ++schedule.scratch_rows;
+  if (kernel.action() == Action::compact) ++schedule.scratch_rows;
+  if (schedule.queues) schedule.scratch_rows += 2;
 }
 
 }  // namespace
@@ -245,7 +245,7 @@ Schedule schedule(const ir::Kernel& kernel, Target target) {
   result.scalar_tail = takes_scalar_tail(kernel, result);
   result.in_strips = kernel.action() == Action::store && takes_strips(kernel, vectors.axis);
   if (result.scalar_tail) result.width = std::min(result.width, 8);
-  count_lines(kernel, result);
+  count_scratch_rows(kernel, result);
   return result;
 }
 

@@ -47,12 +47,13 @@ struct Schedule {
   Sharing sharing = Sharing::apart;
   bool queues = false;  ///< a scatter skips some lanes, and queues up the others
 
-  int lines = 0;  ///< of scratch for each thread
+  int scratch_rows = 0;  ///< for each thread
 };
 
 /// How many rows an `owned_rows` scatter picks from at a time, and how far ahead it prefetches.
 inline constexpr std::int64_t rows_picked = 1024, rows_ahead = 8;
-/// The same for single updates. A line has room for both, and for a point's vectors after them.
+/// The same for single updates. A scratch row has room for both, and for a point's vectors after
+/// them.
 inline constexpr std::int64_t updates_queued = 512, updates_ahead = 24, queue_room = 768;
 
 Schedule schedule(const ir::Kernel& kernel, Target target);

@@ -20,8 +20,8 @@ enum class Phase : std::int64_t {
 struct Task {
   const std::uint64_t* arguments;  ///< see Arguments
   const void* library;             ///< the math functions
-  std::byte* lines;                ///< this thread's scratch, as rows of `line_bytes`
-  std::int64_t line_bytes;
+  std::byte* scratch_rows;         ///< this thread's scratch, as rows of `scratch_row_bytes`
+  std::int64_t scratch_row_bytes;
   std::byte* shared;  ///< scratch that passes results from one phase to the next
   Phase phase;
   std::int64_t part, parts;  ///< which chunk of a reduction or scatter, or which share of a target

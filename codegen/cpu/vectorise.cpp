@@ -69,7 +69,7 @@ class CostModel {
 
   double access(ir::ValueId index, int axis, double per_lane) const {
     if (axis == none) return 1;
-    const Stride stride = strides_[axis][index];
+    const ir::Stride stride = strides_[axis][index];
     if (stride.uniform() || stride.is(1)) return 1;
     if (stride.is(-1)) return 2;
     if (stride.is(2) || stride.is(3) || stride.is(4)) return 5;
@@ -77,7 +77,7 @@ class CostModel {
   }
 
   const ir::Kernel& kernel_;
-  std::vector<Strides> strides_;
+  std::vector<ir::Strides> strides_;
   std::vector<int> widths_;
 };
 
@@ -110,12 +110,12 @@ std::vector<int> candidates(const ir::Kernel& kernel) {
 
 }  // namespace
 
-Strides interior_strides(const ir::Kernel& kernel, int axis) {
+ir::Strides interior_strides(const ir::Kernel& kernel, int axis) {
   std::vector<bool> eligible(kernel.size());
   for (ir::ValueId id = 0; id < kernel.size(); ++id) {
     eligible[id] = ir::deepest(kernel[id].axes) == axis;
   }
-  return strides_within_piece(kernel, axis, eligible);
+  return ir::strides_within_piece(kernel, axis, eligible);
 }
 
 bool may_run_along(const ir::Kernel& kernel, ir::ValueId reduction) {
@@ -127,7 +127,7 @@ bool may_run_along(const ir::Kernel& kernel, ir::ValueId reduction) {
 }
 
 int width_along(const ir::Kernel& kernel, int axis, Target target) {
-  const Strides strides = interior_strides(kernel, axis);
+  const ir::Strides strides = interior_strides(kernel, axis);
   int narrowest = 8, widest = 1, cost = 0, word_cost = 0;
   bool gathers = kernel.action() == Action::scatter && !strides[kernel.effects[0].index].is(1);
   for (ir::ValueId id = 0; id < kernel.size(); ++id) {

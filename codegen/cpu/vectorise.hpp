@@ -26,6 +26,6 @@ bool may_run_along(const ir::Kernel& kernel, ir::ValueId reduction);
 int width_along(const ir::Kernel& kernel, int axis, Target target);
 
 /// The strides in the interior of a vector loop over this axis.
-Strides interior_strides(const ir::Kernel& kernel, int axis);
+ir::Strides interior_strides(const ir::Kernel& kernel, int axis);
 
 }  // namespace weft::codegen

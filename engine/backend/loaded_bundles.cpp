@@ -114,8 +114,8 @@ void load(std::span<const std::byte> bytes, const std::string& name) {
 }
 
 void load_file(std::string_view operation, const std::filesystem::path& path) {
-  io::naming_errors(operation, path, [&] {
-    io::InputFile file(path);
+  runtime::naming_errors(operation, path, [&] {
+    runtime::InputFile file(path);
     // A large file of another kind is refused by its first bytes, before it is read whole.
     std::vector<std::byte> bytes(std::min<std::uint64_t>(file.size(), 8));
     file.read(bytes);
@@ -194,7 +194,7 @@ void cache::load_bundle(const std::filesystem::path& path) {
 
 void cache::load_bundle(std::span<const std::byte> bytes) {
   const std::string name = fmt::format("{} bytes in memory", bytes.size());
-  io::naming_errors("load_bundle", name, [&] { engine::load(bytes, name); });
+  runtime::naming_errors("load_bundle", name, [&] { engine::load(bytes, name); });
 }
 
 }  // namespace weft

@@ -111,8 +111,8 @@ void Program::launch(const ir::Step& step, const Launch& launch, const Bindings&
   task.arguments = arguments;
   task.library = library_;
   task.shared = bindings.scratch + spilled;
-  task.lines = task.shared + aligned(partition.shared_bytes);
-  task.line_bytes = partition.line_bytes;
+  task.scratch_rows = task.shared + aligned(partition.shared_bytes);
+  task.scratch_row_bytes = partition.scratch_row_bytes;
   task.prefetches = partition.prefetches ? 1 : 0;
   task.cache_mask = partition.streams ? 0 : ~std::uint64_t{0};
   for (const codegen::Stage& stage : partition.stages)

@@ -47,7 +47,7 @@ Recording& recording() {
 
 std::int64_t traits_of(const ir::Node& node) {
   return std::bit_cast<std::int64_t>(
-      Traits{node.kind, node.dtype, node.op, node.combine, node.standing});
+      Traits{node.kind, node.dtype, node.op, node.combine, node.liveness});
 }
 
 Digest signature_of(const ir::Graph& graph, const Digest& kernels, int architecture) {
@@ -85,7 +85,7 @@ void add_line(Recorded& recorded, const std::string& line) {
   for (std::int64_t word = 0; in >> word;) {
     const auto traits = std::bit_cast<Traits>(word);
     ir::Node node{traits.kind,    traits.dtype,   {}, {}, {}, traits.op,
-                  traits.combine, traits.standing};
+                  traits.combine, traits.liveness};
     list(node.shape), list(node.operands), list(node.attributes);
     graph.add(std::move(node));
   }

@@ -62,7 +62,7 @@ std::vector<ir::Kernel> distinct_kernels(std::span<const ir::Graph> graphs) {
   std::vector<ir::Kernel> kernels;
   std::unordered_set<runtime::Digest> seen;
   for (const ir::Graph& graph : graphs) {
-    for (ir::Kernel& kernel : ir::foresee(graph)) {
+    for (ir::Kernel& kernel : ir::kernels_to_precompile(graph)) {
       const bool is_new = seen.insert(runtime::Digest::of(ir::print(kernel))).second;
       if (is_new) kernels.push_back(std::move(kernel));
     }
@@ -107,8 +107,8 @@ std::size_t write_bundle(const std::filesystem::path& path, const Recorded& reco
   for (const int architecture : recorded.architectures) {
     if (targets.native) targets.gpus.insert(target_for(architecture));
   }
-  return io::naming_errors("save_bundle", path, [&] {
-    io::DraftFile file(path);
+  return runtime::naming_errors("save_bundle", path, [&] {
+    runtime::DraftFile file(path);
     const std::vector<ir::Kernel> kernels = distinct_kernels(recorded.graphs);
     runtime::Bundle bundle{std::string(codegen::build_hash), {}};
     for (const codegen::Target cpu : targets.cpus)

@@ -21,7 +21,7 @@ using Entries = std::vector<CacheFolder::Entry>;
 
 CacheFolder open_cache() {
   const std::filesystem::path& directory = settings().cache_directory;
-  return io::naming_errors("the cache", directory, [&] { return CacheFolder(directory); });
+  return runtime::naming_errors("the cache", directory, [&] { return CacheFolder(directory); });
 }
 
 std::uint64_t bytes_of(const Entries& entries) {

@@ -21,7 +21,7 @@ std::int64_t bytes_pinned_by(Node& node) {
   std::int64_t bytes = 0;
   for (std::size_t position = 0; position < walk.nodes.size(); ++position) {
     const Node& input = *walk.nodes[position];
-    if (input.buffer && !walk.is_held(position) && input.buffer.use_count() == 1)
+    if (input.buffer && !walk.is_live_out(position) && input.buffer.use_count() == 1)
       bytes += input.bytes();
   }
   return bytes;
@@ -31,7 +31,7 @@ bool is_due(Node& node) {
   if (node.depth.load(relaxed) < most_depth && node.pinned.load(relaxed) <= most_pinned)
     return false;
   if (transforms::is_traced(node)) return false;
-  if (node.evaluated.load(relaxed) || !ir::modest(node.size, node.footprint.load(relaxed)))
+  if (node.evaluated.load(relaxed) || !ir::may_store(node.size, node.footprint.load(relaxed)))
     return false;
   if (node.depth.load(relaxed) >= most_depth) return true;
   const std::int64_t pinned = bytes_pinned_by(node);

@@ -71,7 +71,7 @@ class Evaluation {
     allocate(destination);
     try {
       program_->run({addresses_, numbers_, checks_, scratch_ ? scratch_->data() : nullptr,
-                     findings_ ? findings_->mailbox() : nullptr});
+                     pending_checks_ ? pending_checks_->mailbox() : nullptr});
     } catch (const std::exception& error) {
       if (overwrites_) record(lost_to(error));
       throw;
@@ -126,11 +126,11 @@ class Evaluation {
     for (ir::NodeId id = 0; id < std::ssize(walk.nodes); ++id) {
       Node& node = *walk.nodes[id];
       numbers_[id] = node.bits;
-      overwrites_ = overwrites_ || plan.given[id].standing.reusable;
+      overwrites_ = overwrites_ || plan.given[id].liveness.reusable;
       if (node.failure) inherited_.emplace_back(id, node.failure);
       if (plan.check_of[id] != ir::none) sites_.emplace_back(id, *node.site);
       // An array that is made by formula costs nothing to make again.
-      node.repeated = !node.operands.all().empty();
+      node.recomputed = !node.operands.all().empty();
     }
     for (std::size_t k = 0; k < plan.buffers.size(); ++k) {
       if (plan.buffers[k].input != ir::none)
@@ -176,12 +176,13 @@ class Evaluation {
       checks_.resize(plan.checks);
       failures_.reserve(plan.given.size());
     } else {
-      findings_ = Findings::open({program_, &program_->plan()}, device_, sites_, inherited_);
+      pending_checks_ =
+          PendingChecks::open({program_, &program_->plan()}, device_, sites_, inherited_);
     }
   }
 
   Failure failure_of(std::size_t result) const noexcept {
-    if (findings_) return findings_->failure_of(result);
+    if (pending_checks_) return pending_checks_->failure_of(result);
     return failures_.empty() ? nullptr : failures_[program_->plan().results[result].node];
   }
 
@@ -192,8 +193,8 @@ class Evaluation {
     auto lock = lock_graphs();
     for (std::size_t k = 0; k < results_.size(); ++k) {
       const ir::Result result = program_->plan().results[k];
-      dropped_.push_back(detail::settle(Handle::node(results_[k]), buffers_[result.buffer],
-                                        loss ? loss : failure_of(k)));
+      dropped_.push_back(detail::materialise(Handle::node(results_[k]), buffers_[result.buffer],
+                                             loss ? loss : failure_of(k)));
     }
     end_claims(std::move(lock));
   }
@@ -223,8 +224,8 @@ class Evaluation {
   std::optional<runtime::Buffer> scratch_;
   Sites sites_{&memory_};
   Inherited inherited_{&memory_};
-  std::pmr::vector<Failure> failures_{&memory_};  ///< for each node; empty if there is none
-  std::shared_ptr<Findings> findings_;            ///< in their place, on a GPU
+  std::pmr::vector<Failure> failures_{&memory_};   ///< for each node; empty if there is none
+  std::shared_ptr<PendingChecks> pending_checks_;  ///< in their place, on a GPU
   /// Released with the graphs unlocked, since that may run the deleter of borrowed memory.
   std::pmr::vector<detail::Operands> dropped_{&memory_};
 };

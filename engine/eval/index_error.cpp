@@ -12,7 +12,7 @@ namespace {
 
 template <class Kind>
 Failure failure_with(const std::string& message) {
-  return std::make_shared<Verdict>(Verdict{std::make_exception_ptr(Kind(message))});
+  return std::make_shared<DeferredError>(DeferredError{std::make_exception_ptr(Kind(message))});
 }
 
 // Made while there is memory, and never freed, since the host may evaluate as it exits.
@@ -39,7 +39,8 @@ Failure lost_to(const std::exception& error) noexcept try {
 }
 
 Failure await(const Failure& failure) {
-  return failure && failure->findings ? failure->findings->await(failure->result) : failure;
+  return failure && failure->pending_checks ? failure->pending_checks->await(failure->result)
+                                            : failure;
 }
 
 void raise(const Failure& failure) {

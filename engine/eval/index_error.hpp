@@ -15,12 +15,12 @@
 
 namespace weft::engine {
 
-class Findings;
+class PendingChecks;
 
 /// The error that reading an array raises, or else the run on a GPU that will tell if there is one.
-struct Verdict {
+struct DeferredError {
   std::exception_ptr error;
-  Findings* findings = nullptr;
+  PendingChecks* pending_checks = nullptr;
   std::size_t result = 0;  ///< of that run
 };
 

@@ -11,44 +11,45 @@ constexpr int most_backlog = 128;
 
 }  // namespace
 
-std::shared_ptr<Findings> Findings::open(std::shared_ptr<const ir::Plan> plan, int device,
-                                         const Sites& sites, const Inherited& inherited) {
-  Evidence evidence{std::move(plan), sites};
+std::shared_ptr<PendingChecks> PendingChecks::open(std::shared_ptr<const ir::Plan> plan, int device,
+                                                   const Sites& sites, const Inherited& inherited) {
+  Unread unread{std::move(plan), sites};
   int backlog = 0;
   for (auto [id, failure] : inherited) {
-    const int behind = failure->findings != nullptr ? failure->findings->backlog_.load() : 0;
+    const int behind =
+        failure->pending_checks != nullptr ? failure->pending_checks->backlog_.load() : 0;
     if (behind == 0 || behind >= most_backlog) {
       failure = engine::await(failure);
     } else {
       backlog = std::max(backlog, behind);
     }
-    if (failure) evidence.inherited.emplace_back(id, std::move(failure));
+    if (failure) unread.inherited.emplace_back(id, std::move(failure));
   }
-  const int checks = evidence.plan->checks;
-  if (checks == 0 && evidence.inherited.empty()) return nullptr;
-  if (checks > 0) evidence.mailbox = runtime::cuda::gpu(device).mailbox(checks);
+  const int checks = unread.plan->checks;
+  if (checks == 0 && unread.inherited.empty()) return nullptr;
+  if (checks > 0) unread.mailbox = runtime::cuda::gpu(device).mailbox(checks);
 
-  auto findings = std::make_shared<Findings>();
-  findings->found_.resize(evidence.plan->results.size());
-  for (std::size_t result = 0; result < findings->found_.size(); ++result)
-    findings->promised_.push_back({{}, findings.get(), result});
-  findings->evidence_ = std::move(evidence);
-  findings->backlog_ = backlog + 1;
-  return findings;
+  auto pending_checks = std::make_shared<PendingChecks>();
+  pending_checks->found_.resize(unread.plan->results.size());
+  for (std::size_t result = 0; result < pending_checks->found_.size(); ++result)
+    pending_checks->promised_.push_back({{}, pending_checks.get(), result});
+  pending_checks->unread_ = std::move(unread);
+  pending_checks->backlog_ = backlog + 1;
+  return pending_checks;
 }
 
-Failure Findings::failure_of(std::size_t result) noexcept {
+Failure PendingChecks::failure_of(std::size_t result) noexcept {
   return {shared_from_this(), &promised_[result]};
 }
 
-Failure Findings::await(std::size_t result) {
+Failure PendingChecks::await(std::size_t result) {
   const std::scoped_lock lock(mutex_);
-  if (evidence_) weigh();
+  if (unread_) resolve();
   return found_[result];
 }
 
-void Findings::weigh() {
-  auto& [plan, sites, inherited, mailbox] = *evidence_;
+void PendingChecks::resolve() {
+  auto& [plan, sites, inherited, mailbox] = *unread_;
   engine::await(inherited);
   std::pmr::vector<Failure> by_node;
   by_node.reserve(plan->given.size());
@@ -56,7 +57,7 @@ void Findings::weigh() {
                  inherited, by_node);
   for (std::size_t k = 0; k < found_.size() && !by_node.empty(); ++k)
     found_[k] = by_node[plan->results[k].node];
-  evidence_.reset();
+  unread_.reset();
   backlog_ = 0;
 }
 

@@ -12,15 +12,15 @@
 
 namespace weft::engine {
 
-/// The results of the run keep it, and it keeps the findings of the runs that made its inputs.
-class Findings : public std::enable_shared_from_this<Findings> {
+/// The results of the run keep it, and it keeps those of the runs that made its inputs.
+class PendingChecks : public std::enable_shared_from_this<PendingChecks> {
  public:
   /// For a run that is about to be queued. Null if nothing can be wrong with its results.
-  static std::shared_ptr<Findings> open(std::shared_ptr<const ir::Plan> plan, int device,
-                                        const Sites& sites, const Inherited& inherited);
+  static std::shared_ptr<PendingChecks> open(std::shared_ptr<const ir::Plan> plan, int device,
+                                             const Sites& sites, const Inherited& inherited);
 
   /// Where the run is to send its checks. Null if it has none.
-  runtime::cuda::Mailbox* mailbox() const { return evidence_->mailbox.get(); }
+  runtime::cuda::Mailbox* mailbox() const { return unread_->mailbox.get(); }
 
   /// What one of the plan's results is to keep.
   Failure failure_of(std::size_t result) noexcept;
@@ -29,19 +29,19 @@ class Findings : public std::enable_shared_from_this<Findings> {
   Failure await(std::size_t result);
 
  private:
-  struct Evidence {
+  struct Unread {
     std::shared_ptr<const ir::Plan> plan;
     Sites sites;
     Inherited inherited{};
     std::unique_ptr<runtime::cuda::Mailbox> mailbox{};
   };
 
-  void weigh();
+  void resolve();
 
   std::mutex mutex_;
-  std::optional<Evidence> evidence_;  ///< until it has been weighed
-  std::vector<Verdict> promised_;     ///< for each result
-  std::vector<Failure> found_;        ///< likewise
+  std::optional<Unread> unread_;         ///< until it has been read
+  std::vector<DeferredError> promised_;  ///< for each result
+  std::vector<Failure> found_;           ///< likewise
   /// The longest chain of unread runs that ends in this one; 0 once it has been read.
   std::atomic<int> backlog_ = 0;
 };

@@ -76,14 +76,14 @@ Node& Handle::empty_node() {
   // Never freed, since arrays may outlive any destructor.
   static Node* const empty = [] {
     Node* node = new Node(ir::Primitive::input, float32, Shape{0}, 0);
-    settle(*node, std::make_shared<runtime::Buffer>(0), nullptr);
+    materialise(*node, std::make_shared<runtime::Buffer>(0), nullptr);
     return node;
   }();
   return *empty;
 }
 
-Operands settle(Node& node, std::shared_ptr<runtime::Buffer> buffer,
-                engine::Failure failure) noexcept {
+Operands materialise(Node& node, std::shared_ptr<runtime::Buffer> buffer,
+                     engine::Failure failure) noexcept {
   node.kind = ir::Primitive::input;
   node.attributes.clear();
   node.buffer = std::move(buffer);

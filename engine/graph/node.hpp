@@ -20,9 +20,9 @@
 namespace weft::engine {
 
 class Loan;
-struct Verdict;
+struct DeferredError;
 /// The IndexError that belongs to an array, if there is one. See engine/eval/index_error.hpp.
-using Failure = std::shared_ptr<const Verdict>;
+using Failure = std::shared_ptr<const DeferredError>;
 
 }  // namespace weft::engine
 
@@ -64,8 +64,8 @@ struct Node {
   const DType dtype;
   ir::Op op = ir::Op::cast;
   ir::Combine combine = ir::Combine::add;
-  bool repeated = false;  ///< see ir::Standing
-  bool weak = false;      ///< see engine/operands/numbers.hpp
+  bool recomputed = false;  ///< see ir::Liveness
+  bool weak = false;        ///< see engine/operands/numbers.hpp
   /// Set as it is made. Its buffer is there too, unless it is empty or may be `anywhere`.
   std::int8_t place = engine::anywhere;
   std::uint32_t claim = 0;  ///< not 0 while some thread is computing it
@@ -73,7 +73,7 @@ struct Node {
   // Estimates, for early evaluation.
   std::atomic<std::int32_t> depth = 0;
   std::atomic<std::int64_t> pinned = 0;     ///< bytes under it; shared ones count many times
-  std::atomic<std::int64_t> footprint = 0;  ///< see ir::modest
+  std::atomic<std::int64_t> footprint = 0;  ///< see ir::may_store
 
   // Scratch for one walk at a time, and for `release`.
   std::int32_t position = 0;
@@ -120,7 +120,7 @@ struct Handle {
 };
 
 /// Turns the node into an input. The caller releases the operands that it gives back.
-Operands settle(Node& node, std::shared_ptr<runtime::Buffer> buffer,
-                engine::Failure failure) noexcept;
+Operands materialise(Node& node, std::shared_ptr<runtime::Buffer> buffer,
+                     engine::Failure failure) noexcept;
 
 }  // namespace weft::detail

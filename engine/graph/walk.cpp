@@ -73,10 +73,11 @@ Key encode(const Walk& walk, std::span<Node* const> roots, std::pmr::memory_reso
     Traits traits{node.kind, node.dtype, node.op, node.combine, {}};
     if (node.kind == ir::Primitive::input) {
       traits.op = {}, traits.combine = {};
-      traits.standing.reusable =
-          !walk.is_held(position) && !node.buffer->borrowed() && node.buffer.use_count() == 1;
+      traits.liveness.reusable =
+          !walk.is_live_out(position) && !node.buffer->borrowed() && node.buffer.use_count() == 1;
     } else {
-      traits.standing = {is_root[position] != 0, walk.is_held(position), node.repeated, false};
+      traits.liveness = {is_root[position] != 0, walk.is_live_out(position), node.recomputed,
+                         false};
     }
     const std::span<Node*> operands = node.operands.all();
     *next++ = std::bit_cast<std::int64_t>(traits);
@@ -109,7 +110,7 @@ ir::Graph decode(std::span<const std::int64_t> key) {
                {attributes.begin(), attributes.end()},
                traits.op,
                traits.combine,
-               traits.standing});
+               traits.liveness});
   }
   return graph;
 }

@@ -26,7 +26,7 @@ struct Walk {
   Walk(std::span<Node* const> roots, std::pmr::memory_resource* memory);
 
   /// Whether something outside the graph refers to the node at this position.
-  bool is_held(std::size_t position) const {
+  bool is_live_out(std::size_t position) const {
     return nodes[position]->references.load(std::memory_order_acquire) > uses[position];
   }
 
@@ -40,7 +40,7 @@ struct Traits {
   DType dtype;
   ir::Op op;
   ir::Combine combine;
-  ir::Standing standing;
+  ir::Liveness liveness;
 };
 
 /// All that the passes may know of a graph. They are given the graph that `decode` makes from it,

@@ -74,16 +74,16 @@ NpyBytes::NpyBytes(const Array& x, std::string_view operation) {
 }  // namespace io
 
 Array load_npy(const std::filesystem::path& path) {
-  return io::naming_errors("load_npy: cannot read", path, [&] {
-    io::InputFile file(path);
+  return runtime::naming_errors("load_npy: cannot read", path, [&] {
+    runtime::InputFile file(path);
     return io::read_npy(file.size(), [&](std::span<std::byte> bytes) { file.read(bytes); });
   });
 }
 
 void save_npy(const std::filesystem::path& path, const Array& x) {
   const auto bytes = detail::allocating("save_npy", [&] { return io::NpyBytes(x, "save_npy"); });
-  io::naming_errors("save_npy: cannot write", path, [&] {
-    io::DraftFile file(path);
+  runtime::naming_errors("save_npy: cannot write", path, [&] {
+    runtime::DraftFile file(path);
     file.write(std::as_bytes(std::span(bytes.header)));
     file.write(bytes.elements);
     file.commit();

@@ -109,7 +109,7 @@ Member read_member(const Archive& archive, const zip_stat_t& entry, std::uint64_
 }
 
 Npz read_archive(const std::filesystem::path& path) {
-  const std::uint64_t archive_bytes = InputFile(path).size();
+  const std::uint64_t archive_bytes = runtime::InputFile(path).size();
   if (archive_bytes == 0) throw IOError("the file is empty");
   const Archive archive = open_archive(path, ZIP_RDONLY);
 
@@ -121,8 +121,8 @@ Npz read_archive(const std::filesystem::path& path) {
     std::string name = entry.name;
     if (name.ends_with('/')) continue;  // a folder
     if (name.ends_with(member_suffix)) name.resize(name.size() - member_suffix.size());
-    const Member member = naming_errors("member", entry.name,
-                                        [&] { return read_member(archive, entry, archive_bytes); });
+    const Member member = runtime::naming_errors(
+        "member", entry.name, [&] { return read_member(archive, entry, archive_bytes); });
     if (const auto* x = std::get_if<Array>(&member)) {
       arrays.insert_or_assign(name, *x);
     } else {
@@ -158,7 +158,7 @@ void add_member(const Archive& archive, std::string name, const NpyBytes& bytes)
 
 void write_archive(const std::filesystem::path& path,
                    const std::map<std::string, NpyBytes>& members) {
-  DraftFile file(path);
+  runtime::DraftFile file(path);
   if (members.empty()) {
     // libzip deletes an archive with no members, where NumPy writes the closing record alone.
     constexpr std::array<char, 22> empty_archive{'P', 'K', 5, 6};
@@ -193,7 +193,8 @@ void detail::require_all_members(const Npz& arrays) {
 }
 
 Npz load_npz(const std::filesystem::path& path) {
-  return io::naming_errors("load_npz: cannot read", path, [&] { return io::read_archive(path); });
+  return runtime::naming_errors("load_npz: cannot read", path,
+                                [&] { return io::read_archive(path); });
 }
 
 void save_npz(const std::filesystem::path& path, const std::map<std::string, Array>& arrays) {
@@ -204,7 +205,8 @@ void save_npz(const std::filesystem::path& path, const std::map<std::string, Arr
 
     std::map<std::string, io::NpyBytes> members;
     for (const auto& [name, x] : arrays) members.try_emplace(name, x, "save_npz");
-    io::naming_errors("save_npz: cannot write", path, [&] { io::write_archive(path, members); });
+    runtime::naming_errors("save_npz: cannot write", path,
+                           [&] { io::write_archive(path, members); });
   });
 }
 

@@ -20,7 +20,7 @@ using ir::Op;
 namespace {
 
 // The operands are passed on by reference and emptied at the end, so an array costs no second
-// handle on the way, and a temporary does not look held for the rest of its statement.
+// handle on the way, and a temporary does not look live for the rest of its statement.
 
 /// `op` on the operands converted to `dtype`.
 Array apply(const char* name, Op op, DType dtype, DType result, Operand& a, Operand& b) {

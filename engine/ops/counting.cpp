@@ -114,28 +114,28 @@ Arrays nonzero(const Array& x, Length length) {
 }
 
 Array repeat(const Array& x, Operand counts, Axis axis, Length length, detail::CallSite site) {
-  const Along line = along_at_least_1d("repeat", x, axis);
+  const Along source = along_at_least_1d("repeat", x, axis);
   if (length) checked_length("repeat", *length);
   // With a length, any count makes the same shape, and need not have a trace of its own.
   const bool decides =
       !length || detail::Access::number(counts) != nullptr || holds(counts, is_negative);
   if (is_weak(counts) && dtype_of(counts) == int64 && decides) {
     const Array result =
-        repeat_evenly(line, checked_count("repeat", "the count", pin(counts).as<std::int64_t>()));
-    return length ? cut_or_pad(result, line.axis, *length) : result;
+        repeat_evenly(source, checked_count("repeat", "the count", pin(counts).as<std::int64_t>()));
+    return length ? cut_or_pad(result, source.axis, *length) : result;
   }
 
   const DType dtype = dtype_of(counts);
   const Array given = as_counts("repeat", "counts", to_array("repeat", std::move(counts), dtype));
-  if (!broadcasts_to(shape_of(given), line.extent())) {
+  if (!broadcasts_to(shape_of(given), source.extent())) {
     fail<ShapeError>("repeat", "counts of shape {} do not match axis {} of size {}",
-                     shape_of(given), line.axis, line.extent());
+                     shape_of(given), source.axis, source.extent());
   }
-  const Array each = broadcast_to(given, line.extent());
-  if (!length) return repeat_by_counts(line, each, total_of(each), false);
-  const auto negative = Caller{"repeat (a count is negative)", site}.on_axis(line.axis, *length);
-  return repeat_by_counts(line, primitive::check(minimum(each, *length), 0, *length + 1, negative),
-                          *length, true);
+  const Array each = broadcast_to(given, source.extent());
+  if (!length) return repeat_by_counts(source, each, total_of(each), false);
+  const auto negative = Caller{"repeat (a count is negative)", site}.on_axis(source.axis, *length);
+  return repeat_by_counts(
+      source, primitive::check(minimum(each, *length), 0, *length + 1, negative), *length, true);
 }
 
 Array bincount(detail::Indices x, const std::optional<Array>& weights, Length length) {

@@ -118,41 +118,41 @@ Array At::max(Operand values) const {
 }
 
 Array take(const Array& x, Indices indices, Axis axis) {
-  const Along line = along_at_least_1d("take", x, axis);
+  const Along source = along_at_least_1d("take", x, axis);
   // NumPy's `take` reads bools as 0 and 1, not as a mask.
   const Array& given = indices.array;
-  return read({"take", indices.site}, line.x,
-              on_axis(line.axis, given.dtype() == bool_ ? astype(given, uint8) : given));
+  return read({"take", indices.site}, source.x,
+              on_axis(source.axis, given.dtype() == bool_ ? astype(given, uint8) : given));
 }
 
 Array take_along_axis(const Array& x, Indices indices, detail::Int axis) {
   constexpr const char* name = "take_along_axis";
   const int rank = x.ndim();
-  const int line = checked_axis(name, axis, rank);
+  const int dim = checked_axis(name, axis, rank);
   require_integers(name, "indices", indices.array);
   const Shape& given = shape_of(indices.array);
   if (indices.array.ndim() != rank) {
     fail<ShapeError>(name, "indices of shape {} do not have the rank of shape {}", given,
                      shape_of(x));
   }
-  const Shape shape = broadcast_shapes(name, with_extent(x.shape(), line, 1), given);
+  const Shape shape = broadcast_shapes(name, with_extent(x.shape(), dim, 1), given);
   if (checked_size(name, shape) == 0) return constant_beside(x, 0, x.dtype(), shape);
 
-  const std::int64_t n = x.shape(line);
+  const std::int64_t n = x.shape(dim);
   const Array checked =
-      primitive::check(indices.array, n, n, Caller{name, indices.site}.on_axis(line, n));
-  return primitive::gather(x, positions_along(shape_of(x), line, checked), shape);
+      primitive::check(indices.array, n, n, Caller{name, indices.site}.on_axis(dim, n));
+  return primitive::gather(x, positions_along(shape_of(x), dim, checked), shape);
 }
 
 Array index_add(const Array& x, detail::Int axis, Indices index, Operand values, Operand alpha) {
   constexpr const char* name = "index_add";
-  const int line = checked_axis(name, axis, x.ndim());
+  const int dim = checked_axis(name, axis, x.ndim());
   require_integers(name, "indices", index.array);
   if (index.array.ndim() > 1) {
     fail<ShapeError>(name, "the index must have at most one axis, but has shape {}",
                      shape_of(index.array));
   }
-  const Elements elements = locate({name, index.site}, x, on_axis(line, with_rank(index.array, 1)));
+  const Elements elements = locate({name, index.site}, x, on_axis(dim, with_rank(index.array, 1)));
   const auto term = [&](Operand&& factor) {
     return checked_values(name, update_values(name, Combine::add, std::move(factor), x.dtype()),
                           elements.shape);

@@ -70,17 +70,17 @@ Array diagonal_numbers(const char* name, const Array& x) {
 
 Array concatenate(const Arrays& arrays, detail::Int axis) {
   const Shape& first = shape_of(first_of("concatenate", arrays));
-  const int line = checked_axis("concatenate", axis, static_cast<int>(first.size()));
+  const int dim = checked_axis("concatenate", axis, static_cast<int>(first.size()));
   std::vector<DType> dtypes;
   dtypes.reserve(arrays.size());
-  Shape joined = with_extent(first, line, 0);
+  Shape joined = with_extent(first, dim, 0);
   for (const Array& piece : arrays) {
     const Shape& shape = shape_of(piece);
-    if (shape.size() != first.size() || with_extent(shape, line, first[line]) != first) {
+    if (shape.size() != first.size() || with_extent(shape, dim, first[dim]) != first) {
       fail<ShapeError>("concatenate", "shapes {} and {} differ on other axes than {}", first, shape,
-                       line);
+                       dim);
     }
-    joined.data()[line] += shape[line];
+    joined.data()[dim] += shape[dim];
     checked_size("concatenate", joined);
     dtypes.push_back(piece.dtype());
   }
@@ -88,44 +88,44 @@ Array concatenate(const Arrays& arrays, detail::Int axis) {
   Arrays pieces;
   pieces.reserve(arrays.size());
   for (const Array& piece : arrays) pieces.push_back(astype(piece, dtype));
-  return primitive::concatenate(pieces, line);
+  return primitive::concatenate(pieces, dim);
 }
 
 Array stack(const Arrays& arrays, detail::Int axis) {
   const Array& first = first_of("stack", arrays);
-  const int line = checked_axis("stack", axis, first.ndim() + 1);
+  const int dim = checked_axis("stack", axis, first.ndim() + 1);
   Arrays layers;
   layers.reserve(arrays.size());
   for (const Array& layer : arrays) {
     if (shape_of(layer) != shape_of(first)) {
       fail<ShapeError>("stack", "shapes {} and {} differ", shape_of(first), shape_of(layer));
     }
-    layers.push_back(expand_dims(layer, line));
+    layers.push_back(expand_dims(layer, dim));
   }
-  return concatenate(layers, line);
+  return concatenate(layers, dim);
 }
 
 Arrays split(const Array& x, const detail::List<detail::Int>& at, detail::Int axis) {
-  const int line = checked_axis("split", axis, x.ndim());
+  const int dim = checked_axis("split", axis, x.ndim());
   Arrays pieces;
   pieces.reserve(at.items.size() + 1);
   std::int64_t start = 0;
   const auto cut = [&](std::int64_t stop) {
-    pieces.push_back(slice_axis(x, line, resolve("split", slice(start, stop), x.shape(line))));
+    pieces.push_back(slice_axis(x, dim, resolve("split", slice(start, stop), x.shape(dim))));
     start = stop;
   };
   for (const std::int64_t stop : at.items) cut(stop);
-  cut(x.shape(line));
+  cut(x.shape(dim));
   return pieces;
 }
 
 Array roll(const Array& x, detail::Whole shift, Axis axis) {
-  const Along line = along("roll", x, axis);
+  const Along source = along("roll", x, axis);
   if (x.size() == 0) return x;
-  const std::int64_t n = line.extent();
+  const std::int64_t n = source.extent();
   const std::int64_t steps = shift.dtype == uint64 ? static_cast<std::int64_t>(shift.bits % n)
                                                    : shift.as<std::int64_t>() % n;
-  return reshape(primitive::cycle(line.x, line.axis, modulo(-steps, n), n), shape_of(x));
+  return reshape(primitive::cycle(source.x, source.axis, modulo(-steps, n), n), shape_of(x));
 }
 
 Array tile(const Array& x, const Shape& repeats) {

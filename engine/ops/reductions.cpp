@@ -98,10 +98,11 @@ Array statistic(const char* name, const Array& x, const Axes& axes, KeepDims kee
 }
 
 Array scan(const char* name, Combine combine, const Array& x, DType dtype, Axis axis) {
-  const Along line = along_at_least_1d(name, astype(x, dtype), axis);
+  const Along source = along_at_least_1d(name, astype(x, dtype), axis);
   if (combine == Combine::multiply && is_float(dtype) && x.size() > 0)
-    return astype(running_product(widened(line.x), line.axis), dtype);
-  return astype(primitive::scan(combine_for(combine, dtype), widened(line.x), line.axis), dtype);
+    return astype(running_product(widened(source.x), source.axis), dtype);
+  return astype(primitive::scan(combine_for(combine, dtype), widened(source.x), source.axis),
+                dtype);
 }
 
 }  // namespace
@@ -187,12 +188,12 @@ Array cummax(const Array& x, Axis axis) { return scan("cummax", Combine::max, x,
 
 Array diff(const Array& x, detail::Int n, detail::Int axis) {
   if (checked_count("diff", "the order", n) == 0) return primitive::same(x);
-  const int line = checked_axis("diff", axis, x.ndim());
-  if (n >= x.shape(line)) return slice_axis(x, line, {0, 0});
+  const int dim = checked_axis("diff", axis, x.ndim());
+  if (n >= x.shape(dim)) return slice_axis(x, dim, {0, 0});
   Array result = x;
-  for (std::int64_t count = x.shape(line) - 1; count >= x.shape(line) - n; --count) {
-    const Array later = slice_axis(result, line, {1, count});
-    const Array earlier = slice_axis(result, line, {0, count});
+  for (std::int64_t count = x.shape(dim) - 1; count >= x.shape(dim) - n; --count) {
+    const Array later = slice_axis(result, dim, {1, count});
+    const Array earlier = slice_axis(result, dim, {0, count});
     result = x.dtype() == bool_ ? later != earlier : later - earlier;
   }
   return result;

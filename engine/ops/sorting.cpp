@@ -17,8 +17,8 @@ namespace {
 /// Applies a primitive that works on the last axis to any axis.
 Array on_last_axis(const char* name, Array (*order)(const Array&), const Array& x,
                    std::int64_t axis) {
-  const int line = checked_axis(name, axis, x.ndim());
-  return moveaxis(order(moveaxis(x, line, -1)), -1, line);
+  const int dim = checked_axis(name, axis, x.ndim());
+  return moveaxis(order(moveaxis(x, dim, -1)), -1, dim);
 }
 
 /// NumPy's `searchsorted` does not treat a number as weak. One that the table's dtype holds exactly

@@ -41,11 +41,11 @@ std::int64_t checked_size(const Shape& shape) {
   return is_empty ? 0 : size;
 }
 
-Array settled(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType dtype,
-              engine::Failure failure, int place) {
+Array evaluated_array(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType dtype,
+                      engine::Failure failure, int place) {
   Array x = Handle::adopt(new Node(Primitive::input, dtype, shape, checked_size(shape)));
   Handle::node(x).place = static_cast<std::int8_t>(place);
-  detail::settle(Handle::node(x), std::move(buffer), std::move(failure));
+  detail::materialise(Handle::node(x), std::move(buffer), std::move(failure));
   return x;
 }
 
@@ -69,7 +69,7 @@ Array make_from(Recipe& recipe, std::span<Given* const> operands) {
   int place = engine::anywhere;
   for (const Array* operand : operands) place = engine::shared(place, Handle::node(*operand).place);
   if (size == 0)
-    return settled(Handle::empty_node().buffer, recipe.shape, recipe.dtype, nullptr, place);
+    return evaluated_array(Handle::empty_node().buffer, recipe.shape, recipe.dtype, nullptr, place);
   Array x = Handle::adopt(new Node(recipe.kind, recipe.dtype, recipe.shape, size));
   Node& node = Handle::node(x);
   node.place = static_cast<std::int8_t>(place);
@@ -108,7 +108,7 @@ std::vector<const Array*> listed(std::vector<const Array*> first, std::span<cons
 
 Array input(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType dtype) {
   const int place = buffer->device();
-  return settled(std::move(buffer), shape, dtype, nullptr, place);
+  return evaluated_array(std::move(buffer), shape, dtype, nullptr, place);
 }
 
 Array placed(Array x, int place) {
@@ -169,7 +169,7 @@ Array reshape(const Array& x, const Shape& shape) {
   if (node.shape == shape) return same(x);
   if (node.evaluated.load(std::memory_order_acquire) && !node.buffer->borrowed() &&
       !node.watchers) {
-    return settled(node.buffer, shape, node.dtype, node.failure, node.place);
+    return evaluated_array(node.buffer, shape, node.dtype, node.failure, node.place);
   }
   return make({Primitive::reshape, node.dtype, shape}, {&x});
 }
@@ -182,7 +182,8 @@ Array transfer(const Array& x, int place) {
   Array moved = make({Primitive::copy, x.dtype(), shape_of(x), {engine::place_of(x)}}, {&x});
   Handle::node(moved).place = static_cast<std::int8_t>(place);
   if (buffer) {
-    detail::Operands operands = detail::settle(Handle::node(moved), std::move(buffer), nullptr);
+    detail::Operands operands =
+        detail::materialise(Handle::node(moved), std::move(buffer), nullptr);
     std::ranges::for_each(operands.all(), detail::release);
   }
   return moved;

@@ -35,7 +35,7 @@ Tile tile_of(const ir::Matmul& matmul, std::int64_t parts, std::int64_t task) {
 }
 
 template <class T>
-void multiply_tile(OpenBlas::Gemm<T> gemm, const ir::Matmul& m, const Tile& tile,
+void multiply_tile(runtime::OpenBlas::Gemm<T> gemm, const ir::Matmul& m, const Tile& tile,
                    const std::byte* a, const std::byte* b, std::byte* result) {
   gemm(row_major, m.a.transposed ? transposed : as_it_is, m.b.transposed ? transposed : as_it_is,
        tile.rows, tile.columns, m.inner, 1,
@@ -50,13 +50,13 @@ void multiply_tile(OpenBlas::Gemm<T> gemm, const ir::Matmul& m, const Tile& tile
 
 bool has_blas(int device) {
   if (!runtime::settings().blas) return false;
-  return device == runtime::on_host ? OpenBlas::get() != nullptr
+  return device == runtime::on_host ? runtime::OpenBlas::get() != nullptr
                                     : runtime::cuda::gpu(device).has_blas();
 }
 
 void multiply(const ir::Matmul& matmul, int threads, const std::byte* a, const std::byte* b,
               std::byte* result) noexcept {
-  const OpenBlas& blas = *OpenBlas::get();
+  const runtime::OpenBlas& blas = *runtime::OpenBlas::get();
   const std::int64_t products = ir::product(matmul.batch);
   const double work = static_cast<double>(products * matmul.rows * matmul.columns) *
                       static_cast<double>(matmul.inner);
@@ -76,7 +76,7 @@ void multiply(const ir::Matmul& matmul, int threads, const std::byte* a, const s
       }
     }
   };
-  const OpenBlas::Turn turn(blas);
+  const runtime::OpenBlas::Turn turn(blas);
   runtime::run_workers(workers, std::cref(take_tiles));
 }
 

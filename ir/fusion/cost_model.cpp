@@ -8,10 +8,10 @@ namespace {
 
 // With fewer independent results than `tasks` and more steps than `steps`, a reduction starves
 // the machine. It is split where that is possible, and cut out of its kernel when it is far worse.
-struct Starvation {
+struct Parallelism {
   double tasks, steps;
 };
-constexpr Starvation worth_splitting{16, 1 << 16}, worth_cutting{8, 1 << 18};
+constexpr Parallelism worth_splitting{16, 1 << 16}, worth_cutting{8, 1 << 18};
 /// Columns that one thread should have to itself, for its reads to be long enough.
 constexpr std::int64_t columns_per_task = 1024;
 
@@ -19,9 +19,9 @@ constexpr std::int64_t columns_per_task = 1024;
 /// times smaller than the arrays under it costs little to store.
 constexpr std::int64_t least_steps_apart = 1 << 15, least_shrinkage = 10;
 
-class Auditor {
+class CostModel {
  public:
-  Auditor(const Graph& graph, std::span<const std::int64_t> footprints, Lowered& lowered)
+  CostModel(const Graph& graph, std::span<const std::int64_t> footprints, Lowered& lowered)
       : graph_(graph), footprints_(footprints), lowered_(lowered), kernel_(lowered.kernel) {
     for (const Value& value : kernel_.values) {
       steps_ = std::max(steps_, trips(value.axes));
@@ -29,19 +29,19 @@ class Auditor {
     }
   }
 
-  Audit run() {
-    for (const NodeId id : lowered_.refused) object(id, Cut::out_of_order);
-    judge_repeats();
+  Estimate run() {
+    for (const NodeId id : lowered_.refused) need_cut(id, Cut::out_of_order);
+    cut_repeats();
     for (const Use& use : lowered_.folds) {
       const bool scans = kernel_[use.value].code == Code::scan;
-      const Cut reason = scans ? judge_scan(use.value) : judge_reduction(use);
-      if (reason != Cut::fused) object(use.node, reason);
+      const Cut reason = scans ? cut_for_scan(use.value) : cut_for_reduction(use);
+      if (reason != Cut::fused) need_cut(use.node, reason);
     }
     return std::move(result_);
   }
 
  private:
-  void object(NodeId node, Cut reason) { result_.objections.push_back({node, reason}); }
+  void need_cut(NodeId node, Cut reason) { result_.needed_cuts.push_back({node, reason}); }
 
   /// How often a value that depends on these axes is computed.
   double trips(AxisSet axes) const {
@@ -67,7 +67,7 @@ class Auditor {
     });
   }
 
-  void judge_repeats() {
+  void cut_repeats() {
     std::map<NodeId, std::map<ValueId, double>> shares;
     for (const Use& use : lowered_.uses) {
       double& share = shares[use.node][use.value];
@@ -81,10 +81,10 @@ class Auditor {
       if (repeats < 0.01) continue;
       const Effort effort = effort_of(kernel_, values.rbegin()->first);
       if (effort.folds) {
-        object(id, Cut::repeated_fold);
+        need_cut(id, Cut::repeated_fold);
       } else if (effort.cost > 4 && effort.cost * repeats > 16 && evaluations >= 4096) {
-        if (modest(graph_[id].size(), footprints_[id])) {
-          object(id, Cut::costly);
+        if (may_store(graph_[id].size(), footprints_[id])) {
+          need_cut(id, Cut::costly);
         } else {
           result_.repeats_work = true;
         }
@@ -92,7 +92,7 @@ class Auditor {
     }
   }
 
-  Cut judge_scan(ValueId id) const {
+  Cut cut_for_scan(ValueId id) const {
     const Value& scan = kernel_[id];
     const int axis = scan.slot;
     if (kernel_.action() != Action::store) return Cut::inside_selection;
@@ -132,7 +132,7 @@ class Auditor {
            any_fold(Code::reduce, runs_over_it) || any_fold(Code::scan, runs_over_it);
   }
 
-  Cut judge_reduction(const Use& use) {
+  Cut cut_for_reduction(const Use& use) {
     if (is_better_apart(use)) return Cut::small_result;
     Value& reduction = kernel_.values[use.value];
     const Action action = kernel_.action();
@@ -149,7 +149,7 @@ class Auditor {
     const Fold fold = fold_of(graph_, graph_[use.node]);
     const auto columns = fold.in_columns() ? std::min(fold.inner, columns_per_task) : 1;
     const double tasks = trips(reduction.axes) / static_cast<double>(columns);
-    const auto starves = [&](Starvation limit) {
+    const auto starves = [&](Parallelism limit) {
       return tasks < limit.tasks && steps_ >= limit.steps;
     };
     if (!starves(worth_splitting)) return Cut::fused;
@@ -173,7 +173,7 @@ class Auditor {
   const Lowered& lowered_;
   Kernel& kernel_;
   double steps_ = 0;
-  Audit result_;
+  Estimate result_;
 };
 
 }  // namespace
@@ -194,8 +194,8 @@ Effort effort_of(const Kernel& kernel, ValueId value) {
   return effort;
 }
 
-Audit audit(const Graph& graph, std::span<const std::int64_t> footprints, Lowered& lowered) {
-  return Auditor(graph, footprints, lowered).run();
+Estimate estimate(const Graph& graph, std::span<const std::int64_t> footprints, Lowered& lowered) {
+  return CostModel(graph, footprints, lowered).run();
 }
 
 }  // namespace weft::ir

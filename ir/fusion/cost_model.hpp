@@ -1,4 +1,5 @@
-// Judges a lowered kernel: which of the nodes that it fused should have been stored.
+// Estimates what a lowered kernel costs, and so which of the nodes that it fused should have been
+// stored.
 #pragma once
 
 #include <span>
@@ -9,13 +10,13 @@
 
 namespace weft::ir {
 
-struct Objection {
+struct NeededCut {
   NodeId node;
   Cut reason;
 };
 
-struct Audit {
-  std::vector<Objection> objections;
+struct Estimate {
+  std::vector<NeededCut> needed_cuts;
   bool repeats_work = false;  ///< something costly is recomputed, as it is too large to store
   double work = 0;            ///< of the whole kernel, in the units of `cost_of`
 };
@@ -27,7 +28,7 @@ struct Effort {
 };
 Effort effort_of(const Kernel& kernel, ValueId value);
 
-/// Also marks the reductions to split. A kernel with no objections keeps these promises to the back
+/// Also marks the reductions to split. A kernel that needs no cut keeps these promises to the back
 /// ends:
 /// - Its scans share one axis and one order, and it stores. That axis is the grid's last, or that
 ///   of a reduction that is nested in no other and has lanes just when the scans do.
@@ -35,6 +36,6 @@ Effort effort_of(const Kernel& kernel, ValueId value);
 /// - Split reductions share one axis and one order, depend on the grid's last axis if there is
 ///   one, are read by no other reduction, and read no long one from outside their loop; the kernel
 ///   stores, and has no scan.
-Audit audit(const Graph& graph, std::span<const std::int64_t> footprints, Lowered& lowered);
+Estimate estimate(const Graph& graph, std::span<const std::int64_t> footprints, Lowered& lowered);
 
 }  // namespace weft::ir

@@ -11,7 +11,7 @@ namespace weft::ir {
 
 enum class Cut : std::uint8_t {
   fused,  ///< not stored
-  wanted,
+  output,
   needs_memory,
   operand_in_memory,
   reads_target,

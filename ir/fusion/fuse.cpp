@@ -20,7 +20,7 @@ bool has_kernel(const Node& node) {
 void cut_where_memory_is_needed(const Graph& graph, Cuts& cuts) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
-    if (node.standing.wanted) cuts.store(id, Cut::wanted);
+    if (node.liveness.output) cuts.store(id, Cut::output);
     if (needs_memory(node)) cuts.store(id, Cut::needs_memory);
     if (node.kind == Primitive::sort || node.kind == Primitive::search) {
       cuts.store(node.operands[0], Cut::operand_in_memory);
@@ -58,16 +58,16 @@ class Fuser {
   Fuser(const Graph& graph, Cuts& cuts)
       : graph_(graph), cuts_(cuts), footprints_(footprints(graph)), readers_(graph.size()) {}
 
-  std::vector<Draft> run() {
+  std::vector<Cluster> run() {
     for (next_ = graph_.size() - 1; next_ >= 0;) {
       const NodeId id = next_--;
       if (!cuts_.stored[id] && is_worth_sharing(id)) cuts_.store(id, Cut::shared);
-      if (!cuts_.stored[id] || graph_[id].kind == Primitive::input || drafts_.contains(id))
+      if (!cuts_.stored[id] || graph_[id].kind == Primitive::input || clusters_.contains(id))
         continue;
-      for (const auto& [reader, value] : std::map(readers_[id])) settle(reader);
-      settle(id);
+      for (const auto& [reader, value] : std::map(readers_[id])) form_cluster(reader);
+      form_cluster(id);
     }
-    return needed_drafts();
+    return needed_clusters();
   }
 
  private:
@@ -75,50 +75,49 @@ class Fuser {
     const auto others = std::ssize(readers_[id]) - 1;
     if (others < 1 || is_view(graph_[id])) return false;
     const auto [reader, value] = *readers_[id].begin();
-    const Effort effort = effort_of(drafts_.at(reader).lowered.kernel, value);
+    const Effort effort = effort_of(clusters_.at(reader).lowered.kernel, value);
     return effort.folds ||
-           (effort.cost * others > 48 && modest(graph_[id].size(), footprints_[id]));
+           (effort.cost * others > 48 && may_store(graph_[id].size(), footprints_[id]));
   }
 
-  /// Drafts the node's kernel, storing one more of its nodes each time that there is an objection.
-  void settle(NodeId root) {
-    Draft& draft = drafts_[root];
+  /// Lowers the node's kernel, storing one more of its nodes each time that there is an cut.
+  void form_cluster(NodeId root) {
+    Cluster& cluster = clusters_[root];
     if (!has_kernel(graph_[root])) {
-      draft.roots = {root};
-      draft.lowered.buffers = graph_[root].operands;
-      draft.lowered.buffers.push_back(root);
+      cluster.roots = {root};
+      cluster.lowered.buffers = graph_[root].operands;
+      cluster.lowered.buffers.push_back(root);
       return;
     }
-    for (const Use& use : draft.lowered.uses) readers_[use.node].erase(root);
+    for (const Use& use : cluster.lowered.uses) readers_[use.node].erase(root);
     for (;;) {
-      draft = draft_kernel(graph_, footprints_, cuts_.stored, {root});
-      if (draft.audit.objections.empty()) break;
-      // The topmost takes the most with it, and may settle the objections under it. One to the root
-      // can only be settled that way.
-      const Objection top = std::ranges::max(draft.audit.objections, {}, [&](Objection objection) {
-        return objection.node == root ? none : objection.node;
+      cluster = lower_cluster(graph_, footprints_, cuts_.stored, {root});
+      if (cluster.estimate.needed_cuts.empty()) break;
+      // The topmost cut may make those under it needless. The root cannot be cut from itself.
+      const NeededCut top = std::ranges::max(cluster.estimate.needed_cuts, {}, [&](NeededCut cut) {
+        return cut.node == root ? none : cut.node;
       });
-      if (cuts_.stored[top.node]) throw InternalError("fusion objects to a stored node");
+      if (cuts_.stored[top.node]) throw InternalError("fusion cuts a stored node");
       cuts_.store(top.node, top.reason);
-      // A reader that is drafted again may choose other loops, and object to a node already passed.
+      // A reader that is lowered again may choose other loops, and cut a node already passed.
       next_ = std::max(next_, top.node);
     }
-    for (const Use& use : draft.lowered.uses) {
+    for (const Use& use : cluster.lowered.uses) {
       if (use.node != root) readers_[use.node][root] = use.value;
     }
   }
 
   /// Leaves out what was stored for a reader that turned out not to read it.
-  std::vector<Draft> needed_drafts() {
+  std::vector<Cluster> needed_clusters() {
     std::vector<bool> read(graph_.size());
-    std::vector<Draft> result;
-    for (auto entry = drafts_.rbegin(); entry != drafts_.rend(); ++entry) {
-      auto& [root, draft] = *entry;
-      cuts_.stored[root] = read[root] || graph_[root].standing.wanted;
+    std::vector<Cluster> result;
+    for (auto entry = clusters_.rbegin(); entry != clusters_.rend(); ++entry) {
+      auto& [root, cluster] = *entry;
+      cuts_.stored[root] = read[root] || graph_[root].liveness.output;
       if (!cuts_.stored[root]) continue;
-      for (const NodeId buffer : draft.lowered.buffers) read[buffer] = true;
+      for (const NodeId buffer : cluster.lowered.buffers) read[buffer] = true;
       if (graph_[root].kind == Primitive::scatter) read[graph_[root].operands[0]] = true;
-      result.push_back(std::move(draft));
+      result.push_back(std::move(cluster));
     }
     std::ranges::reverse(result);
     return result;
@@ -128,14 +127,14 @@ class Fuser {
   Cuts& cuts_;
   std::vector<std::int64_t> footprints_;
   NodeId next_ = none;
-  std::map<NodeId, Draft> drafts_;
+  std::map<NodeId, Cluster> clusters_;
   std::vector<std::map<NodeId, ValueId>> readers_;  ///< the kernels that fuse a node, by root
 };
 
 }  // namespace
 
-bool is_generated(const Graph& graph, const Draft& draft) {
-  return has_kernel(graph[draft.roots[0]]);
+bool is_generated(const Graph& graph, const Cluster& cluster) {
+  return has_kernel(graph[cluster.roots[0]]);
 }
 
 Fusion fuse(const Graph& graph) {
@@ -143,8 +142,8 @@ Fusion fuse(const Graph& graph) {
   cut_where_memory_is_needed(graph, cuts);
   cut_readers_of_targets(graph, cuts);
   cut_to_size(graph, cuts);
-  std::vector<Draft> drafts = Fuser(graph, cuts).run();
-  return {std::move(cuts), std::move(drafts)};
+  std::vector<Cluster> clusters = Fuser(graph, cuts).run();
+  return {std::move(cuts), std::move(clusters)};
 }
 
 }  // namespace weft::ir

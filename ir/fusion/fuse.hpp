@@ -12,13 +12,13 @@ struct Fusion {
   Cuts cuts;
   /// In an order in which they can run. A sort, a matmul or an `empty` has a root and buffers, but
   /// no kernel.
-  std::vector<Draft> drafts;
+  std::vector<Cluster> clusters;
 };
 
-/// Gives one draft for each stored node but the inputs.
+/// Gives one cluster for each stored node but the inputs.
 Fusion fuse(const Graph& graph);
 
-/// Whether the draft has a kernel.
-bool is_generated(const Graph& graph, const Draft& draft);
+/// Whether the cluster has a kernel.
+bool is_generated(const Graph& graph, const Cluster& cluster);
 
 }  // namespace weft::ir

@@ -62,33 +62,34 @@ class GridSearch {
     }
   }
 
-  Draft run() const {
-    Draft best = refine(natural_);
+  Cluster run() const {
+    Cluster best = refine(natural_);
     if (best.lowered.kernel.action() != Action::store) return best;
-    const auto about_folds = [](Objection objection) {
-      return objection.reason == Cut::repeated_fold || objection.reason == Cut::out_of_order;
+    const auto about_folds = [](NeededCut cut) {
+      return cut.reason == Cut::repeated_fold || cut.reason == Cut::out_of_order;
     };
-    const bool stuck = std::ranges::any_of(best.audit.objections, about_folds);
+    const bool stuck = std::ranges::any_of(best.estimate.needed_cuts, about_folds);
     if (stuck) try_each_axis_last(best);
-    if (best.audit.repeats_work) try_each_axis_unrolled(best);
+    if (best.estimate.repeats_work) try_each_axis_unrolled(best);
     return best;
   }
 
  private:
-  Draft draft(const Grid& grid) const {
-    Draft result{roots_, lower(graph_, stored_, roots_, grid), {}};
-    result.audit = audit(graph_, footprints_, result.lowered);
+  Cluster lower_over(const Grid& grid) const {
+    Cluster result{roots_, lower(graph_, stored_, roots_, grid), {}};
+    result.estimate = estimate(graph_, footprints_, result.lowered);
     return result;
   }
 
-  /// An objection to a root outweighs all others, since storing more cannot settle it.
-  std::pair<bool, std::size_t> objections(const Draft& draft) const {
-    const auto to_root = [&](Objection x) { return std::ranges::binary_search(roots_, x.node); };
-    return {std::ranges::any_of(draft.audit.objections, to_root), draft.audit.objections.size()};
+  /// A cut at a root counts for more than all others, since storing more cannot cure it.
+  std::pair<bool, std::size_t> penalty(const Cluster& cluster) const {
+    const auto to_root = [&](NeededCut x) { return std::ranges::binary_search(roots_, x.node); };
+    return {std::ranges::any_of(cluster.estimate.needed_cuts, to_root),
+            cluster.estimate.needed_cuts.size()};
   }
 
-  static bool fits_unrolled(const Draft& draft, std::int64_t copies) {
-    const std::int64_t values = copies * draft.lowered.kernel.size();
+  static bool fits_unrolled(const Cluster& cluster, std::int64_t copies) {
+    const std::int64_t values = copies * cluster.lowered.kernel.size();
     return copies <= most_unrolled ? values <= most_values : copies < 8 && values <= 120;
   }
 
@@ -99,22 +100,22 @@ class GridSearch {
   }
 
   /// Merges the axes that are contiguous in every access, and then does away with a short last one.
-  Draft refine(Grid grid) const {
-    Draft best = draft(grid);
+  Cluster refine(Grid grid) const {
+    Cluster best = lower_over(grid);
     const std::size_t before = grid.groups.size();
     for (int axis = best.lowered.kernel.grid - 2; axis >= 0; --axis) {
       if (contiguous(best.lowered.kernel, axis)) merge_with_next(grid, axis);
     }
-    if (grid.groups.size() < before) best = draft(grid);
+    if (grid.groups.size() < before) best = lower_over(grid);
     if (!lengthen(grid, best)) return best;
-    Draft longer = draft(grid);
-    return objections(longer) <= objections(best) ? std::move(longer) : std::move(best);
+    Cluster longer = lower_over(grid);
+    return penalty(longer) <= penalty(best) ? std::move(longer) : std::move(best);
   }
 
   // Rows of 3 fill no vector. The shortest unroll; somewhat longer ones join the axis above, at
   // the price of a division in the accesses that are not contiguous. A row that is found through
   // an index is cheaper to move whole.
-  bool lengthen(Grid& grid, const Draft& current) const {
+  bool lengthen(Grid& grid, const Cluster& current) const {
     if (grid.groups.empty() || !grid.unrolled.empty()) return false;
     const Kernel& kernel = current.lowered.kernel;
     const auto last = std::ranges::max_element(grid.groups);
@@ -138,33 +139,33 @@ class GridSearch {
 
   // A scan runs along the grid's last axis, and so does the map of a row kernel, wherever that
   // axis lies in memory.
-  void try_each_axis_last(Draft& best) const {
+  void try_each_axis_last(Cluster& best) const {
     for (std::size_t axis = 0; axis + 1 < natural_.groups.size(); ++axis) {
-      if (best.audit.objections.empty()) return;
+      if (best.estimate.needed_cuts.empty()) return;
       Grid grid = natural_;
       const auto moved = grid.groups.begin() + static_cast<std::ptrdiff_t>(axis);
       std::rotate(moved, moved + 1, grid.groups.end());
-      Draft other = refine(std::move(grid));
+      Cluster other = refine(std::move(grid));
       const Kernel& kernel = other.lowered.kernel;
       const bool runs_down_columns = std::ranges::any_of(kernel.values, [&](const Value& value) {
         return value.code == Code::reduce && value.slot == kernel.grid - 1 &&
                value.order.lanes == 1;
       });
-      if ((kernel.has(Code::scan) || runs_down_columns) && objections(other) < objections(best)) {
+      if ((kernel.has(Code::scan) || runs_down_columns) && penalty(other) < penalty(best)) {
         best = std::move(other);
       }
     }
   }
 
   // The three components of a force share their distances only if they are in one loop.
-  void try_each_axis_unrolled(Draft& best) const {
+  void try_each_axis_unrolled(Cluster& best) const {
     for (std::size_t axis = 0; axis < natural_.groups.size(); ++axis) {
       if (!fits_unrolled(best, extent(natural_.groups[axis]))) continue;
       Grid grid = natural_;
       grid.unrolled = grid.groups[axis];
       grid.groups.erase(grid.groups.begin() + static_cast<std::ptrdiff_t>(axis));
-      Draft other = refine(std::move(grid));
-      if (objections(other) <= objections(best) && other.audit.work < 0.8 * best.audit.work) {
+      Cluster other = refine(std::move(grid));
+      if (penalty(other) <= penalty(best) && other.estimate.work < 0.8 * best.estimate.work) {
         best = std::move(other);
       }
     }
@@ -180,8 +181,8 @@ class GridSearch {
 
 }  // namespace
 
-Draft draft_kernel(const Graph& graph, std::span<const std::int64_t> footprints,
-                   const std::vector<bool>& stored, std::vector<NodeId> roots) {
+Cluster lower_cluster(const Graph& graph, std::span<const std::int64_t> footprints,
+                      const std::vector<bool>& stored, std::vector<NodeId> roots) {
   return GridSearch(graph, footprints, stored, std::move(roots)).run();
 }
 

@@ -9,15 +9,15 @@
 
 namespace weft::ir {
 
-/// A kernel for some stored nodes, and what there is to say against it.
-struct Draft {
+/// A kernel for some stored nodes, and its estimated cost.
+struct Cluster {
   std::vector<NodeId> roots;
   Lowered lowered;
-  Audit audit;
+  Estimate estimate;
 };
 
 /// Lowers `roots` over the best grid that it finds.
-Draft draft_kernel(const Graph& graph, std::span<const std::int64_t> footprints,
-                   const std::vector<bool>& stored, std::vector<NodeId> roots);
+Cluster lower_cluster(const Graph& graph, std::span<const std::int64_t> footprints,
+                      const std::vector<bool>& stored, std::vector<NodeId> roots);
 
 }  // namespace weft::ir

@@ -120,7 +120,7 @@ class Limiter {
       }
       if (cuts_.stored[x] || graph_[x].operands.empty()) continue;
       const std::size_t pairs = cones_[x].pairs.size();
-      const bool worthwhile = modest(graph_[x].size(), footprints_[x]) && pairs > 8;
+      const bool worthwhile = may_store(graph_[x].size(), footprints_[x]) && pairs > 8;
       if (const std::pair weight{worthwhile, pairs}; weight > most) {
         most = weight;
         heaviest = x;

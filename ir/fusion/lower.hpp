@@ -2,7 +2,7 @@
 //
 // A lazy value is a function from a point to a number. Views and gathers rewrite the point, and so
 // cost nothing; a node that is stored is a load. Lowering decides nothing: it reports what it did
-// with each node, and fusion judges that.
+// with each node, and the cost model weighs that.
 #pragma once
 
 #include <span>

@@ -12,9 +12,9 @@ namespace {
 /// How many earlier kernels a kernel looks at for a sibling.
 constexpr int reach = 16;
 
-bool is_sound(const Draft& draft) {
-  const Kernel& kernel = draft.lowered.kernel;
-  return draft.audit.objections.empty() && !draft.lowered.reads_own_output &&
+bool is_sound(const Cluster& cluster) {
+  const Kernel& kernel = cluster.lowered.kernel;
+  return cluster.estimate.needed_cuts.empty() && !cluster.lowered.reads_own_output &&
          kernel.size() <= most_values && std::ssize(kernel.buffers) <= most_buffers;
 }
 
@@ -32,36 +32,37 @@ class Joiner {
   Joiner(const Graph& graph, Cuts& cuts)
       : graph_(graph), cuts_(cuts), footprints_(footprints(graph)), place_(graph.size(), none) {}
 
-  void add(Draft draft) {
+  void add(Cluster cluster) {
     // It can move up as far as the last kernel whose output it reads.
-    const int count = static_cast<int>(drafts.size());
+    const int count = static_cast<int>(clusters.size());
     int earliest = std::max(count - reach, 0);
-    for (const NodeId buffer : draft.lowered.buffers) earliest = std::max(earliest, place_[buffer]);
-    const NodeId root = draft.roots[0];
-    for (int place = count - 1; place >= earliest && may_join(draft); --place) {
-      if (std::optional<Draft> joined = join(drafts[place], draft)) {
-        drafts[place] = std::move(*joined);
+    for (const NodeId buffer : cluster.lowered.buffers)
+      earliest = std::max(earliest, place_[buffer]);
+    const NodeId root = cluster.roots[0];
+    for (int place = count - 1; place >= earliest && may_join(cluster); --place) {
+      if (std::optional<Cluster> joined = join(clusters[place], cluster)) {
+        clusters[place] = std::move(*joined);
         place_[root] = place;
         return;
       }
     }
     place_[root] = count;
-    drafts.push_back(std::move(draft));
+    clusters.push_back(std::move(cluster));
   }
 
   void drop_private_outputs() {
     std::vector<int> users(graph_.size());
-    for (const Draft& draft : drafts) {
-      for (const NodeId buffer : draft.lowered.buffers) ++users[buffer];
+    for (const Cluster& cluster : clusters) {
+      for (const NodeId buffer : cluster.lowered.buffers) ++users[buffer];
     }
-    for (Draft& draft : drafts) {
-      for (const NodeId root : std::vector(draft.roots)) {
+    for (Cluster& cluster : clusters) {
+      for (const NodeId root : std::vector(cluster.roots)) {
         if (cuts_.reasons[root] != Cut::shared || users[root] > 1) continue;
-        std::vector<NodeId> rest = draft.roots;
+        std::vector<NodeId> rest = cluster.roots;
         std::erase(rest, root);
         cuts_.stored[root] = false;
-        if (Draft leaner = redraft(std::move(rest)); is_sound(leaner)) {
-          draft = std::move(leaner);
+        if (Cluster leaner = lower_again(std::move(rest)); is_sound(leaner)) {
+          cluster = std::move(leaner);
         } else {
           cuts_.stored[root] = true;
         }
@@ -69,15 +70,15 @@ class Joiner {
     }
   }
 
-  std::vector<Draft> drafts;
+  std::vector<Cluster> clusters;
 
  private:
-  bool may_join(const Draft& draft) const {
-    const NodeId root = draft.roots[0];
+  bool may_join(const Cluster& cluster) const {
+    const NodeId root = cluster.roots[0];
     return !needs_memory(graph_[root]) && cuts_.reasons[root] != Cut::too_large;
   }
 
-  std::optional<Draft> join(const Draft& first, const Draft& second) const {
+  std::optional<Cluster> join(const Cluster& first, const Cluster& second) const {
     const std::vector<NodeId>&a = first.lowered.buffers, &b = second.lowered.buffers;
     if (!may_join(first) || graph_[first.roots[0]].shape != graph_[second.roots[0]].shape ||
         std::ranges::find_first_of(a, b) == a.end() ||
@@ -86,12 +87,12 @@ class Joiner {
     }
     std::vector<NodeId> roots = first.roots;
     roots.push_back(second.roots[0]);
-    Draft joined = redraft(std::move(roots));
+    Cluster joined = lower_again(std::move(roots));
     return is_sound(joined) ? std::optional(std::move(joined)) : std::nullopt;
   }
 
-  Draft redraft(std::vector<NodeId> roots) const {
-    return draft_kernel(graph_, footprints_, cuts_.stored, std::move(roots));
+  Cluster lower_again(std::vector<NodeId> roots) const {
+    return lower_cluster(graph_, footprints_, cuts_.stored, std::move(roots));
   }
 
   const Graph& graph_;
@@ -104,9 +105,9 @@ class Joiner {
 
 void join_siblings(const Graph& graph, Fusion& fusion) {
   Joiner joiner(graph, fusion.cuts);
-  for (Draft& draft : fusion.drafts) joiner.add(std::move(draft));
+  for (Cluster& cluster : fusion.clusters) joiner.add(std::move(cluster));
   joiner.drop_private_outputs();
-  fusion.drafts = std::move(joiner.drafts);
+  fusion.clusters = std::move(joiner.clusters);
 }
 
 }  // namespace weft::ir

@@ -18,12 +18,12 @@ std::int64_t product(std::span<const std::int64_t> extents);
 
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
-/// How the program around an evaluation stands to a node.
-struct Standing {
-  bool wanted = false;    ///< its value must end up in memory
-  bool held = false;      ///< something outside this graph refers to it
-  bool repeated = false;  ///< an earlier evaluation computed it and did not keep it
-  bool reusable = false;  ///< an input whose buffer only this graph refers to
+/// What the program around an evaluation needs of a node.
+struct Liveness {
+  bool output = false;      ///< its value must end up in memory
+  bool live_out = false;    ///< something outside this graph refers to it
+  bool recomputed = false;  ///< an earlier evaluation computed it and did not keep it
+  bool reusable = false;    ///< an input whose buffer only this graph refers to
 };
 
 struct Node {
@@ -34,7 +34,7 @@ struct Node {
   Extents attributes{};
   Op op = Op::cast;
   Combine combine = Combine::add;
-  Standing standing{};
+  Liveness liveness{};
   NodeId origin = none;  ///< for an input or a number, its id in the graph given to the passes
 
   int rank() const { return static_cast<int>(shape.size()); }
@@ -84,7 +84,7 @@ inline bool needs_memory(const Node& node) { return needs_memory(node.kind); }
 /// The node under any reshapes and copies of `id`.
 NodeId same_elements(const Graph& graph, NodeId id);
 
-/// For each node, the size of the largest array under it. See `modest`.
+/// For each node, the size of the largest array under it. See `may_store`.
 std::vector<std::int64_t> footprints(const Graph& graph);
 
 }  // namespace weft::ir

@@ -11,8 +11,8 @@
 
 namespace weft::ir {
 
-/// A reduction deals each block's elements round `lanes` accumulators, and joins these by halving.
-/// A long one adds the blocks of a chunk in turn, in the wide dtype, and then the chunks.
+/// A reduction distributes each block's elements over `lanes` accumulators, and joins these by
+/// halving. A long one adds the blocks of a chunk in turn, in the wide dtype, and then the chunks.
 ///
 /// A scan works in the wide dtype. It takes the prefix of each run of `lanes` elements and joins it
 /// to a carry. A tiled one starts each tile afresh, so that tiles can run at once, and joins all

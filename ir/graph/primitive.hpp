@@ -56,7 +56,7 @@ struct PackedMask {
 
 /// Whether Weft may store a value that nobody asked for. It never stores one that is much larger
 /// than the largest array under it, `footprint`, as all pairs of points would be.
-constexpr bool modest(std::int64_t size, std::int64_t footprint) {
+constexpr bool may_store(std::int64_t size, std::int64_t footprint) {
   return size <= 4 * footprint + 4096;
 }
 

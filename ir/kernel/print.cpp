@@ -100,7 +100,7 @@ std::string print(const Graph& graph) {
     append(text, "  n{}: {} = {}", id, type_of(node), label(node));
     for (const NodeId operand : node.operands) append(text, " n{}", operand);
     if (!node.attributes.empty()) append(text, " {{{}}}", fmt::join(node.attributes, ", "));
-    text += node.standing.wanted ? " wanted\n" : "\n";
+    text += node.liveness.output ? " output\n" : "\n";
   }
   return text;
 }

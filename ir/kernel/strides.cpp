@@ -2,17 +2,15 @@
 
 #include <algorithm>
 
-namespace weft::codegen {
+namespace weft::ir {
 namespace {
 
-using ir::Code;
-using ir::Op;
 using Kind = Stride::Kind;
 
 constexpr Stride uniform{}, varying{Kind::varying, {}};
 
 /// `sum + term * factor`
-Stride accumulate(Stride sum, Stride term, ir::Size factor) {
+Stride accumulate(Stride sum, Stride term, Size factor) {
   if (term.uniform()) return sum;
   if (sum.varying() || term.varying()) return varying;
   std::int64_t step = 0;
@@ -22,12 +20,12 @@ Stride accumulate(Stride sum, Stride term, ir::Size factor) {
   return {Kind::linear, known ? std::optional(step) : std::nullopt};
 }
 
-bool is_int64_op(const ir::Value& value, Op op) {
+bool is_int64_op(const Value& value, Op op) {
   return value.code == Code::elementwise && value.op == op && value.dtype == int64;
 }
 
-Stride stride_of(const ir::Value& value, int axis, const Strides& strides) {
-  if (!ir::has(value.axes, axis)) return uniform;
+Stride stride_of(const Value& value, int axis, const Strides& strides) {
+  if (!has(value.axes, axis)) return uniform;
   if (value.code == Code::axis) return {Kind::linear, 1};
   if (value.code == Code::position) return strides[value.operands[0]];
   if (value.code == Code::affine) {
@@ -41,13 +39,12 @@ Stride stride_of(const ir::Value& value, int axis, const Strides& strides) {
     return accumulate(strides[value.operands[0]], strides[value.operands[1]],
                       {value.op == Op::add ? 1 : -1});
   }
-  const auto is_uniform = [&](ir::ValueId id) { return strides[id].uniform(); };
+  const auto is_uniform = [&](ValueId id) { return strides[id].uniform(); };
   return !value.folds() && std::ranges::all_of(value.inputs(), is_uniform) ? uniform : varying;
 }
 
 /// The value's stride within a piece, if it is one that defines pieces.
-std::optional<Stride> piecewise(const ir::Kernel& kernel, const ir::Value& value,
-                                const Strides& strides) {
+std::optional<Stride> piecewise(const Kernel& kernel, const Value& value, const Strides& strides) {
   if (value.operands.empty()) return {};
   const Stride x = strides[value.operands[0]];
   if (!x.is(1) && !x.is(-1)) return {};
@@ -65,14 +62,13 @@ std::optional<Stride> piecewise(const ir::Kernel& kernel, const ir::Value& value
 
 }  // namespace
 
-Strides strides_along(const ir::Kernel& kernel, int axis) {
+Strides strides_along(const Kernel& kernel, int axis) {
   return strides_within_piece(kernel, axis, std::vector<bool>(kernel.size()));
 }
 
-Strides strides_within_piece(const ir::Kernel& kernel, int axis,
-                             const std::vector<bool>& eligible) {
+Strides strides_within_piece(const Kernel& kernel, int axis, const std::vector<bool>& eligible) {
   Strides strides;
-  for (ir::ValueId id = 0; id < kernel.size(); ++id) {
+  for (ValueId id = 0; id < kernel.size(); ++id) {
     const std::optional<Stride> piece =
         eligible[id] ? piecewise(kernel, kernel[id], strides) : std::nullopt;
     strides.of.push_back(piece ? *piece : stride_of(kernel[id], axis, strides));
@@ -81,4 +77,4 @@ Strides strides_within_piece(const ir::Kernel& kernel, int axis,
   return strides;
 }
 
-}  // namespace weft::codegen
+}  // namespace weft::ir

@@ -7,7 +7,7 @@
 
 #include "ir/kernel/kernel.hpp"
 
-namespace weft::codegen {
+namespace weft::ir {
 
 struct Stride {
   enum class Kind : std::uint8_t { uniform, linear, varying };
@@ -24,17 +24,17 @@ struct Stride {
 struct Strides {
   std::vector<Stride> of;
   /// The values that were taken to stay in one piece, in order.
-  std::vector<ir::ValueId> pieces;
+  std::vector<ValueId> pieces;
 
-  const Stride& operator[](ir::ValueId id) const { return of[id]; }
+  const Stride& operator[](ValueId id) const { return of[id]; }
 };
 
 /// Holds everywhere along the axis.
-Strides strides_along(const ir::Kernel& kernel, int axis);
+Strides strides_along(const Kernel& kernel, int axis);
 
 /// Holds within a piece: a run of steps over which each quotient of the position, each comparison
 /// of it with a limit and each search for it stays the same, and it stays under any `minimum`. So
 /// a roll, a pad or an insertion reads contiguous memory there. Only the `eligible` values count.
-Strides strides_within_piece(const ir::Kernel& kernel, int axis, const std::vector<bool>& eligible);
+Strides strides_within_piece(const Kernel& kernel, int axis, const std::vector<bool>& eligible);
 
-}  // namespace weft::codegen
+}  // namespace weft::ir

@@ -7,7 +7,7 @@ namespace {
 
 // A loop that evaluates a function of its state, never the state, repeats all earlier steps each
 // time. The repeated nodes themselves have lost their handles by then, so what is stored is the
-// nearest held node above them.
+// nearest live-out node above them.
 void keep_repeated(Graph& graph) {
   const std::vector<std::int64_t> footprint = footprints(graph);
   std::vector<bool> free(graph.size()), stale(graph.size());
@@ -15,12 +15,12 @@ void keep_repeated(Graph& graph) {
     Node& node = graph[id];
     free[id] = node.operands.empty() || (is_view(node) && free[node.operands[0]]);
     if (free[id]) continue;
-    const bool repeats = node.standing.repeated ||
+    const bool repeats = node.liveness.recomputed ||
                          std::ranges::any_of(node.operands, [&](NodeId x) { return stale[x]; });
-    if (repeats && node.standing.held && modest(node.size(), footprint[id])) {
-      node.standing.wanted = true;
+    if (repeats && node.liveness.live_out && may_store(node.size(), footprint[id])) {
+      node.liveness.output = true;
     }
-    stale[id] = repeats && !node.standing.wanted;
+    stale[id] = repeats && !node.liveness.output;
   }
 }
 
@@ -30,8 +30,8 @@ void keep_readers_of_targets(Graph& graph) {
   for (const Node& node : graph.nodes) {
     if (node.kind != Primitive::scatter) continue;
     const NodeId target = same_elements(graph, node.operands[0]);
-    const Standing standing = graph[target].standing;
-    if (needs_memory(graph[target]) && !standing.held && !standing.wanted) {
+    const Liveness liveness = graph[target].liveness;
+    if (needs_memory(graph[target]) && !liveness.live_out && !liveness.output) {
       target_size[target] = node.size();
     }
   }
@@ -40,8 +40,8 @@ void keep_readers_of_targets(Graph& graph) {
     if (needs_memory(node)) continue;
     std::int64_t read = 0;
     for (const NodeId operand : node.operands) read = std::max(read, target_size[operand]);
-    if (node.standing.held && 8 * node.size() <= read) node.standing.wanted = true;
-    if (!node.standing.wanted) target_size[id] = read;
+    if (node.liveness.live_out && 8 * node.size() <= read) node.liveness.output = true;
+    if (!node.liveness.output) target_size[id] = read;
   }
 }
 

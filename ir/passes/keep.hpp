@@ -5,8 +5,8 @@
 
 namespace weft::ir {
 
-/// Marks as wanted the held nodes that would otherwise be computed again and again, and the small
-/// ones that would otherwise stop a scatter from updating its target in place.
+/// Marks as outputs the live-out nodes that would otherwise be computed again and again, and the
+/// small ones that would otherwise stop a scatter from updating its target in place.
 void keep_values(Graph& graph);
 
 }  // namespace weft::ir

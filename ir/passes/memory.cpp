@@ -40,18 +40,18 @@ class Planner {
         last_use_(graph_.size(), none),
         lasting_(graph_.size()) {
     memory_.buffer_of.assign(graph_.size(), none);
-    memory_.idle.resize(fusion.drafts.size());
+    memory_.idle.resize(fusion.clusters.size());
   }
 
   Memory run() {
     find_what_lasts();
-    for (int step = 0; step < std::ssize(fusion_.drafts); ++step) {
-      for (const NodeId id : fusion_.drafts[step].lowered.buffers) last_use_[id] = step;
+    for (int step = 0; step < std::ssize(fusion_.clusters); ++step) {
+      for (const NodeId id : fusion_.clusters[step].lowered.buffers) last_use_[id] = step;
     }
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (graph_[id].kind == Primitive::input) memory_.buffer_of[id] = make(id, graph_[id].origin);
     }
-    for (int step = 0; step < std::ssize(fusion_.drafts); ++step) place(step);
+    for (int step = 0; step < std::ssize(fusion_.clusters); ++step) place(step);
     for (Result& result : memory_.results) result.buffer = memory_.buffer_of[image_[result.node]];
     return std::move(memory_);
   }
@@ -62,9 +62,9 @@ class Planner {
     for (NodeId id = given_.size() - 1; id >= 0; --id) {
       const Node& node = given_[id];
       const NodeId image = image_[id];
-      const bool reached = reachable[id] || node.standing.held || node.standing.wanted;
+      const bool reached = reachable[id] || node.liveness.live_out || node.liveness.output;
       if (node.kind == Primitive::input) {
-        if (image != none) lasting_[image] = reached || !node.standing.reusable;
+        if (image != none) lasting_[image] = reached || !node.liveness.reusable;
       } else if (reached && is_computed(image)) {
         lasting_[image] = true;
         memory_.results.push_back({id, none});
@@ -85,13 +85,13 @@ class Planner {
   bool dies_at(NodeId id, int step) const { return last_use_[id] == step && !lasting_[id]; }
 
   void place(int step) {
-    const Draft& draft = fusion_.drafts[step];
-    const std::vector<NodeId>& buffers = draft.lowered.buffers;
+    const Cluster& cluster = fusion_.clusters[step];
+    const std::vector<NodeId>& buffers = cluster.lowered.buffers;
     std::vector<NodeId> dying;
     for (const NodeId id : buffers) {
       if (dies_at(id, step) && memory_.buffer_of[id] != none) dying.push_back(id);
     }
-    for (const NodeId root : draft.roots) {
+    for (const NodeId root : cluster.roots) {
       const Node& node = graph_[root];
       int& buffer = memory_.buffer_of[root];
       if (node.kind == Primitive::scatter) {
@@ -112,16 +112,16 @@ class Planner {
 
   /// A dying operand whose buffer the kernel can write `root` into.
   NodeId find_donor(int step, NodeId root, const std::vector<NodeId>& dying) {
-    const Draft& draft = fusion_.drafts[step];
-    if (!is_generated(graph_, draft)) return none;
+    const Cluster& cluster = fusion_.clusters[step];
+    if (!is_generated(graph_, cluster)) return none;
     const auto slot = [&](NodeId id) {
-      const std::vector<NodeId>& buffers = draft.lowered.buffers;
+      const std::vector<NodeId>& buffers = cluster.lowered.buffers;
       return static_cast<int>(std::ranges::find(buffers, id) - buffers.begin());
     };
     for (const NodeId id : dying) {
       if (memory_.buffers[memory_.buffer_of[id]].bytes == graph_[root].bytes() &&
-          may_overwrite(draft.lowered.kernel, slot(id), slot(root))) {
-        memory_.idle[step] = only_copies(draft.lowered.kernel, slot(id));
+          may_overwrite(cluster.lowered.kernel, slot(id), slot(root))) {
+        memory_.idle[step] = only_copies(cluster.lowered.kernel, slot(id));
         return id;
       }
     }

@@ -13,10 +13,10 @@ struct Memory {
   std::vector<Buffer> buffers;
   std::vector<int> buffer_of;  ///< for each stored node of the simplified graph
   std::vector<Result> results;
-  std::vector<bool> idle;  ///< for each draft: there is nothing to run, as for a copy onto itself
+  std::vector<bool> idle;  ///< for each cluster: there is nothing to run, as for a copy onto itself
 };
 
-/// The results are the wanted nodes, and every other stored node that the program can still reach.
+/// The results are the outputs, and every other stored node that the program can still reach.
 /// An input is overwritten only if the program cannot reach it once the results have replaced the
 /// graphs under them.
 Memory plan_memory(const Graph& given, const Simplified& simplified, const Fusion& fusion);

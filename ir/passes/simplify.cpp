@@ -95,7 +95,7 @@ class Simplifier {
   // wider result stays behind if a fold can take it in, so that less is stored.
   NodeId add_elementwise(Node node, bool only_folded) {
     const auto is_selection = [&](NodeId x) {
-      return graph[x].kind == Primitive::compact && !graph[x].standing.wanted;
+      return graph[x].kind == Primitive::compact && !graph[x].liveness.output;
     };
     const auto first = std::ranges::find_if(node.operands, is_selection);
     if (first == node.operands.end() || node.shape != graph[*first].shape ||
@@ -157,7 +157,7 @@ std::vector<bool> find_only_folded(const Graph& graph) {
   std::vector<bool> result(graph.size(), true);
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
-    if (node.standing.wanted) result[id] = false;
+    if (node.liveness.output) result[id] = false;
     const bool folds = node.kind == Primitive::reduce || node.kind == Primitive::scan;
     if (folds || (node.kind == Primitive::elementwise && result[id])) continue;
     for (const NodeId operand : node.operands) result[operand] = false;
@@ -168,7 +168,7 @@ std::vector<bool> find_only_folded(const Graph& graph) {
 Simplified drop_unused(Graph graph, std::vector<NodeId> image) {
   std::vector<bool> used(graph.size());
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
-    used[id] = used[id] || graph[id].standing.wanted;
+    used[id] = used[id] || graph[id].liveness.output;
     if (!used[id]) continue;
     for (const NodeId operand : graph[id].operands) used[operand] = true;
   }
@@ -191,16 +191,16 @@ Simplified simplify(const Graph& graph) {
   std::vector<NodeId> image(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     Node node = graph[id];
-    node.standing = {};
+    node.liveness = {};
     node.origin = id;
     for (NodeId& operand : node.operands) operand = image[operand];
     image[id] = simplifier.add(std::move(node), only_folded[id]);
-    if (!graph[id].standing.wanted) continue;
+    if (!graph[id].liveness.output) continue;
     // A result is never an input's own memory, which may be borrowed.
     if (simplifier.graph[image[id]].kind == Primitive::input) {
       image[id] = simplifier.copy_of(image[id]);
     }
-    simplifier.graph[image[id]].standing.wanted = true;
+    simplifier.graph[image[id]].liveness.output = true;
   }
   return drop_unused(std::move(simplifier.graph), std::move(image));
 }

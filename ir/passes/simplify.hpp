@@ -15,7 +15,7 @@ struct Simplified {
 
 /// Merges common subexpressions and chains of views, moves arithmetic ahead of mask selection,
 /// turns long concatenations into scatters, gives each scatter a target of its own to write into,
-/// and drops what no wanted node needs.
+/// and drops what no output needs.
 Simplified simplify(const Graph& graph);
 
 }  // namespace weft::ir

@@ -70,34 +70,36 @@ class Unfuser {
     for (NodeId id = 0; id < std::ssize(layouts_); ++id) {
       const Node node = graph_[id];  // a copy, since the graph grows
       layouts_[id] = compute(id, node);
-      const bool keeps = node.standing.wanted || needs_memory(node);
+      const bool keeps = node.liveness.output || needs_memory(node);
       holders[id] = keeps || node.kind == Primitive::check ? dense(id) : id;
       // A result is never an input's own memory, which may be borrowed.
-      if (node.standing.wanted && graph_[holders[id]].kind == Primitive::input) {
+      if (node.liveness.output && graph_[holders[id]].kind == Primitive::input) {
         holders[id] = copy(holders[id]);
       }
       if (keeps) kept.push_back(holders[id]);
     }
     for (NodeId& id : image) id = id == none ? none : holders[id];
-    Fusion fusion{Cuts(graph_.size()), std::move(drafts_)};
+    Fusion fusion{Cuts(graph_.size()), std::move(clusters_)};
     for (const NodeId id : kept) fusion.cuts.stored[id] = true;
-    for (const Draft& draft : fusion.drafts) fusion.cuts.reasons[draft.roots[0]] = Cut::unfused;
+    for (const Cluster& cluster : fusion.clusters)
+      fusion.cuts.reasons[cluster.roots[0]] = Cut::unfused;
     return fusion;
   }
 
  private:
-  /// Adds `result`, and a draft that computes it from the buffers of `inputs`.
+  /// Adds `result`, and a cluster that computes it from the buffers of `inputs`.
   NodeId emit(Node result, Kernel kernel, const std::vector<NodeId>& inputs) {
-    Draft draft;
-    std::vector<NodeId>& buffers = draft.lowered.buffers;
+    Cluster cluster;
+    std::vector<NodeId>& buffers = cluster.lowered.buffers;
     // Memory planning takes each buffer of a kernel to be a different one.
     for (const NodeId id : inputs) {
       buffers.push_back(std::ranges::count(buffers, id) > 0 ? copy(id) : id);
     }
-    draft.roots = {graph_.add(std::move(result))};
-    buffers.insert(is_generated(graph_, draft) ? buffers.begin() : buffers.end(), draft.roots[0]);
-    draft.lowered.kernel = std::move(kernel);
-    return drafts_.emplace_back(std::move(draft)).roots[0];
+    cluster.roots = {graph_.add(std::move(result))};
+    buffers.insert(is_generated(graph_, cluster) ? buffers.begin() : buffers.end(),
+                   cluster.roots[0]);
+    cluster.lowered.kernel = std::move(kernel);
+    return clusters_.emplace_back(std::move(cluster)).roots[0];
   }
 
   NodeId copy(NodeId holder) {
@@ -133,7 +135,7 @@ class Unfuser {
     if (node.kind == Primitive::scan) return scan(node);
     if (node.kind != Primitive::number) return whole(compute_dense(id, node), node.shape);
     const NodeId holder = emit({Primitive::number, node.dtype}, single::fill(node.dtype), {});
-    drafts_.back().lowered.numbers = {id};
+    clusters_.back().lowered.numbers = {id};
     return broadcast({holder}, node.shape);
   }
 
@@ -226,7 +228,7 @@ class Unfuser {
     const NodeId result = emit(
         node, single::check(graph_[x].dtype, node.size(), node.attributes[0], node.attributes[1]),
         {x});
-    drafts_.back().lowered.checks = {result};
+    clusters_.back().lowered.checks = {result};
     return result;
   }
 
@@ -289,7 +291,7 @@ class Unfuser {
 
   Graph& graph_;
   std::vector<Layout> layouts_;  ///< of the nodes that the graph came with
-  std::vector<Draft> drafts_;
+  std::vector<Cluster> clusters_;
 };
 
 }  // namespace

@@ -19,18 +19,18 @@ Sort sort_of(const Graph& graph, const Node& node) {
   return {graph[node.operands[0]].dtype, node.size() / length, length, node.attributes[0] != 0};
 }
 
-Step make_step(const Graph& graph, Draft draft, const Memory& memory, Specialisation how) {
+Step make_step(const Graph& graph, Cluster cluster, const Memory& memory, Specialisation how) {
   Step step;
-  for (const NodeId id : draft.lowered.buffers) step.buffers.push_back(memory.buffer_of[id]);
-  for (const NodeId id : draft.lowered.numbers) step.numbers.push_back(graph[id].origin);
-  for (const Use& use : draft.lowered.uses) step.fuses.push_back(use.node);
-  step.checks = draft.lowered.checks;
-  step.stores = draft.roots;
-  if (is_generated(graph, draft)) {
-    step.sizes = specialise(draft.lowered.kernel, how);
-    verify(draft.lowered.kernel);
-    step.work = std::move(draft.lowered.kernel);
-  } else if (const Node& root = graph[draft.roots[0]]; root.kind == Primitive::matmul) {
+  for (const NodeId id : cluster.lowered.buffers) step.buffers.push_back(memory.buffer_of[id]);
+  for (const NodeId id : cluster.lowered.numbers) step.numbers.push_back(graph[id].origin);
+  for (const Use& use : cluster.lowered.uses) step.fuses.push_back(use.node);
+  step.checks = cluster.lowered.checks;
+  step.stores = cluster.roots;
+  if (is_generated(graph, cluster)) {
+    step.sizes = specialise(cluster.lowered.kernel, how);
+    verify(cluster.lowered.kernel);
+    step.work = std::move(cluster.lowered.kernel);
+  } else if (const Node& root = graph[cluster.roots[0]]; root.kind == Primitive::matmul) {
     step.work = matmul_of(graph, root);
   } else {
     step.work = sort_of(graph, root);
@@ -72,9 +72,9 @@ Plan make_plan(Graph graph, Specialisation how) {
   Memory memory = plan_memory(graph, simplified, fusion);
 
   Plan plan;
-  for (std::size_t k = 0; k < fusion.drafts.size(); ++k) {
+  for (std::size_t k = 0; k < fusion.clusters.size(); ++k) {
     if (memory.idle[k]) continue;
-    plan.steps.push_back(make_step(simplified.graph, std::move(fusion.drafts[k]), memory, how));
+    plan.steps.push_back(make_step(simplified.graph, std::move(fusion.clusters[k]), memory, how));
   }
   plan.given = std::move(graph);
   plan.simplified = std::move(simplified.graph);

@@ -171,7 +171,7 @@ Kernels kernels_of(const Graph& graph, Specialisation how) {
 
 }  // namespace
 
-std::vector<Kernel> foresee(const Graph& graph) {
+std::vector<Kernel> kernels_to_precompile(const Graph& graph) {
   Kernels kernels = kernels_of(graph, Specialisation::by_shape);
   for (const Kernel& kernel : kernels_of(graph, Specialisation::any_size)) {
     kernels.push_back(kernel);

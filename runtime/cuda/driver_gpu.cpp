@@ -127,7 +127,7 @@ class OpenGpu final : public Gpu {
       std::visit([this](const auto& work) { this->start(work); }, command);
   }
 
-  std::unique_ptr<Routine> routine() override { return make_routine(*this, context_); }
+  std::unique_ptr<GraphQueue> graph_queue() override { return make_graph_queue(*this, context_); }
 
   void wait() override { context_.wait(); }
 

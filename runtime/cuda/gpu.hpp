@@ -47,9 +47,9 @@ class Mailbox {
 };
 
 /// Queues a list of commands that comes again and again, with long runs of kernels as CUDA graphs.
-class Routine {
+class GraphQueue {
  public:
-  virtual ~Routine() = default;
+  virtual ~GraphQueue() = default;
 
   /// From call to call only the arguments and the addresses may differ. Any thread may call.
   virtual void queue(Commands commands) = 0;
@@ -78,7 +78,7 @@ class Gpu {
   /// Opens cuBLAS, and says whether it works. A Product may be queued only if it does.
   virtual bool has_blas() = 0;
   virtual void queue(Commands commands) = 0;
-  virtual std::unique_ptr<Routine> routine() = 0;
+  virtual std::unique_ptr<GraphQueue> graph_queue() = 0;
 
   /// Waits for all the work that is queued.
   virtual void wait() = 0;

@@ -123,7 +123,7 @@ class Graph {
 
 bool is_product(const Command& command) { return std::holds_alternative<Product>(command); }
 
-class Graphs final : public Routine {
+class Graphs final : public GraphQueue {
  public:
   Graphs(Gpu& gpu, Context& context) : gpu_(gpu), context_(context) {}
 
@@ -157,7 +157,7 @@ class Graphs final : public Routine {
 
 }  // namespace
 
-std::unique_ptr<Routine> make_routine(Gpu& gpu, Context& context) {
+std::unique_ptr<GraphQueue> make_graph_queue(Gpu& gpu, Context& context) {
   return std::make_unique<Graphs>(gpu, context);
 }
 

@@ -8,6 +8,6 @@
 
 namespace weft::runtime::cuda {
 
-std::unique_ptr<Routine> make_routine(Gpu& gpu, Context& context);
+std::unique_ptr<GraphQueue> make_graph_queue(Gpu& gpu, Context& context);
 
 }  // namespace weft::runtime::cuda

@@ -8,7 +8,7 @@
 
 #include "runtime/system/cpu.hpp"
 
-namespace weft::engine {
+namespace weft::runtime {
 namespace {
 
 constexpr const char* file = "libopenblas.so.0";
@@ -25,7 +25,7 @@ bool find(T*& address, void* library, const std::string& symbol) {
 /// As they start, OpenBLAS and OpenMP may pin the thread that loads them to one core, and a library
 /// that was linked with -ffast-math turns on flush-to-zero.
 void* load() {
-  const runtime::FloatMode mode;
+  const FloatMode mode;
   std::array<cpu_set_t, 8> before{}, after{};
   sched_getaffinity(0, sizeof before, before.data());
   void* const library = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
@@ -107,4 +107,4 @@ OpenBlas::Turn::~Turn() {
   if (blas_.threading_ == Threading::openmp) blas_.omp_set_num_threads_(hosts_openmp_threads_);
 }
 
-}  // namespace weft::engine
+}  // namespace weft::runtime

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <mutex>
 
-namespace weft::engine {
+namespace weft::runtime {
 
 class OpenBlas {
  public:
@@ -51,4 +51,4 @@ class OpenBlas {
   void (*omp_set_num_threads_)(int) = nullptr;
 };
 
-}  // namespace weft::engine
+}  // namespace weft::runtime

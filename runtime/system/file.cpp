@@ -11,7 +11,7 @@
 
 #include <fmt/format.h>
 
-namespace weft::io {
+namespace weft::runtime {
 namespace {
 
 namespace fs = std::filesystem;
@@ -64,8 +64,7 @@ DraftFile::DraftFile(const fs::path& destination) : destination_(follow_links(de
   const auto now = std::chrono::system_clock::now().time_since_epoch().count();
   path_ = destination_.parent_path() / fmt::format(".weft-{}-{}", gettid(), now);
   const mode_t mode = replacing ? existing.st_mode & 0777 : 0666;
-  file_ =
-      runtime::FileDescriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  file_ = FileDescriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file_) raise_last_error();
   if (replacing) fchmod(file_.number(), mode);  // gives back what the umask took away
 }
@@ -83,4 +82,4 @@ void DraftFile::commit() {
   path_.clear();
 }
 
-}  // namespace weft::io
+}  // namespace weft::runtime

@@ -14,7 +14,7 @@
 
 #include "runtime/system/file_descriptor.hpp"
 
-namespace weft::io {
+namespace weft::runtime {
 
 /// Runs `body`, and puts `what` and `name` in front of the message of any IOError from it.
 /// A failed allocation is an OutOfMemory.
@@ -39,7 +39,7 @@ class InputFile {
   void read(std::span<std::byte> bytes);
 
  private:
-  runtime::FileDescriptor file_;
+  FileDescriptor file_;
   std::uint64_t size_ = 0, position_ = 0;
 };
 
@@ -57,7 +57,7 @@ class DraftFile {
 
  private:
   std::filesystem::path destination_, path_;
-  runtime::FileDescriptor file_;
+  FileDescriptor file_;
 };
 
-}  // namespace weft::io
+}  // namespace weft::runtime

@@ -8,7 +8,7 @@
 
 namespace weft::test {
 
-/// A graph whose last node is wanted.
+/// A graph whose last node is its output.
 class Formula {
  public:
   using Combine = ir::Combine;
@@ -60,7 +60,7 @@ class Formula {
  private:
   ir::Step last_step() const {
     ir::Graph graph = graph_;
-    graph.nodes.back().standing.wanted = true;
+    graph.nodes.back().liveness.output = true;
     return ir::make_plan(graph, ir::Specialisation::by_shape).steps.back();
   }
 

@@ -19,7 +19,7 @@ TEST_CASE("a graph prints as one line for each node") {
         "  n5: int64[2] = check n4 {4, 4}\n"
         "  n6: float32[2] = gather n3 n5\n"
         "  n7: float32[4] = scatter max n3 n6 n5 {2}\n"
-        "  n8: float32[2, 2] = reshape n7 wanted\n");
+        "  n8: float32[2, 2] = reshape n7 output\n");
 }
 
 TEST_CASE("a kernel prints its axes, values and effects") {

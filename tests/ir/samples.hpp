@@ -16,7 +16,7 @@ inline Graph sample_graph() {
       {check, int64, {2}, {4}, {4, 4}},
       {gather, float32, {2}, {3, 5}},
       {scatter, float32, {4}, {3, 6, 5}, {2}, Op::cast, Combine::max},
-      {reshape, float32, {2, 2}, {7}, {}, Op::cast, Combine::add, {.wanted = true}},
+      {reshape, float32, {2, 2}, {7}, {}, Op::cast, Combine::add, {.output = true}},
   }};
 }
 

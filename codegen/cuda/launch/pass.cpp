@@ -19,9 +19,9 @@ constexpr int most_light_cost = 100;
 /// The longest reductions that are left to one thread, and to one block, however few there are.
 constexpr std::int64_t longest_for_thread = 512, longest_for_block = 32768;
 
-bool is_unit(Stride stride) { return stride.is(1) || stride.is(-1); }
+bool is_unit(ir::Stride stride) { return stride.is(1) || stride.is(-1); }
 
-// A reduction deals its elements to threads otherwise than a scan does.
+// A reduction assigns its elements to threads otherwise than a scan does.
 bool stores_scans(const Kernel& kernel) {
   for (ValueId id = 0; id < kernel.size(); ++id) {
     const ir::Value& value = kernel[id];
@@ -155,13 +155,13 @@ std::vector<int> in_memory_order(const Kernel& kernel, ir::AxisSet axes) {
   for (int axis = 0; axis <= ir::deepest(axes); ++axis) {
     if (!ir::has(axes, axis)) continue;
     result.push_back(axis);
-    const Strides strides = strides_along(kernel, axis);
+    const ir::Strides strides = ir::strides_along(kernel, axis);
     for (const ir::Value& value : kernel.values) {
       if (value.code == Code::load && is_unit(strides[value.operands[0]])) ++votes[axis];
     }
     for (const ir::Effect& effect : kernel.effects) {
       if (effect.index == ir::none) continue;
-      const Stride stride = strides[effect.index];
+      const ir::Stride stride = strides[effect.index];
       if (stride.linear() && stride.step) votes[axis] += kernel.size() * (stride.is(1) ? 2 : 1);
     }
   }
@@ -176,8 +176,8 @@ bool wants_team(const Kernel& kernel, ValueId reduction) {
   if (fold.order.lanes == 1) return false;
   const std::vector<int> outer = in_memory_order(kernel, fold.axes);
   if (outer.empty() || kernel.axes[outer.back()].length == ir::Length::tiny) return true;
-  const Strides along = strides_along(kernel, fold.slot);
-  const Strides across = strides_along(kernel, outer.back());
+  const ir::Strides along = ir::strides_along(kernel, fold.slot);
+  const ir::Strides across = ir::strides_along(kernel, outer.back());
   const std::vector<bool> cone = needed_by(kernel, reduction);
   int votes = 0;
   for (ValueId id = 0; id < reduction; ++id) {

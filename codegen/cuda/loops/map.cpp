@@ -29,12 +29,12 @@ struct Teams {
       axes = pass.axes_without(last);
     }
     // Within a loop that the team has shared out, each thread is on its own.
-    ir::AxisSet dealt = row == ir::none ? 0 : ir::only(row);
+    ir::AxisSet divided = row == ir::none ? 0 : ir::only(row);
     for (const ValueId id : reductions) {
-      if (pass.kernel[id].order.lanes > 1) dealt |= ir::only(pass.kernel[id].slot);
+      if (pass.kernel[id].order.lanes > 1) divided |= ir::only(pass.kernel[id].slot);
     }
     std::erase_if(reductions, [&](ValueId id) {
-      return pass.kernel[id].order.lanes == 1 || (pass.kernel[id].axes & dealt) != 0;
+      return pass.kernel[id].order.lanes == 1 || (pass.kernel[id].axes & divided) != 0;
     });
     if (std::ranges::any_of(reductions, [&](ValueId id) { return wants_team(pass.kernel, id); })) {
       team = Team(pass.kernel, reductions, row);
@@ -64,7 +64,7 @@ void write_teams(const Pass& pass, Source& source) {
 }
 
 /// Whether an array is read at several offsets along the last axis, as by a stencil.
-bool reads_shifted(const Pass& pass, const Strides& strides) {
+bool reads_shifted(const Pass& pass, const ir::Strides& strides) {
   std::vector<int> reads(pass.kernel.buffers.size());
   return std::ranges::any_of(pass.all(Code::load), [&](ValueId id) {
     const ir::Value& load = pass.kernel[id];
@@ -78,7 +78,7 @@ int run_width(const Pass& pass) {
   const ir::Kernel& kernel = pass.kernel;
   if (pass.axes.empty() || points_per_thread(pass) == 1) return 1;
   const ir::Axis& last = kernel.axes[pass.axes.back()];
-  const Strides strides = strides_along(kernel, pass.axes.back());
+  const ir::Strides strides = ir::strides_along(kernel, pass.axes.back());
   int widest = 1;
   for (const ir::Effect& effect : kernel.effects) {
     if (!strides[effect.index].is(1)) return 1;
@@ -132,9 +132,9 @@ std::optional<Transposition> transposition_of(const Pass& pass) {
     return {};
   }
   const int write_axis = pass.axes.back();
-  const Strides across = strides_along(kernel, write_axis);
+  const ir::Strides across = ir::strides_along(kernel, write_axis);
   for (const int axis : pass.axes_without(write_axis)) {
-    const Strides along = strides_along(kernel, axis);
+    const ir::Strides along = ir::strides_along(kernel, axis);
     std::vector<ValueId> loads = pass.all(Code::load);
     std::erase_if(loads, [&](ValueId id) {
       const ValueId index = kernel[id].operands[0];

@@ -81,7 +81,7 @@ class Reduction {
   }
 
   /// A team that shares a long reduction is a block, whose warps each take a piece.
-  Names pieces(const Stretch& part) {
+  Names pieces(const Segment& part) {
     const std::int64_t length = piece_of(lead_.order), step = length * (shared_ ? block_warps : 1);
     Names trees;
     for (const Accumulator& x : wide_) {
@@ -114,52 +114,53 @@ class Reduction {
     return trees;
   }
 
-  Names piece(const Stretch& stretch) {
-    if (shared_) return piece_by_warp(stretch);
-    return lead_.order.lanes > 1 && rounds_ ? piece_lane_by_lane(stretch) : lane(stretch, {});
+  Names piece(const Segment& segment) {
+    if (shared_) return piece_by_warp(segment);
+    return lead_.order.lanes > 1 && rounds_ ? piece_lane_by_lane(segment) : lane(segment, {});
   }
 
-  /// A team that is less than a warp lacks only lanes that would be dealt nothing.
-  Names piece_by_warp(const Stretch& stretch) {
-    const Hand hand = hand_in_warp(scope_.team);
-    Names sums = lane(stretch, hand);
+  /// A team that is less than a warp lacks only lanes that would get nothing.
+  Names piece_by_warp(const Segment& segment) {
+    const Worker worker = worker_in_warp(scope_.team);
+    Names sums = lane(segment, worker);
     for (std::size_t m = 0; m < sums.size(); ++m) {
       const Accumulator& x = narrow_[m];
-      sums[m] = source_.let(x.type, "sum", "join_lanes<{}>({}, {})", x.join, sums[m], hand.members);
+      sums[m] =
+          source_.let(x.type, "sum", "join_lanes<{}>({}, {})", x.join, sums[m], worker.members);
     }
     return sums;
   }
 
   /// One thread does what a warp would.
-  Names piece_lane_by_lane(const Stretch& stretch) {
-    const std::int64_t most_runs = ir::divide_up(stretch.most, team_run);
+  Names piece_lane_by_lane(const Segment& segment) {
+    const std::int64_t most_runs = ir::divide_up(segment.most, team_run);
     Names trees;
     for (const Accumulator& x : narrow_) {
       trees.push_back(x.start_tree(source_, std::min<std::int64_t>(most_runs, warp_threads)));
     }
     const std::string lanes = source_.let("i32", "lanes", "lesser(({} + {}) / {}, {})",
-                                          stretch.count, team_run - 1, team_run, warp_threads);
+                                          segment.count, team_run - 1, team_run, warp_threads);
     source_.repeat(lanes, light_ && most_runs <= warp_threads ? 4 : 1, [&](const std::string& k) {
-      const Names sums = lane(stretch, {k, format("{}", warp_threads), warp_threads});
+      const Names sums = lane(segment, {k, format("{}", warp_threads), warp_threads});
       for (std::size_t m = 0; m < sums.size(); ++m) source_.line("{}.add({});", trees[m], sums[m]);
     });
     return totals(trees, narrow_);
   }
 
-  /// Joins, in turn, the elements that a hand is dealt.
-  Names lane(const Stretch& stretch, const Hand& hand) {
+  /// Joins, in turn, the elements that a worker takes.
+  Names lane(const Segment& segment, const Worker& worker) {
     Names sums;
     for (const Accumulator& x : narrow_)
       sums.push_back(source_.variable(x.type, "lane", x.nothing));
     const bool in_runs = lead_.order.lanes > 1;
     if (in_runs && light_) {
-      deal_runs(scope_, stretch, hand, [&](Run& run) {
+      stride_runs(scope_, segment, worker, [&](Run& run) {
         run.load(operands_);
         run.each([&](Scope& point, const std::string& k) { take(point, sums, run.holds(k)); });
       });
     } else {
-      deal_points(scope_, stretch, hand, in_runs && rounds_ ? team_run : 1, light_ ? 8 : 1,
-                  [&](Scope& point) { take(point, sums, ""); });
+      stride_points(scope_, segment, worker, in_runs && rounds_ ? team_run : 1, light_ ? 8 : 1,
+                    [&](Scope& point) { take(point, sums, ""); });
     }
     return sums;
   }

@@ -1,8 +1,8 @@
 // Reductions.
 //
 // Their order follows from the ir::Order and the length alone, however the work is shared out, but
-// is not the CPU's. A reduction with lanes deals runs of four elements round 32 accumulators, and
-// one without has a single accumulator. A long reduction does so for each piece, of 512 or 128
+// is not the CPU's. A reduction with lanes distributes runs of four elements over 32 accumulators,
+// and one without has a single accumulator. A long reduction does so for each piece, of 512 or 128
 // elements, and joins the pieces in the wide dtype. Accumulators, and pieces, are joined in a
 // binary tree of neighbours, so any aligned power of two of them can be joined apart from the rest.
 #pragma once

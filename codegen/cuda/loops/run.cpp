@@ -18,7 +18,7 @@ Run::Run(const Scope& scope, int axis, Spread spread, std::string first)
       axis_(axis),
       spread_(std::move(spread)),
       first_(std::move(first)),
-      strides_(strides_along(scope.kernel(), axis)) {
+      strides_(ir::strides_along(scope.kernel(), axis)) {
   scope_.team = start_.team = {};
   const std::string reach = spread_.runs == 1 ? format("{}", spread_.width)
                                               : format("{} * {}", spread_.runs, spread_.gap);

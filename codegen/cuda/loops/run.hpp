@@ -47,7 +47,7 @@ class Run {
   int axis_;
   Spread spread_;
   std::string first_, left_;
-  Strides strides_;
+  ir::Strides strides_;
   Kept kept_;
   /// Searches for consecutive needles, and their results at the first point.
   std::vector<std::pair<ir::ValueId, std::string>> searches_;

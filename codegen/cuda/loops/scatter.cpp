@@ -57,7 +57,7 @@ struct Rows {
     outer = grid;
     if (grid.empty() || kernel.effects.size() > 1 || !kernel.axes[grid.back()].apart) return;
     const ir::Effect& effect = kernel.effects[0];
-    const Strides strides = strides_along(kernel, grid.back());
+    const ir::Strides strides = ir::strides_along(kernel, grid.back());
     if (strides[effect.index].is(1) &&
         (effect.guard == ir::none || strides[effect.guard].uniform())) {
       along = {grid.back()};
@@ -282,12 +282,12 @@ class Scatter {
     source_.entry(pass_.name, [&] {
       const Scope scope(pass_, source_);
       const std::string width = scope.points(rows_.along);
-      source_.line("const u64 task = thread_number(a), stretch = task / {0}, column = task % {0};",
+      source_.line("const u64 task = thread_number(a), segment = task / {0}, column = task % {0};",
                    width);
-      source_.line("if (stretch >= a.launch[2]) return;");
+      source_.line("if (segment >= a.launch[2]) return;");
       source_.line("join_updates<{}, {}ll>({}, {},", join(true), branches_for(combine_),
                    region(RadixSort::keys, sort.word()), region(RadixSort::items, "i64"));
-      source_.line("    {} + column, a.launch[0], {}, a.launch[1], stretch, {} + column, {});",
+      source_.line("    {} + column, a.launch[0], {}, a.launch[1], segment, {} + column, {});",
                    region(values_region, type_), width, target_, size);
     });
   }

@@ -14,11 +14,11 @@ constexpr int most_row_runs = 16;
 /// warp.
 struct Row {
   Row(const Scope& scope, int axis) {
-    const Hand hand = hand_in_warp(scope.team);
-    first = format("{} * {}", hand.member, team_run);
+    const Worker worker = worker_in_warp(scope.team);
+    first = format("{} * {}", worker.member, team_run);
     if (scope.team.most() > warp_threads) first += format(" + warp_number() * {}", warp_piece);
     const std::int64_t runs = longest(scope.kernel().axes[axis]) / team_run / scope.team.most();
-    spread = {team_run, static_cast<int>(runs), format("{}", hand.most * team_run), true};
+    spread = {team_run, static_cast<int>(runs), format("{}", worker.most * team_run), true};
   }
 
   std::string first;
@@ -38,7 +38,7 @@ bool fits_registers(const Scope& scope, int axis) {
 }
 
 /// A run at a time, so that whatever else it reads needs few registers.
-void deal_row(const Scope& scope, int axis, const std::function<void(Run&)>& body) {
+void stride_row(const Scope& scope, int axis, const std::function<void(Run&)>& body) {
   Source& source = scope.source();
   const Row row(scope, axis);
   source.repeat(format("{}", row.spread.runs), row.spread.runs, [&](const std::string& k) {
@@ -51,60 +51,60 @@ void deal_row(const Scope& scope, int axis, const std::function<void(Run&)>& bod
   });
 }
 
-/// A loop in which `k` starts at the hand's first step, and goes up by `increase`.
-void step_through(Source& source, const Stretch& stretch, const std::string& k,
+/// A loop in which `k` starts at the worker's first step, and goes up by `increase`.
+void step_through(Source& source, const Segment& segment, const std::string& k,
                   const std::string& start, const std::string& increase, const Source::Body& body) {
   source.block(
-      format("for (i32 {0} = {1}; {0} < i32({2}); {0} += {3})", k, start, stretch.count, increase),
+      format("for (i32 {0} = {1}; {0} < i32({2}); {0} += {3})", k, start, segment.count, increase),
       body);
 }
 
 }  // namespace
 
-Hand hand_in_warp(const Team& team) {
+Worker worker_in_warp(const Team& team) {
   if (team.most() > warp_threads) {
     return {"warp_lane()", format("{}", warp_threads), warp_threads, true};
   }
   return {team.member(), team.size(), team.most(), true};
 }
 
-void deal_points(const Scope& scope, const Stretch& stretch, const Hand& hand, int width,
-                 int unroll, const std::function<void(Scope&)>& body) {
+void stride_points(const Scope& scope, const Segment& segment, const Worker& worker, int width,
+                   int unroll, const std::function<void(Scope&)>& body) {
   Source& source = scope.source();
   const std::string k = source.fresh("k");
-  const std::string start = width == 1 ? hand.member : format("{} * {}", hand.member, width);
-  const std::string increase =
-      width == 1 ? hand.members
-                 : format("({0} + 1) % {1} != 0 ? 1 : ({2} - 1) * {1} + 1", k, width, hand.members);
+  const std::string start = width == 1 ? worker.member : format("{} * {}", worker.member, width);
+  const std::string increase = width == 1 ? worker.members
+                                          : format("({0} + 1) % {1} != 0 ? 1 : ({2} - 1) * {1} + 1",
+                                                   k, width, worker.members);
   source.line("#pragma unroll {}", unroll);
-  step_through(source, stretch, k, start, increase, [&] {
-    Scope point = scope.at(stretch.axis, format("{} + {}", stretch.begin, k));
-    if (hand.most > 1) point.team = {};
+  step_through(source, segment, k, start, increase, [&] {
+    Scope point = scope.at(segment.axis, format("{} + {}", segment.begin, k));
+    if (worker.most > 1) point.team = {};
     body(point);
   });
 }
 
-void deal_runs(const Scope& scope, const Stretch& stretch, const Hand& hand,
-               const std::function<void(Run&)>& body) {
+void stride_runs(const Scope& scope, const Segment& segment, const Worker& worker,
+                 const std::function<void(Run&)>& body) {
   const auto is_along = [&](const auto& load) {
-    return ir::has(scope.kernel()[load.first].axes, stretch.axis);
+    return ir::has(scope.kernel()[load.first].axes, segment.axis);
   };
-  if (hand.has_row && std::ranges::any_of(scope.row, is_along)) {
-    return deal_row(scope, stretch.axis, body);
+  if (worker.has_row && std::ranges::any_of(scope.row, is_along)) {
+    return stride_row(scope, segment.axis, body);
   }
   // Several loads are under way at once; fewer where the last step of each row may be part empty.
   const bool is_full =
-      stretch.most == warp_piece || scope.kernel().axes[stretch.axis].extent.bound();
-  const std::int64_t most_runs = stretch.most / team_run / hand.most;
+      segment.most == warp_piece || scope.kernel().axes[segment.axis].extent.bound();
+  const std::int64_t most_runs = segment.most / team_run / worker.most;
   const int runs = most_runs >= 4 && is_full ? 4 : most_runs >= 2 ? 2 : 1;
-  const Spread spread{team_run, runs, format("({} * {})", hand.members, team_run)};
+  const Spread spread{team_run, runs, format("({} * {})", worker.members, team_run)};
   Source& source = scope.source();
   const std::string k = source.fresh("k");
   source.line("#pragma unroll 1");
-  step_through(source, stretch, k, format("{} * {}", hand.member, team_run),
+  step_through(source, segment, k, format("{} * {}", worker.member, team_run),
                format("{} * {}", runs, spread.gap), [&] {
-                 Run run(scope, stretch.axis, spread,
-                         source.let("i64", "first", "{} + {}", stretch.begin, k));
+                 Run run(scope, segment.axis, spread,
+                         source.let("i64", "first", "{} + {}", segment.begin, k));
                  body(run);
                });
 }
@@ -126,16 +126,16 @@ void load_row(Scope& scope, int axis) {
 }
 
 void store_row(const Scope& scope, int axis) {
-  const Stretch row{axis, "0", scope.extent(axis), longest(scope.kernel().axes[axis])};
-  const Hand hand{scope.team.member(), scope.team.size(), scope.team.most(), true};
+  const Segment row{axis, "0", scope.extent(axis), longest(scope.kernel().axes[axis])};
+  const Worker worker{scope.team.member(), scope.team.size(), scope.team.most(), true};
   const bool light = scope.is_light(scope.pass().roots, axis);
-  if (light && hand.most > 1) {
-    return deal_runs(scope, row, hand, [&](Run& run) {
+  if (light && worker.most > 1) {
+    return stride_runs(scope, row, worker, [&](Run& run) {
       run.load(scope.pass().roots);
       run.store();
     });
   }
-  deal_points(scope, row, hand, 1, light ? 8 : 1, [](Scope& point) { point.store(); });
+  stride_points(scope, row, worker, 1, light ? 8 : 1, [](Scope& point) { point.store(); });
 }
 
 }  // namespace weft::codegen::cuda

@@ -218,18 +218,18 @@ template <class Word> DEVICE i64 start_of_run(const Word* keys, i64 k) {
 
 @join_updates
 // One level of a tree, with so many branches to a node, over each element's sorted updates. Its
-// leaves lie `step` apart from the element's first update on, so a stretch of `step` positions has
+// leaves lie `step` apart from the element's first update on, so a segment of `step` positions has
 // at most one node with work to do. The first level takes the target in, and the root writes it.
 // An update is a row of `width` values, of which this thread has one.
 template <class Join, i64 branches, class Word, class T>
 DEVICE void join_updates(const Word* keys, const i64* order, T* values, i64 count, i64 width,
-                         i64 step, i64 stretch, T* target, i64 target_size) {
-  const i64 last = lesser((stretch + 1) * step, count) - 1, span = branches * step;
+                         i64 step, i64 segment, T* target, i64 target_size) {
+  const i64 last = lesser((segment + 1) * step, count) - 1, span = branches * step;
   const Word key = keys[last];
   if (key == Word(target_size)) return;
   const i64 start = start_of_run(keys, last), node = start + ((last - start) & -span);
   const auto has = [&](i64 k) { return k < count && keys[k] == key; };
-  if (node < stretch * step || (step > 1 && !has(node + step))) return;
+  if (node < segment * step || (step > 1 && !has(node + step))) return;
   T& own = values[order[node] * width];
   T total = node == start && step == 1 ? Join::of(target[key], own) : own;
   for (i64 next = node + step; next < node + span && has(next); next += step) {

@@ -154,7 +154,7 @@ void for_each_lane(const Scope& scope, std::span<const Value> vectors,
 
 Value emit_load(Scope& scope, const ir::Value& load) {
   const ir::ValueId index = load.operands[0];
-  const Stride stride = scope.stride(index);
+  const ir::Stride stride = scope.stride(index);
   const Pointer buffer = scope.frame().buffer(load.slot);
   if (stride.uniform()) {
     if (load.guard == ir::none) return (buffer + scope.first(index)).load();

@@ -8,8 +8,8 @@ namespace weft::codegen {
 
 Cells::Cells(Frame& frame, Type type, bool in_columns, int slots) : type_(type) {
   if (in_columns) {
-    memory_ = frame.take_lines(slots, type.dtype);
-    slot_bytes_ = frame.line_bytes;
+    memory_ = frame.take_scratch(slots, type.dtype);
+    slot_bytes_ = frame.scratch_row_bytes;
   } else if (slots > 1) {
     memory_ = frame.builder.stack(type.dtype, slots * type.lanes);
     slot_bytes_ = frame.builder.index(std::int64_t{type.lanes} * itemsize(type.dtype));
@@ -19,8 +19,8 @@ Cells::Cells(Frame& frame, Type type, bool in_columns, int slots) : type_(type) 
 }
 
 Pointer Cells::address(Column column, Value slot) const {
-  const Pointer line = slot ? (memory_.as(uint8) + slot * slot_bytes_).as(type_.dtype) : memory_;
-  return column.offset ? line + column.offset : line;
+  const Pointer scratch = slot ? (memory_.as(uint8) + slot * slot_bytes_).as(type_.dtype) : memory_;
+  return column.offset ? scratch + column.offset : scratch;
 }
 
 Value Cells::get(Column column, Value slot) const {

@@ -10,7 +10,7 @@ Frame::Frame(Builder& builder, const ir::Kernel& kernel)
       schedule(codegen::schedule(kernel, builder.target())),
       library(field(offsetof(Task, library), uint64).load_pointer(uint64)),
       shared(field(offsetof(Task, shared), uint64).load_pointer(uint8)),
-      line_bytes(field(offsetof(Task, line_bytes), int64).load()),
+      scratch_row_bytes(field(offsetof(Task, scratch_row_bytes), int64).load()),
       phase(field(offsetof(Task, phase), int64).load()),
       part(field(offsetof(Task, part), int64).load()),
       parts(field(offsetof(Task, parts), int64).load()),
@@ -18,7 +18,7 @@ Frame::Frame(Builder& builder, const ir::Kernel& kernel)
       prefetches(field(offsetof(Task, prefetches), int64).load() != 0),
       layout_(kernel),
       arguments_(field(offsetof(Task, arguments), uint64).load_pointer(int64)),
-      lines_(field(offsetof(Task, lines), uint64).load_pointer(uint8)) {
+      scratch_rows_(field(offsetof(Task, scratch_rows), uint64).load_pointer(uint8)) {
   for (std::size_t slot = 0; slot < kernel.buffers.size(); ++slot) {
     buffers_.push_back((arguments_ + slot).load_pointer(kernel.buffers[slot]));
   }
@@ -31,7 +31,7 @@ Frame::Frame(Builder& builder, const ir::Kernel& kernel)
                          : Span{builder.index(0), extent(axis)});
   }
   for (const ir::ValueId id : schedule.cached)
-    rows.push_back({id, take_lines(1, kernel[id].dtype)});
+    rows.push_back({id, take_scratch(1, kernel[id].dtype)});
 }
 
 Pointer Frame::field(std::size_t offset, DType dtype) const {
@@ -50,10 +50,11 @@ Pointer Frame::report(int slot) const {
   return (arguments_ + (layout_.checks + slot)).load_pointer(uint64);
 }
 
-Pointer Frame::take_lines(int count, DType dtype) {
-  const Pointer first = lines_ + line_bytes * lines_taken_;
-  lines_taken_ += count;
-  if (lines_taken_ > schedule.lines) throw InternalError("a kernel outgrew its scratch");
+Pointer Frame::take_scratch(int count, DType dtype) {
+  const Pointer first = scratch_rows_ + scratch_row_bytes * scratch_rows_taken_;
+  scratch_rows_taken_ += count;
+  if (scratch_rows_taken_ > schedule.scratch_rows)
+    throw InternalError("a kernel outgrew its scratch");
   return first.as(dtype);
 }
 

@@ -30,30 +30,30 @@ class Frame {
   /// The word that takes a check's bad indices.
   Pointer report(int slot) const;
 
-  /// The first of `count` lines of this thread's scratch that nothing else uses.
-  Pointer take_lines(int count, DType dtype);
+  /// The first of `count` rows of this thread's scratch that nothing else uses.
+  Pointer take_scratch(int count, DType dtype);
   /// Where a row of a cached value is kept. A scope knows whether it holds the row of that place.
   struct Row {
     ir::ValueId value;
-    Pointer line;
+    Pointer scratch;
   };
 
   Builder& builder;
   const ir::Kernel& kernel;
   const Schedule schedule;
   Pointer library, shared;
-  Value line_bytes, phase, part, parts, cache_mask, prefetches;
+  Value scratch_row_bytes, phase, part, parts, cache_mask, prefetches;
   std::vector<Row> rows;
 
  private:
   Pointer field(std::size_t offset, DType dtype) const;
 
   Arguments layout_;
-  Pointer arguments_, lines_;
+  Pointer arguments_, scratch_rows_;
   std::vector<Pointer> buffers_;
   std::vector<Value> sizes_;
   std::vector<Span> spans_;
-  int lines_taken_ = 0;
+  int scratch_rows_taken_ = 0;
 };
 
 }  // namespace weft::codegen

@@ -30,7 +30,7 @@ IndirectRows::IndirectRows(const Frame& frame, int axis, std::span<const ir::Val
     const int across = inner > axis ? inner : frame.schedule.vector_axis;
     if (across == ir::none || across == axis) return;
     const bool in_reach = (kernel[index].axes & ~(kernel.path(axis) | ir::only(across))) == 0;
-    if (in_reach && strides_along(kernel, across)[index].is(1) &&
+    if (in_reach && ir::strides_along(kernel, across)[index].is(1) &&
         is_indirect(kernel, index, axis)) {
       rows_.push_back({buffer, index, across});
     }
@@ -76,7 +76,7 @@ void prefetch_gather(Scope& scope, const ir::Value& load) {
   if (check.code != ir::Code::check || kernel.axes[axis].length < ir::Length::medium) return;
   const ir::Value& given = kernel[check.operands[0]];
   if (given.code != ir::Code::load || given.guard != ir::none ||
-      !strides_along(kernel, axis)[given.operands[0]].is(1)) {
+      !ir::strides_along(kernel, axis)[given.operands[0]].is(1)) {
     return;
   }
   const Pointer indices = frame.buffer(given.slot) + scope.first(given.operands[0]);

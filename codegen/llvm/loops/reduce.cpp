@@ -220,7 +220,7 @@ class Reduction {
       }
       const Value slot = slots > 1 ? step & (slots - 1) : Value{};
       Scope row = scope_.at(lead_.slot, step);
-      for (const auto& [id, line] : cached) row.bind(id, (line + step).load());
+      for (const auto& [id, scratch] : cached) row.bind(id, (scratch + step).load());
       row.hoist(operands_);
       columns_.sweep(row, operands_, [&](Scope& scope) {
         const Column column = columns_.is_tile() ? scope.column : Column{};
@@ -255,7 +255,7 @@ class Reduction {
     if (!std::ranges::all_of(values, [&](ValueId id) { return scope_.filled.contains(id); })) {
       emit_vector_loop(scope_, {axis, span, frame_.schedule.width, values}, [](Scope&) {});
     }
-    const Strides strides = strides_along(frame_.kernel, axis);
+    const ir::Strides strides = ir::strides_along(frame_.kernel, axis);
     std::erase_if(rows, [&](const Frame::Row& row) { return !strides[row.value].varying(); });
     return rows;
   }

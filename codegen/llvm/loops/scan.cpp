@@ -86,22 +86,22 @@ ScanTiles::ScanTiles(Frame& frame) : frame_(frame) {
   for (ir::ValueId id = 0; id < frame.kernel.size(); ++id) {
     if (frame.kernel[id].code != ir::Code::scan) continue;
     scans_.push_back(id);
-    lines_.push_back(frame.take_lines(1, carry_dtype(frame.kernel[id])));
+    carry_rows_.push_back(frame.take_scratch(1, carry_dtype(frame.kernel[id])));
     if (keeps_tile(frame.kernel[id]))
-      results_[id] = frame.take_lines(1, carry_dtype(frame.kernel[id]));
+      results_[id] = frame.take_scratch(1, carry_dtype(frame.kernel[id]));
   }
 }
 
 Pointer ScanTiles::kept(const Scope& scope, const Columns& columns, std::size_t scan,
                         Column column) const {
-  return lines_[scan] + columns.offset(scope, frame_.kernel.grid - 1, column);
+  return carry_rows_[scan] + columns.offset(scope, frame_.kernel.grid - 1, column);
 }
 
 void ScanTiles::start(Scope& scope, const Columns& columns) const {
   const int axis = frame_.kernel.grid - 1;
-  for (const auto& [id, line] : results_) {
+  for (const auto& [id, scratch] : results_) {
     const Value row = columns.offset(scope, axis, {}) * frame_.size(frame_.kernel[id].sizes[0]);
-    scope.tile_results.insert_or_assign(id, line + (row - frame_.span(axis).begin));
+    scope.tile_results.insert_or_assign(id, scratch + (row - frame_.span(axis).begin));
   }
 }
 
@@ -120,7 +120,7 @@ void ScanTiles::pass_carries() const {
   frame_.builder.loop(0, points, [&](Value point) {
     for (std::size_t k = 0; k < scans_.size(); ++k) {
       const ir::Combine combine = frame_.kernel[scans_[k]].combine;
-      const Pointer mine = lines_[k] + point;
+      const Pointer mine = carry_rows_[k] + point;
       const Pointer running = (frame_.shared + points * (8 * k)).as(mine.dtype) + point;
       const Value before = select(is_first, identity(frame_, combine, mine.dtype), running.load());
       running.store(join(frame_, combine, before, mine.load()));

@@ -34,7 +34,7 @@ class ScanTiles {
 
   Frame& frame_;
   std::vector<ir::ValueId> scans_;
-  std::vector<Pointer> lines_;
+  std::vector<Pointer> carry_rows_;
   std::map<ir::ValueId, Pointer> results_;  ///< see `keeps_tile`
 };
 

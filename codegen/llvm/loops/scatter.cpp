@@ -72,8 +72,8 @@ class Scatter {
     if (frame_.schedule.queues) {
       const auto is_narrow = [&](const ir::Effect& x) { return frame_.kernel[x.index].narrow; };
       const bool narrow = std::ranges::all_of(frame_.kernel.effects, is_narrow);
-      queue_ = {frame_.take_lines(1, narrow ? uint32 : int64), frame_.take_lines(1, target_.dtype),
-                Variable(builder_.index(0))};
+      queue_ = {frame_.take_scratch(1, narrow ? uint32 : int64),
+                frame_.take_scratch(1, target_.dtype), Variable(builder_.index(0))};
     }
     emit_nest(frame_, nest);
     if (queue_) drain();
@@ -217,7 +217,7 @@ class Scatter {
     });
   }
 
-  // Past the end it prefetches whatever the line holds, which does no harm.
+  // Past the end it prefetches whatever the scratch holds, which does no harm.
   void drain() const {
     builder_.loop(0, queue_->length.get(), [&](Value k) {
       (target_ + (queue_->indices + (k + updates_ahead)).load()).prefetch();
@@ -230,7 +230,7 @@ class Scatter {
   void pick_rows(Scope& scope, const std::function<void(Scope)>& apply_row) const {
     const ir::Kernel& kernel = frame_.kernel;
     const int axis = kernel.grid - 2;
-    const Pointer picked = frame_.take_lines(1, int64);
+    const Pointer picked = frame_.take_scratch(1, int64);
     const IndirectRows rows(frame_, axis, kernel.roots());
     builder_.loop(0, frame_.extent(axis), rows_picked, [&](Value begin) {
       const Variable count(builder_.index(0));

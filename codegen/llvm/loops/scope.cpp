@@ -19,8 +19,8 @@ using ir::ValueId;
 Scope::Scope(Frame& frame)
     : frame_(&frame), values_(frame.kernel.size()), positions_(frame.kernel.axes.size()) {}
 
-Stride Scope::stride(ValueId id) const {
-  return lanes_.strides != nullptr ? (*lanes_.strides)[id] : Stride{};
+ir::Stride Scope::stride(ValueId id) const {
+  return lanes_.strides != nullptr ? (*lanes_.strides)[id] : ir::Stride{};
 }
 
 Scope Scope::at(int axis, Value position) const {
@@ -57,18 +57,18 @@ void Scope::bind(ValueId id, Value value) {
   values_[id] = value;
 }
 
-Value Scope::held(ValueId id) {
+Value Scope::as_stored(ValueId id) {
   if (!has(id)) bind(id, emit(id));
   return values_[id];
 }
 
 Value Scope::get(ValueId id) {
-  return kernel()[id].dtype == int64 ? get_index(id, int64) : held(id);
+  return kernel()[id].dtype == int64 ? get_index(id, int64) : as_stored(id);
 }
 
 Value Scope::get_index(ValueId id, DType dtype) {
-  if (stride(id).uniform()) return held(id);
-  const Value value = convert(held(id), dtype);
+  if (stride(id).uniform()) return as_stored(id);
+  const Value value = convert(as_stored(id), dtype);
   if (stride(id).varying()) return value;
   return value + builder().lane_numbers({dtype, lanes_.width}) * convert(step(id), dtype);
 }
@@ -111,7 +111,7 @@ std::vector<bool> Scope::missing(std::span<const ValueId> targets) const {
 void Scope::hoist(std::span<const ValueId> targets) {
   const std::vector<bool> wanted = missing(targets);
   for (ValueId id = 0; id < kernel().size(); ++id) {
-    if (wanted[id] && (kernel()[id].axes & ~open_) == 0) held(id);
+    if (wanted[id] && (kernel()[id].axes & ~open_) == 0) as_stored(id);
   }
 }
 
@@ -163,7 +163,7 @@ Value Scope::emit(ValueId id) {
     case Code::number: return frame_->number(value.slot, value.dtype);
     case Code::axis: return positions_[value.slot];
     case Code::affine: return emit_affine(id);
-    case Code::position: return held(value.operands[0]);
+    case Code::position: return as_stored(value.operands[0]);
     case Code::quotient: return emit_quotient(*this, value);
     case Code::below: return emit_below(*this, value);
     case Code::check: return emit_check(*this, value);
@@ -194,7 +194,7 @@ Value Scope::emit_affine(ValueId id) {
       const DType dtype = index_dtype(id);
       sum = convert(sum, dtype) + get_index(term, dtype) * convert(factor, dtype);
     } else {
-      sum = sum + held(term) * factor;
+      sum = sum + as_stored(term) * factor;
     }
   }
   return sum;
@@ -204,11 +204,11 @@ Value Scope::emit_elementwise(ValueId id) {
   const ir::Value& value = kernel()[id];
   // A whole vector lies under the limit, but a single step may not.
   if (stride(id).linear() && value.op == Op::minimum && !lanes_.count)
-    return held(value.operands[0]);
+    return as_stored(value.operands[0]);
   std::vector<Value> operands;
   for (const ValueId operand : value.operands) {
     if (stride(id).linear()) {
-      operands.push_back(held(operand));
+      operands.push_back(as_stored(operand));
     } else if (value.op == Op::cast && kernel()[operand].narrow) {
       operands.push_back(get_index(operand, int32));
     } else {

@@ -16,7 +16,7 @@ namespace weft::codegen {
 struct Lanes {
   int axis = ir::none;
   int width = 1;
-  const Strides* strides = nullptr;
+  const ir::Strides* strides = nullptr;
   Value count{};   ///< of active lanes, which are the first; null if all are
   Value active{};  ///< the same as a mask
 };
@@ -31,7 +31,7 @@ class Scope {
   Builder& builder() const { return frame_->builder; }
   const ir::Kernel& kernel() const { return frame_->kernel; }
   const Lanes& lanes() const { return lanes_; }
-  Stride stride(ir::ValueId id) const;
+  ir::Stride stride(ir::ValueId id) const;
   /// Of the first lane, along an axis that has a loop around this place.
   Value position(int axis) const { return positions_[axis]; }
   /// The axes that have loops around this place.
@@ -47,7 +47,7 @@ class Scope {
   /// The same for an int64, but a vector has `dtype`, which the value must fit.
   Value get_index(ir::ValueId id, DType dtype);
   /// The first lane of a uniform or linear value, and the step from there to the next.
-  Value first(ir::ValueId id) { return held(id); }
+  Value first(ir::ValueId id) { return as_stored(id); }
   Value step(ir::ValueId id);
   /// int32 for a value that fits it, else int64.
   DType index_dtype(ir::ValueId id) const { return kernel()[id].narrow ? int32 : int64; }
@@ -71,7 +71,7 @@ class Scope {
   std::map<ir::ValueId, Cells> cells;
   /// The total of the tiles before this one, for each tiled scan that rounds.
   std::map<ir::ValueId, Cells> earlier_tiles;
-  /// Where this line of a tile keeps each scan's own results, by position.
+  /// Where this row of a tile keeps each scan's own results, by position.
   std::map<ir::ValueId, Pointer> tile_results;
   /// The cached values whose rows, at this place in the outer loops, a loop has written.
   std::set<ir::ValueId> filled;
@@ -82,7 +82,7 @@ class Scope {
 
  private:
   /// As it is kept: the first lane of a linear value, and a narrow varying one in 32 bits.
-  Value held(ir::ValueId id);
+  Value as_stored(ir::ValueId id);
   void move_to(int axis, Value position);
   ir::ValueId open_condition(std::span<const ir::ValueId> targets) const;
   Scope assuming(ir::ValueId condition, bool holds) const;

@@ -107,12 +107,12 @@ void emit_compact(Frame& frame) {
   Builder& builder = frame.builder;
   const ir::Effect& effect = frame.kernel.effects[0];
   const Packed packed(frame, effect.selection);
-  const Pointer out = frame.buffer(effect.buffer), line = frame.take_lines(1, out.dtype);
+  const Pointer out = frame.buffer(effect.buffer), scratch = frame.take_scratch(1, out.dtype);
   const Value streams = frame.cache_mask == 0;
   const Value end = (packed.totals + (packed.span.end + (block - 1)) / block).load();
   builder.loop(packed.span.begin, packed.span.end, block, [&](Value begin) {
     const Value first = (packed.totals + begin / block).load();
-    const Output output{select(streams, line, out + first), select(streams, block, end - first),
+    const Output output{select(streams, scratch, out + first), select(streams, block, end - first),
                         Variable(builder.index(0))};
     sweep(frame, {begin, min(begin + block, packed.span.end)}, [&](Scope& scope, Value position) {
       const auto take = [&] {
@@ -122,7 +122,7 @@ void emit_compact(Frame& frame) {
       };
       builder.when((packed.bits.as(uint64) + (position >> 6)).load() != 0, take, Likely::yes);
     });
-    builder.when(streams, [&] { stream_copy(out + first, line, output.count.get()); });
+    builder.when(streams, [&] { stream_copy(out + first, scratch, output.count.get()); });
   });
   builder.when(streams, [&] { builder.fence_streams(); });
 }

@@ -28,8 +28,8 @@ class VectorLoopEmitter {
     for (ValueId id = 0; id < kernel_.size(); ++id) {
       eligible[id] = missing_[id] && in_reach(id) && rows_.empty();
     }
-    interior_ = strides_within_piece(kernel_, loop.axis, eligible);
-    general_ = strides_along(kernel_, loop.axis);
+    interior_ = ir::strides_within_piece(kernel_, loop.axis, eligible);
+    general_ = ir::strides_along(kernel_, loop.axis);
   }
 
   void run() {
@@ -51,9 +51,9 @@ class VectorLoopEmitter {
     // Lines are padded, so even a tail moves whole vectors. The loads come first, since a row that
     // is stored may be computed from them.
     for (const bool loads : {true, false}) {
-      for (const auto& [id, line] : rows_) {
+      for (const auto& [id, scratch] : rows_) {
         if (!scope.stride(id).varying() || outer_.filled.contains(id) != loads) continue;
-        const Pointer place = line + scope.position(loop_.axis);
+        const Pointer place = scratch + scope.position(loop_.axis);
         if (loads) {
           scope.bind(id, place.load(loop_.width));
         } else {
@@ -73,7 +73,8 @@ class VectorLoopEmitter {
     return stop;
   }
 
-  void emit_partial(const Scope& scope, const Strides& strides, Value position, Value count) const {
+  void emit_partial(const Scope& scope, const ir::Strides& strides, Value position,
+                    Value count) const {
     if (loop_.scalar_tail) {
       return builder_.loop(position, position + count, [&](Value step) {
         Scope single = scope.at(loop_.axis, step);
@@ -157,7 +158,7 @@ class VectorLoopEmitter {
   Builder& builder_;
   std::vector<bool> missing_;
   std::vector<Frame::Row> rows_;
-  Strides interior_, general_;
+  ir::Strides interior_, general_;
 };
 
 }  // namespace

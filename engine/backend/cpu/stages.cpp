@@ -25,11 +25,11 @@ void await_turn(const std::atomic<std::int64_t>& turn, std::int64_t number) {
   }
 }
 
-/// Deals out tasks. Each worker starts on a range of its own, so that from one kernel to the next
+/// Distributes tasks. Each worker starts on a range of its own, so that from one kernel to the next
 /// it meets the data that is in its cache, and then helps the others.
-class Tickets {
+class TaskQueues {
  public:
-  Tickets(std::int64_t tasks, int ranges) : ranges_(std::min(ranges, most_ranges)) {
+  TaskQueues(std::int64_t tasks, int ranges) : ranges_(std::min(ranges, most_ranges)) {
     for (int k = 0; k < ranges_; ++k) {
       queues_[k].next = tasks * k / ranges_;
       queues_[k].end = tasks * (k + 1) / ranges_;
@@ -80,11 +80,11 @@ void run_stage(const runtime::Code& code, const codegen::Partition& partition,
     for (std::int64_t number = 0; number < stage.tasks; ++number) run(task, number);
     return;
   }
-  Tickets tickets(stage.tasks, stage.chained ? 1 : stage.workers);
+  TaskQueues queues(stage.tasks, stage.chained ? 1 : stage.workers);
   const auto work = [&](int worker) {
     codegen::Task mine = task;
-    mine.lines += worker * partition.worker_bytes;
-    tickets.serve(worker, [&](std::int64_t number) { run(mine, number); });
+    mine.scratch_rows += worker * partition.worker_bytes;
+    queues.serve(worker, [&](std::int64_t number) { run(mine, number); });
   };
   runtime::run_workers(stage.workers, std::cref(work));
 }

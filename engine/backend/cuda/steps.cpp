@@ -54,7 +54,7 @@ CudaSteps::CudaSteps(ir::Plan& plan, CudaTarget target)
   check_bytes_ =
       ir::divide_up(8 * std::int64_t{plan.checks}, scratch_alignment) * scratch_alignment;
   events_ = trace_events(plan, fmt::format("cuda:{}", target.device));
-  if (target.as_graphs) routine_ = gpu_.routine();
+  if (target.as_graphs) graphs_ = gpu_.graph_queue();
 }
 
 void CudaSteps::run(const Bindings& bindings) const {
@@ -62,8 +62,8 @@ void CudaSteps::run(const Bindings& bindings) const {
   const Agenda agenda = list(bindings);
   if (!events_.empty()) {
     run_traced(agenda);
-  } else if (routine_) {
-    routine_->queue(agenda.commands);
+  } else if (graphs_) {
+    graphs_->queue(agenda.commands);
   } else {
     gpu_.queue(agenda.commands);
   }

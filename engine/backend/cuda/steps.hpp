@@ -47,7 +47,7 @@ class CudaSteps {
   const ir::Plan& plan_;
   runtime::cuda::Gpu& gpu_;
   std::vector<Ready> steps_;
-  std::unique_ptr<runtime::cuda::Routine> routine_;  ///< ends before the modules that it uses
+  std::unique_ptr<runtime::cuda::GraphQueue> graphs_;  ///< ends before the modules that it uses
   std::vector<runtime::TraceEvent> events_;  ///< for each step, if a timeline is being written
   // The scratch holds a word for each check, and then what the steps use in turn.
   std::size_t check_bytes_ = 0, step_bytes_ = 0;

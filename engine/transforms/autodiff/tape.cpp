@@ -94,7 +94,7 @@ Arrays Tape::pull_back(std::span<const Array> outputs, std::span<const Array> co
   for (std::size_t k = 0; k < outputs.size(); ++k) {
     if (sums.wants(outputs[k])) sums.add(outputs[k], {cotangents[k]});
   }
-  // Each operation is dropped once it is done with, or its arrays would look held to the passes.
+  // Each operation is dropped once it is done with, or its arrays would look live to the passes.
   for (; !operations.empty(); operations.pop_back()) {
     const Operation& operation = operations.back();
     if (const std::optional<Cotangent> g = sums.take(operation.result)) {

@@ -29,7 +29,7 @@ ir::Plan plan_of(const Trace& trace, const std::vector<bool>& donated) {
   for (ir::NodeId id = 0; id < graph.size(); ++id) {
     if (graph[id].kind != ir::Primitive::input) continue;
     const int argument = trace.sources[id].argument;
-    graph[id].standing.reusable = argument != ir::none && donated[argument];
+    graph[id].liveness.reusable = argument != ir::none && donated[argument];
   }
   const runtime::FloatMode mode;
   return ir::make_plan(std::move(graph), engine::chosen_specialisation());
@@ -100,7 +100,7 @@ Arrays Replay::run(std::span<const Operand> arguments, std::span<const Number> c
 
   const ir::Plan& plan = program_->plan();
   const int device = *trace_.device;
-  const std::shared_ptr<engine::Findings> findings = open_findings(arguments);
+  const std::shared_ptr<engine::PendingChecks> pending_checks = open_pending_checks(arguments);
   std::optional<runtime::Buffer> arena;
   if (arena_bytes_ > 0) arena.emplace(arena_bytes_, device);
   std::pmr::vector<std::shared_ptr<runtime::Buffer>> buffers(plan.buffers.size(), &memory);
@@ -119,7 +119,7 @@ Arrays Replay::run(std::span<const Operand> arguments, std::span<const Number> c
   }
   std::pmr::vector<std::uint64_t> checks(device == runtime::on_host ? plan.checks : 0, &memory);
   launch({addresses, numbers, checks, arena ? arena->data() : nullptr,
-          findings ? findings->mailbox() : nullptr},
+          pending_checks ? pending_checks->mailbox() : nullptr},
          arguments);
 
   Arrays outputs;
@@ -134,7 +134,7 @@ Arrays Replay::run(std::span<const Operand> arguments, std::span<const Number> c
     }
     outputs.push_back(primitive::input(buffers[plan.results[result].buffer], trace_.graph[id].shape,
                                        trace_.graph[id].dtype));
-    if (findings) Handle::node(outputs.back()).failure = findings->failure_of(result);
+    if (pending_checks) Handle::node(outputs.back()).failure = pending_checks->failure_of(result);
   }
   return outputs;
 }
@@ -153,7 +153,8 @@ void Replay::launch(const engine::Bindings& bindings, std::span<const Operand> a
 }
 
 /// Null on the CPU, where an argument's IndexError is raised here.
-std::shared_ptr<engine::Findings> Replay::open_findings(std::span<const Operand> arguments) const {
+std::shared_ptr<engine::PendingChecks> Replay::open_pending_checks(
+    std::span<const Operand> arguments) const {
   engine::Inherited inherited;
   for (int k = 0; k < std::ssize(arguments); ++k) {
     const engine::Failure& failure = Handle::node(Access::array(arguments[k])).failure;
@@ -164,7 +165,8 @@ std::shared_ptr<engine::Findings> Replay::open_findings(std::span<const Operand>
       inherited.emplace_back(source - trace_.sources.begin(), failure);
   }
   if (trace_.device == runtime::on_host) return nullptr;
-  return engine::Findings::open({program_, &program_->plan()}, *trace_.device, sites_, inherited);
+  return engine::PendingChecks::open({program_, &program_->plan()}, *trace_.device, sites_,
+                                     inherited);
 }
 
 void Replay::raise_failure(std::span<const std::uint64_t> checks) const {

@@ -39,7 +39,8 @@ class Replay {
  private:
   static constexpr std::size_t elsewhere = -1;
 
-  std::shared_ptr<engine::Findings> open_findings(std::span<const Operand> arguments) const;
+  std::shared_ptr<engine::PendingChecks> open_pending_checks(
+      std::span<const Operand> arguments) const;
   void launch(const engine::Bindings& bindings, std::span<const Operand> arguments) const;
   void raise_failure(std::span<const std::uint64_t> checks) const;
 

@@ -41,9 +41,9 @@ std::optional<Captures> pending_captures(std::span<Node* const> roots, const Tra
     }
     // One that another thread has claimed may be overwriting its inputs, so it is waited for.
     if (node.claim == 0 && borrows[position]) {
-      if (walk.is_held(position)) captures.borrowing.push_back(Handle::to(node));
+      if (walk.is_live_out(position)) captures.borrowing.push_back(Handle::to(node));
     } else if (node.claim != 0 ||
-               (walk.is_held(position) && ir::modest(node.size, node.footprint))) {
+               (walk.is_live_out(position) && ir::may_store(node.size, node.footprint))) {
       captures.constant.push_back(Handle::to(node));
     }
   }
@@ -68,8 +68,8 @@ Trace copy_graph(std::span<Node* const> roots, const Arrays& outputs, const Trac
     source.place = node->place;
     trace.numbers.push_back(node->bits);
     // Once the call has returned, nothing but its results can be reached.
-    ir::Standing& standing = trace.graph[node->position].standing;
-    standing = {.wanted = standing.wanted, .held = standing.wanted};
+    ir::Liveness& liveness = trace.graph[node->position].liveness;
+    liveness = {.output = liveness.output, .live_out = liveness.output};
   }
   for (const Array& x : outputs) {
     Trace::Output& output = trace.outputs.emplace_back();
@@ -151,7 +151,7 @@ std::optional<Trace> cheap_checks_of(const Trace& trace) {
   std::vector<bool> costly(trace.graph.size());
   for (ir::NodeId id = 0; id < trace.graph.size(); ++id) {
     const ir::Node& node = trace.graph[id];
-    checks.graph[id].standing = {};
+    checks.graph[id].liveness = {};
     costly[id] = node.kind == Primitive::reduce || node.kind == Primitive::scan ||
                  (ir::needs_memory(node) && node.kind != Primitive::input) ||
                  std::ranges::any_of(node.operands, [&](ir::NodeId x) { return costly[x]; });
@@ -164,7 +164,7 @@ std::optional<Trace> cheap_checks_of(const Trace& trace) {
                       {every_axis},
                       {},
                       ir::Combine::max,
-                      {.wanted = true, .held = true}});
+                      {.output = true, .live_out = true}});
     checks.sources.emplace_back();
     checks.numbers.push_back(0);
   }
