@@ -1,7 +1,7 @@
 // The engine's counters and knobs.
 #include <weft/engine.hpp>
 
-#include "engine/backend/cuda/steps.hpp"
+#include "engine/eval/executable.hpp"
 #include "runtime/memory/buffer.hpp"
 #include "runtime/system/counters.hpp"
 #include "runtime/system/settings.hpp"

@@ -40,20 +40,24 @@ endfunction()
 
 # The layers, from within.
 weft_test_program(weft_unit_tests ir runtime codegen)
-weft_may_include(weft_unit_tests tests ir codegen runtime)
+weft_may_include(weft_unit_tests tests ir codegen runtime engine)
 target_link_libraries(weft_unit_tests PRIVATE
-  weft_ir weft_runtime weft_codegen_cpu weft_codegen_cuda weft_codegen_llvm)
+  weft_engine weft_ir weft_runtime weft_codegen_cpu weft_codegen_cuda weft_codegen_llvm)
 weft_test(weft_unit_tests FOLDERS ir runtime codegen)
 
-# The engine, from within. It looks for the compiler module beside itself.
+# The engine, from within, with a table of routines of its own. It looks for the compiler module
+# beside itself.
 weft_test_program(weft_primitive_tests primitives)
-weft_may_include(weft_primitive_tests tests ir runtime engine)
+weft_may_include(weft_primitive_tests tests ir codegen runtime engine)
+target_sources(weft_primitive_tests PRIVATE
+  "$<FILTER:$<TARGET_OBJECTS:weft_engine>,EXCLUDE,/routines/table.cpp>")
 target_link_libraries(weft_primitive_tests PRIVATE
-  weft_engine weft_runtime weft_codegen_cpu weft_codegen_cuda weft_ir)
+  weft_runtime weft_codegen_cpu weft_codegen_cuda weft_ir)
 set_target_properties(weft_primitive_tests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_dependencies(weft_primitive_tests weft)
 weft_test(weft_primitive_tests FOLDERS primitives)
+weft_test(weft_primitive_tests FOLDERS primitives WITH WEFT_FUSE=0)
 
 # The library, as its users see it.
 weft_test_program(weft_tests transforms engine numpy oracle fuzz accuracy io cuda)

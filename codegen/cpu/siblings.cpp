@@ -17,16 +17,6 @@ struct Loop {
   auto operator<=>(const Loop&) const = default;
 };
 
-/// The length of the longest chain of reductions that ends in each value.
-std::vector<int> find_levels(const ir::Kernel& kernel) {
-  std::vector<int> level(kernel.size());
-  for (ValueId id = 0; id < kernel.size(); ++id) {
-    for (const ValueId input : kernel[id].inputs()) level[id] = std::max(level[id], level[input]);
-    if (kernel[id].code == ir::Code::reduce) ++level[id];
-  }
-  return level;
-}
-
 int width_for(const ir::Kernel& kernel, const Siblings& group, Target target) {
   const bool is_free = std::ranges::all_of(group.members, [&](ValueId id) {
     const ir::Value& value = kernel[id];
@@ -39,11 +29,17 @@ int width_for(const ir::Kernel& kernel, const Siblings& group, Target target) {
 
 }  // namespace
 
-// Reductions of one level cannot read each other. They must also be needed inside the same loops,
-// since a loop prepares only the scans and the outer values that its own results need.
+// Siblings must also be needed inside the same loops, since a loop prepares only the scans and the
+// outer values that its own results need.
 std::vector<Siblings> group_reductions(const ir::Kernel& kernel, Vectors vectors, Target target,
                                        const std::vector<bool>& deferred) {
-  const std::vector<int> level = find_levels(kernel);
+  std::vector<bool> reduces;
+  for (const ir::Value& value : kernel.values) reduces.push_back(value.code == ir::Code::reduce);
+  std::vector<int> family(kernel.size());
+  for (int number = 0; const std::vector<ValueId>& siblings : group_siblings(kernel, reduces)) {
+    for (const ValueId id : siblings) family[id] = number;
+    ++number;
+  }
   std::vector<std::set<Loop>> inside(kernel.size());
   const auto need = [&](ValueId id, Loop loop) {
     if (ir::has(kernel[id].axes, loop.axis)) inside[id].insert(loop);
@@ -52,14 +48,13 @@ std::vector<Siblings> group_reductions(const ir::Kernel& kernel, Vectors vectors
     for (int axis = 0; axis < kernel.grid; ++axis) need(root, {axis, ir::none});
   }
 
-  using Key = std::tuple<int, int, ir::AxisSet, ir::Order, bool, bool, bool, std::set<Loop>>;
+  using Key = std::tuple<int, bool, bool, bool, std::set<Loop>>;
   std::map<Key, Siblings> groups;
   for (ValueId id = kernel.size() - 1; id >= 0; --id) {
     const ir::Value& value = kernel[id];
     if (value.code == ir::Code::reduce) {
       const bool along = ir::has(vectors.along, value.slot) && may_run_along(kernel, id);
-      Siblings& group = groups[{level[id], value.slot, value.axes, value.order, value.split, along,
-                                deferred[id], inside[id]}];
+      Siblings& group = groups[{family[id], value.split, along, deferred[id], inside[id]}];
       group.members.insert(group.members.begin(), id);
       if (along) group.width = width_for(kernel, group, target);
       need(value.operands[0], {value.slot, group.members.back()});

@@ -7,14 +7,9 @@
 #include "codegen/cuda/loops/scan.hpp"
 #include "codegen/cuda/loops/scatter.hpp"
 #include "codegen/cuda/loops/selection.hpp"
-#include "codegen/cuda/loops/sort.hpp"
 
 namespace weft::codegen::cuda {
 namespace {
-
-constexpr int parameter_count = std::tuple_size_v<Parameters>;
-/// The parameters and `first_block`.
-constexpr int launch_words = parameter_count + 1;
 
 /// How to write a pass's entries, and how to launch them.
 struct Strategy {
@@ -30,7 +25,8 @@ Strategy strategy_for(const Pass& pass) {
   return {write_selection, launch_selection};
 }
 
-void declare(Source& source, std::span<const DType> buffers, const Arguments& layout) {
+void declare(Source& source, const ir::Kernel& kernel) {
+  const std::vector<DType>& buffers = kernel.buffers;
   const auto array = [&](std::string_view field, int count) {
     if (count > 0) source.line("  {}[{}];", field, count);
   };
@@ -38,44 +34,30 @@ void declare(Source& source, std::span<const DType> buffers, const Arguments& la
   for (std::size_t k = 0; k < buffers.size(); ++k) {
     source.line("  {}* buffer{};", stored_type_of(buffers[k]), k);
   }
-  array("u64 number", layout.checks - layout.numbers);
-  array("u64* check", layout.sizes - layout.checks);
-  array("i64 size", layout.scratch - layout.sizes);
+  array("u64 number", kernel.numbers);
+  array("u64* check", kernel.checks);
+  array("i64 size", kernel.sizes);
   source.line("  char* scratch;");
-  array("i64 launch", parameter_count);
+  array("i64 launch", std::tuple_size_v<Parameters>);
   source.line("  i64 first_block;");
-  array("i64 region", layout.count - layout.extras - launch_words);
+  array("i64 region", region_count(kernel));
   source.line("}};");
 }
 
 }  // namespace
 
-Arguments::Arguments(const ir::Kernel& kernel)
-    : numbers(static_cast<int>(kernel.buffers.size())),
-      checks(numbers + kernel.numbers),
-      sizes(checks + kernel.checks),
-      scratch(sizes + kernel.sizes),
-      extras(scratch + 1),
-      count(extras + launch_words + region_count(kernel)) {}
-
-Arguments::Arguments(const ir::Sort& /*sort*/)
-    : numbers(2),
-      checks(numbers),
-      sizes(checks),
-      scratch(sizes),
-      extras(scratch + 1),
-      count(extras + launch_words + action_regions) {}
-
 std::string generate(const ir::Kernel& kernel, Options options) {
   Source source;
-  declare(source, kernel.buffers, Arguments(kernel));
+  declare(source, kernel);
   for (const Pass& pass : passes_of(kernel, options)) strategy_for(pass).write(pass, source);
   return source.finish();
 }
 
-std::string generate(const ir::Sort& sort) {
+std::string generate(const Sort& sort) {
   Source source;
-  declare(source, std::array{sort.dtype, sort.positions ? int64 : sort.dtype}, Arguments(sort));
+  ir::Kernel signature;
+  signature.buffers = {sort.dtype, sort.positions ? int64 : sort.dtype};
+  declare(source, signature);
   write_sort(sort, source);
   return source.finish();
 }
@@ -86,7 +68,7 @@ Schedule schedule(const ir::Kernel& kernel, std::span<const std::int64_t> sizes,
   return std::move(launches).finish();
 }
 
-Schedule schedule(const ir::Sort& sort) {
+Schedule schedule(const Sort& sort) {
   Launches launches({}, {}, action_regions);
   launch_sort(sort, launches);
   return std::move(launches).finish();

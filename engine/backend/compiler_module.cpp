@@ -1,7 +1,5 @@
 #include "engine/backend/compiler_module.hpp"
 
-#include <dlfcn.h>
-
 #include <atomic>
 #include <filesystem>
 #include <string>
@@ -10,7 +8,8 @@
 #include <weft/error.hpp>
 
 #include "codegen/build_hash.hpp"
-#include "engine/backend/compiling.hpp"
+#include "engine/backend/compiler_threads.hpp"
+#include "runtime/system/library.hpp"
 #include "runtime/system/settings.hpp"
 
 namespace weft::engine {
@@ -37,8 +36,8 @@ const std::string& module_path() {
 const codegen::Compiler& load_module() {
   const std::string& path = module_path();
   require_room_to_compile();
-  void* module = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  const void* symbol = module == nullptr ? nullptr : dlsym(module, codegen::compiler_symbol);
+  const void* symbol =
+      runtime::Symbol(runtime::open_library(path.c_str()), codegen::compiler_symbol).address;
   if (symbol == nullptr) {
     const char* cause = dlerror();
     throw CompileError("the compiler module cannot be opened (" +

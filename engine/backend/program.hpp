@@ -1,4 +1,4 @@
-// A plan made ready to run, on the CPU or on a GPU.
+// A plan's steps, made ready to run: all that the rest of the engine knows of a device.
 #pragma once
 
 #include <cstddef>
@@ -7,13 +7,23 @@
 #include <span>
 #include <vector>
 
-#include "codegen/cpu/partition.hpp"
 #include "ir/plan/plan.hpp"
+#include "runtime/cache/digest.hpp"
 #include "runtime/cuda/gpu.hpp"
-#include "runtime/system/code.hpp"
+#include "runtime/memory/buffer.hpp"
 #include "runtime/system/trace.hpp"
 
 namespace weft::engine {
+
+/// All that a program depends on beyond its plan.
+struct Target {
+  int device = runtime::on_host;
+  int threads = 1;
+  bool deterministic = false;
+  bool repeats = false;  ///< it will run again and again, which repays more preparation
+
+  bool operator==(const Target&) const = default;
+};
 
 /// The memory and numbers of one run. The buffers and the scratch are on the program's device.
 struct Bindings {
@@ -21,45 +31,37 @@ struct Bindings {
   std::span<const std::uint64_t> numbers;  ///< by node
   std::span<std::uint64_t> checks;         ///< all 0; one that fails takes a bad index
   std::byte* scratch;
-  runtime::cuda::Mailbox* mailbox = nullptr;  ///< takes the checks' place on a GPU
+  runtime::cuda::Mailbox* mailbox;  ///< takes the checks' place on a GPU
 };
-
-struct CudaTarget {
-  int device;
-  bool deterministic;
-  bool as_graphs = false;  ///< worth it for a program that is run again and again
-};
-class CudaSteps;
 
 class Program {
  public:
-  /// Compiles or loads every kernel. With only a bundle at hand, `plan()` may be another plan for
-  /// the same graph.
-  Program(ir::Plan plan, int threads);
-  Program(ir::Plan plan, int threads, CudaTarget target);
-  ~Program();
+  virtual ~Program() = default;
 
-  const ir::Plan& plan() const { return plan_; }
-  int threads() const { return threads_; }
-  std::size_t scratch_bytes() const { return scratch_bytes_; }
-
-  /// Only a GPU can fail, which is what makes it safe to overwrite inputs.
+  /// A GPU only queues the work. The CPU cannot fail, which makes it safe to overwrite inputs.
   void run(const Bindings& bindings) const;
 
+  std::size_t scratch_bytes = 0;
+  runtime::Digest identity;  ///< of all its kernels together
+
+ protected:
+  /// The plan outlives it.
+  Program(const ir::Plan& plan, int device);
+
+  virtual void run_steps(std::size_t first, std::size_t end, const Bindings& bindings) const = 0;
+  /// Returns when the steps so far are done.
+  virtual void wait() const {}
+
+  /// Writes what every kernel's argument starts with: its buffers, numbers, checks and sizes.
+  static std::uint64_t* write_arguments(const ir::Step& step, const Bindings& bindings,
+                                        const void* checks, std::uint64_t* next);
+  static std::size_t argument_count(const ir::Step& step) {
+    return step.buffers.size() + step.numbers.size() + step.checks.size() + step.sizes.size();
+  }
+
+  const ir::Plan& plan_;
+
  private:
-  struct Launch {
-    std::shared_ptr<const runtime::Code> code;
-    codegen::Partition partition;
-  };
-
-  void launch(const ir::Step& step, const Launch& launch, const Bindings& bindings) const;
-
-  ir::Plan plan_;
-  int threads_;
-  const void* library_ = nullptr;
-  std::vector<Launch> launches_;           ///< for each step; a sort's is empty
-  std::unique_ptr<const CudaSteps> cuda_;  ///< in place of the launches
-  std::size_t scratch_bytes_ = 0;
   std::vector<runtime::TraceEvent> events_;  ///< for each step, if a timeline is being written
 };
 

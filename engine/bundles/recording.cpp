@@ -1,5 +1,5 @@
-// A graph is kept as one line of numbers, after the architecture that it ran on. That is compact,
-// and is also its form in a file.
+// A graph is kept as one line of numbers: its key, after the architecture that it ran on. That is
+// compact, and is also its form in a file.
 #include "engine/bundles/recording.hpp"
 
 #include <fcntl.h>
@@ -19,7 +19,7 @@
 #include <weft/error.hpp>
 
 #include "codegen/build_hash.hpp"
-#include "engine/backend/cpu/kernels.hpp"
+#include "engine/backend/compiler_threads.hpp"
 #include "engine/graph/walk.hpp"
 #include "runtime/system/file_descriptor.hpp"
 #include "runtime/system/settings.hpp"
@@ -45,50 +45,24 @@ Recording& recording() {
   return instance;
 }
 
-std::int64_t traits_of(const ir::Node& node) {
-  return std::bit_cast<std::int64_t>(
-      Traits{node.kind, node.dtype, node.op, node.combine, node.liveness});
-}
-
 Digest signature_of(const ir::Graph& graph, const Digest& kernels, int architecture) {
   std::vector<std::uint64_t> words{kernels.high, kernels.low};
   words.push_back(architecture);
   for (const ir::Node& node : graph.nodes) {
-    words.push_back(traits_of(node));
+    words.push_back(std::bit_cast<std::int64_t>(
+        Traits{node.kind, node.dtype, node.op, node.combine, node.liveness}));
     words.push_back(node.shape.size());
+    if (node.kind == ir::Primitive::call) words.push_back(node.routine());
   }
   return Digest::of(std::as_bytes(std::span(words)));
-}
-
-std::string to_line(const ir::Graph& graph, int architecture) {
-  std::string line = fmt::format(" {}", architecture);
-  const auto list = [&](const auto& numbers) {
-    fmt::format_to(std::back_inserter(line), " {} {}", numbers.size(), fmt::join(numbers, " "));
-  };
-  for (const ir::Node& node : graph.nodes) {
-    fmt::format_to(std::back_inserter(line), " {}", traits_of(node));
-    list(node.shape), list(node.operands), list(node.attributes);
-  }
-  return line + '\n';
 }
 
 void add_line(Recorded& recorded, const std::string& line) {
   std::istringstream in(line);
   in.imbue(std::locale::classic());
-  const auto list = [&](auto& numbers) {
-    std::size_t count = 0;
-    for (in >> count; in && count > 0; --count) in >> numbers.emplace_back();
-  };
   if (int architecture = 0; in >> architecture && architecture != 0)
     recorded.architectures.insert(architecture);
-  ir::Graph& graph = recorded.graphs.emplace_back();
-  for (std::int64_t word = 0; in >> word;) {
-    const auto traits = std::bit_cast<Traits>(word);
-    ir::Node node{traits.kind,    traits.dtype,   {}, {}, {}, traits.op,
-                  traits.combine, traits.liveness};
-    list(node.shape), list(node.operands), list(node.attributes);
-    graph.add(std::move(node));
-  }
+  recorded.graphs.push_back(decode(std::vector(std::istream_iterator<std::int64_t>(in), {})));
 }
 
 // One write to a file that is open for appending, so that any number of processes may share it.
@@ -111,7 +85,7 @@ void record(const ir::Graph& graph, const Digest& kernels, int architecture) {
   Recording& all = recording();
   const std::scoped_lock lock(all.mutex);
   if (all.seen.contains(signature)) return;
-  const std::string line = to_line(graph, architecture);
+  const std::string line = fmt::format(" {} {}\n", architecture, fmt::join(encode(graph), " "));
   if (const auto& path = runtime::settings().record; !path.empty()) append_to_file(path, line);
   all.overflowed = all.overflowed || all.lines.size() + line.size() > most_recorded_bytes;
   if (all.overflowed) return;

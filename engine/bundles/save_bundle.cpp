@@ -11,8 +11,8 @@
 #include <weft/engine.hpp>
 
 #include "codegen/build_hash.hpp"
-#include "engine/backend/cpu/kernels.hpp"
-#include "engine/backend/cuda/kernels.hpp"
+#include "engine/backend/cpu/program.hpp"
+#include "engine/backend/cuda/program.hpp"
 #include "ir/kernel/print.hpp"
 #include "ir/plan/precompile.hpp"
 #include "runtime/cuda/nvrtc.hpp"
@@ -58,27 +58,17 @@ GpuTarget target_for(int architecture) {
                   minor, architecture, fmt::join(known, ", sm_")));
 }
 
-std::vector<ir::Kernel> distinct_kernels(std::span<const ir::Graph> graphs) {
-  std::vector<ir::Kernel> kernels;
+/// The routines are there since some have kernels on a GPU.
+std::vector<ir::Step> distinct_steps(std::span<const ir::Graph> graphs) {
+  std::vector<ir::Step> steps;
   std::unordered_set<runtime::Digest> seen;
   for (const ir::Graph& graph : graphs) {
     for (ir::Kernel& kernel : ir::kernels_to_precompile(graph)) {
-      const bool is_new = seen.insert(runtime::Digest::of(ir::print(kernel))).second;
-      if (is_new) kernels.push_back(std::move(kernel));
+      if (seen.insert(runtime::Digest::of(ir::print(kernel))).second)
+        steps.push_back({std::move(kernel)});
     }
-  }
-  return kernels;
-}
-
-/// A GPU's sorts are generated too, though not for any one size.
-std::vector<ir::Step> gpu_steps(std::span<const ir::Kernel> kernels,
-                                std::span<const ir::Graph> graphs) {
-  std::vector<ir::Step> steps;
-  for (const ir::Kernel& kernel : kernels) steps.push_back({kernel});
-  for (const ir::Graph& graph : graphs) {
-    for (const ir::Node& node : graph.nodes) {
-      if (node.kind != ir::Primitive::sort) continue;
-      steps.push_back({ir::Sort{graph[node.operands[0]].dtype, 1, 1, node.attributes[0] != 0}});
+    for (ir::Step& step : ir::make_plan(graph, ir::Specialisation::any_size).steps) {
+      if (std::holds_alternative<ir::Call>(step.work)) steps.push_back(std::move(step));
     }
   }
   return steps;
@@ -109,12 +99,12 @@ std::size_t write_bundle(const std::filesystem::path& path, const Recorded& reco
   }
   return runtime::naming_errors("save_bundle", path, [&] {
     runtime::DraftFile file(path);
-    const std::vector<ir::Kernel> kernels = distinct_kernels(recorded.graphs);
+    const std::vector<ir::Step> steps = distinct_steps(recorded.graphs);
     runtime::Bundle bundle{std::string(codegen::build_hash), {}};
-    for (const codegen::Target cpu : targets.cpus)
-      bundle.targets[name_of(cpu)] = cpu_images(kernels, cpu);
+    for (const codegen::Target level : targets.cpus)
+      bundle.targets[name_of(level)] = cpu::images(steps, level);
     for (const GpuTarget gpu : targets.gpus)
-      bundle.targets[name_of(gpu)] = cuda_images(gpu_steps(kernels, recorded.graphs), gpu);
+      bundle.targets[name_of(gpu)] = cuda::images(steps, gpu);
     file.write(runtime::serialise(bundle));
     file.commit();
     std::size_t count = 0;

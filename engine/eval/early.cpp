@@ -56,4 +56,12 @@ void account_for_operands(Node& node) {
                        relaxed);
 }
 
+void inherit_estimates(Node& node, const Node& operand) {
+  node.depth.store(operand.depth.load(relaxed) + 1, relaxed);
+  node.pinned.store(operand.pinned.load(relaxed), relaxed);
+  node.footprint.store(
+      std::max(operand.footprint.load(relaxed), ir::needs_memory(node.kind) ? node.size : 0),
+      relaxed);
+}
+
 }  // namespace weft::engine

@@ -10,4 +10,7 @@ namespace weft::engine {
 /// itself never is: its operands still have their handles, so it could not reuse their memory.
 void account_for_operands(detail::Node& node);
 
+/// Sets them from one operand, and evaluates nothing.
+void inherit_estimates(detail::Node& node, const detail::Node& operand);
+
 }  // namespace weft::engine

@@ -8,8 +8,9 @@
 #include <weft/engine.hpp>
 
 #include "engine/eval/evaluation.hpp"
-#include "engine/eval/index_error.hpp"
+#include "engine/eval/pending_checks.hpp"
 #include "engine/graph/loans.hpp"
+#include "engine/graph/place.hpp"
 #include "runtime/cuda/gpu.hpp"
 
 namespace weft {
@@ -21,7 +22,7 @@ using detail::Node;
 void raise_failure(const Node& node) try {
   if (node.evaluated.load(std::memory_order_acquire) && node.failure) engine::raise(node.failure);
 } catch (const std::bad_alloc&) {
-  engine::raise_out_of_memory();
+  detail::raise_out_of_memory("eval");
 }
 
 void evaluate_one(Node& node) {
@@ -55,7 +56,7 @@ std::vector<Node*> roots_of(std::span<const Array> arrays) try {
   }
   return roots;
 } catch (const std::bad_alloc&) {
-  engine::raise_out_of_memory();
+  detail::raise_out_of_memory("eval");
 }
 
 }  // namespace
@@ -101,7 +102,7 @@ void engine::evaluate_into(const Array& x, void* destination, int device) try {
   // Overwriting what `x` borrows must not change `x`, so here it is stored first.
   deliver(stored(x), destination, device);
 } catch (const std::bad_alloc&) {
-  raise_out_of_memory();
+  detail::raise_out_of_memory("eval");
 }
 
 Array Array::eval() const {

@@ -16,9 +16,6 @@ void compute(std::span<detail::Node* const> roots);
 /// device, unless its graph reads that memory. Says whether it did.
 bool compute_into(detail::Node& root, std::byte* destination);
 
-/// Stands in for a std::bad_alloc, and needs no memory itself.
-[[noreturn]] void raise_out_of_memory();
-
 /// The plan that `compute` would follow.
 ir::Plan plan_for(std::span<detail::Node* const> roots);
 

@@ -5,10 +5,18 @@
 
 #include <fmt/format.h>
 
-#include "engine/eval/pending_checks.hpp"
-
 namespace weft::engine {
 namespace {
+
+std::string describe_bad_index(std::uint64_t bits, bool is_signed,
+                               const primitive::CheckSite& site) {
+  const std::string index =
+      is_signed ? std::to_string(static_cast<std::int64_t>(bits)) : std::to_string(bits);
+  std::string text = fmt::format("{}: index {} is out of range for axis {} of size {}",
+                                 site.operation, index, site.axis, site.extent);
+  if (site.file != nullptr) text += fmt::format(" (called at {}:{})", site.file, site.line);
+  return text;
+}
 
 template <class Kind>
 Failure failure_with(const std::string& message) {
@@ -38,20 +46,6 @@ Failure lost_to(const std::exception& error) noexcept try {
   return terse_loss;
 }
 
-Failure await(const Failure& failure) {
-  return failure && failure->pending_checks ? failure->pending_checks->await(failure->result)
-                                            : failure;
-}
-
-void raise(const Failure& failure) {
-  if (const Failure known = await(failure)) std::rethrow_exception(known->error);
-}
-
-void await(Inherited& inherited) {
-  for (auto& [id, failure] : inherited) failure = await(failure);
-  std::erase_if(inherited, [](const auto& entry) { return entry.second == nullptr; });
-}
-
 void trace_failures(const ir::Plan& plan, std::span<const std::uint64_t> checks, const Sites& sites,
                     const Inherited& inherited, std::pmr::vector<Failure>& by_node) noexcept {
   const auto failed = [](std::uint64_t index) { return index != 0; };
@@ -74,16 +68,6 @@ void trace_failures(const ir::Plan& plan, std::span<const std::uint64_t> checks,
 }  // namespace weft::engine
 
 namespace weft {
-
-std::string engine::describe_bad_index(std::uint64_t bits, bool is_signed,
-                                       const primitive::CheckSite& site) {
-  const std::string index =
-      is_signed ? std::to_string(static_cast<std::int64_t>(bits)) : std::to_string(bits);
-  std::string text = fmt::format("{}: index {} is out of range for axis {} of size {}",
-                                 site.operation, index, site.axis, site.extent);
-  if (site.file != nullptr) text += fmt::format(" (called at {}:{})", site.file, site.line);
-  return text;
-}
 
 void primitive::raise_index_error(std::int64_t index, const CheckSite& site) {
   throw IndexError(engine::describe_bad_index(static_cast<std::uint64_t>(index), true, site));

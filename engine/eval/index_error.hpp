@@ -27,25 +27,13 @@ struct DeferredError {
 /// The failure of results whose run threw this after it may have overwritten their inputs.
 Failure lost_to(const std::exception& error) noexcept;
 
-/// A failure that has its error, or null if there turns out to be none. May wait for a GPU.
-Failure await(const Failure& failure);
-
-/// Throws the error, if there turns out to be one.
-void raise(const Failure& failure);
-
 /// The checks of a plan's graph, and the failures of its inputs.
 using Sites = std::pmr::vector<std::pair<ir::NodeId, primitive::CheckSite>>;
 using Inherited = std::pmr::vector<std::pair<ir::NodeId, Failure>>;
-
-/// Leaves only failures that have their errors.
-void await(Inherited& inherited);
 
 /// Gives each node the first failure under it, or leaves `by_node` empty if there is none at all.
 /// `inherited` has been awaited, and `by_node` has room for every node.
 void trace_failures(const ir::Plan& plan, std::span<const std::uint64_t> checks, const Sites& sites,
                     const Inherited& inherited, std::pmr::vector<Failure>& by_node) noexcept;
-
-std::string describe_bad_index(std::uint64_t bits, bool is_signed,
-                               const primitive::CheckSite& site);
 
 }  // namespace weft::engine

@@ -61,4 +61,18 @@ void PendingChecks::resolve() {
   backlog_ = 0;
 }
 
+Failure await(const Failure& failure) {
+  return failure && failure->pending_checks ? failure->pending_checks->await(failure->result)
+                                            : failure;
+}
+
+void raise(const Failure& failure) {
+  if (const Failure known = await(failure)) std::rethrow_exception(known->error);
+}
+
+void await(Inherited& inherited) {
+  for (auto& [id, failure] : inherited) failure = await(failure);
+  std::erase_if(inherited, [](const auto& entry) { return entry.second == nullptr; });
+}
+
 }  // namespace weft::engine

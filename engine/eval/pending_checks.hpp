@@ -46,4 +46,13 @@ class PendingChecks : public std::enable_shared_from_this<PendingChecks> {
   std::atomic<int> backlog_ = 0;
 };
 
+/// A failure that has its error, or null if there turns out to be none. May wait for a GPU.
+Failure await(const Failure& failure);
+
+/// Throws the error, if there turns out to be one.
+void raise(const Failure& failure);
+
+/// Leaves only failures that have their errors.
+void await(Inherited& inherited);
+
 }  // namespace weft::engine

@@ -5,19 +5,21 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
-#include <string>
 #include <utility>
 #include <vector>
 
 #include <weft/array.hpp>
 
-#include "engine/graph/place.hpp"
 #include "engine/graph/primitives.hpp"
 #include "ir/graph/primitive.hpp"
 #include "runtime/memory/buffer.hpp"
 
 namespace weft::engine {
+
+/// The place of what is made from C++ numbers and iotas alone. See engine/graph/place.hpp.
+inline constexpr int anywhere = -2;
 
 class Loan;
 struct DeferredError;
@@ -30,6 +32,14 @@ namespace weft::detail {
 
 class Watcher;
 using Watchers = std::vector<std::shared_ptr<Watcher>>;
+
+/// What `jvp` knows of an array. Only handles keep such a node alive, since what is made from it
+/// refers to `primal` instead. So a tangent lives just as long as the program can use it.
+struct Dual {
+  std::shared_ptr<const Watcher> owner;
+  Array primal, tangent;
+  std::optional<Array> selected;  ///< see transforms::Differential
+};
 
 /// Counted references to a node's operands, which `release` drops.
 class Operands {
@@ -86,9 +96,11 @@ struct Node {
   const Shape shape;
   Operands operands;
   std::vector<std::int64_t> attributes;
-  std::uint64_t bits = 0;                      ///< of a number
-  std::unique_ptr<primitive::CheckSite> site;  ///< of a check
-  std::shared_ptr<const Watchers> watchers;    ///< set as it is made; null outside transforms
+  std::uint64_t bits = 0;                        ///< of a number
+  std::unique_ptr<primitive::CheckSite> site;    ///< of a check
+  std::shared_ptr<const transforms::Body> body;  ///< the graph that it owns, if any
+  std::vector<Dual> duals;                       ///< for each `jvp` that follows it
+  std::shared_ptr<const Watchers> watchers;      ///< set as it is made; null outside transforms
   std::shared_ptr<engine::Loan> loan;  ///< of what `borrow` gives, which `eval` leaves as it is
 
   std::shared_ptr<runtime::Buffer> buffer;
@@ -118,6 +130,12 @@ struct Handle {
   /// Stands behind a default or moved-from array.
   static Node& empty_node();
 };
+
+/// The node without its operands.
+inline ir::Node form_of(const Node& node) {
+  return {node.kind, node.dtype,  {node.shape.begin(), node.shape.end()}, {}, node.attributes,
+          node.op,   node.combine};
+}
 
 /// Turns the node into an input. The caller releases the operands that it gives back.
 Operands materialise(Node& node, std::shared_ptr<runtime::Buffer> buffer,

@@ -2,14 +2,11 @@
 
 #include "engine/graph/access.hpp"
 #include "engine/graph/fail.hpp"
-#include "engine/graph/node.hpp"
 #include "runtime/cuda/gpu.hpp"
 
 namespace weft::engine {
 
 using detail::Access;
-
-int place_of(const Array& x) { return detail::Handle::node(x).place; }
 
 int checked_place(Device device) {
   const int place = Access::ordinal(device);

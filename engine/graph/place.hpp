@@ -11,13 +11,11 @@
 
 #include <weft/array.hpp>
 
-#include "runtime/memory/buffer.hpp"
+#include "engine/graph/node.hpp"
 
 namespace weft::engine {
 
-inline constexpr int anywhere = -2;
-
-int place_of(const Array& x);
+inline int place_of(const Array& x) { return detail::Handle::node(x).place; }
 
 /// Throws if the device is not there.
 int checked_place(Device device);

@@ -1,5 +1,8 @@
 // The few operations from which the whole API is composed. Each adds one node to the pending graph.
 //
+// Each is defined beside its rules in engine/primitives/ or engine/routines/. Those lie above the
+// operations, in which their derivatives are written.
+//
 // Callers have already promoted dtypes, normalised axes, and raised the user's errors. What is
 // checked here is the limits on rank and size, which are a ShapeError. Empty operands are fine
 // everywhere: they are folded away at once, so that the passes never meet an extent of 0.
@@ -17,10 +20,16 @@
 #include "ir/graph/ops.hpp"
 #include "runtime/memory/buffer.hpp"
 
+namespace weft::transforms {
+struct Body;
+}
+
 namespace weft::primitive {
 
 using ir::Combine;
 using ir::Op;
+
+const ir::Rules& rules_of(const ir::Node& node);
 
 /// An evaluated array over the whole of `buffer`, in row-major order.
 Array input(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType dtype);
@@ -61,8 +70,7 @@ Array reshape(const Array& x, const Shape& shape);
 /// The same values, which will have memory of their own.
 Array copy(const Array& x);
 
-/// `x`, which has a place, at another. Unless it is traced, it is evaluated and copied now. To the
-/// transforms this is a copy whose attribute is the place that it came from.
+/// `x`, which has a place, at another. Unless it is traced, it is evaluated and copied now.
 Array transfer(const Array& x, int place);
 
 /// Any number of pieces, at least one, of one dtype and with equal extents on the other axes.
@@ -141,6 +149,9 @@ Array hash(const Array& key, const Array& counters);
 /// extents from 2 to 2^31 - 1 on their last two. 16-bit floats need a GPU, and give float32.
 Array matmul(const Array& a, const Array& b);
 
+/// False if the device's BLAS is not installed, or if WEFT_BLAS is 0.
+bool has_blas(int device);
+
 // ---- For the transforms
 
 /// A new node with the values of `x`, which costs nothing once it is fused.
@@ -160,7 +171,15 @@ bool stops_gradients(const detail::Node& node);
 /// An input like `x` that has no values, and must never be evaluated.
 Array stand_in(const Array& x);
 
+/// `x`, which is computed after the others. Nothing that is made from it is merged with an earlier
+/// computation of the same value.
+Array barrier(const Array& x, std::span<const Array> others);
+
 /// A node of this form on these operands. Not for an input, a number or a check.
 Array like(const ir::Node& form, std::span<const Array> operands);
+
+/// The same for a form that may have several results, whose slots are the last operands.
+Arrays results_like(const ir::Node& form, std::span<const Array> operands,
+                    std::shared_ptr<const transforms::Body> body = {});
 
 }  // namespace weft::primitive

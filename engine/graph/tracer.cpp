@@ -2,9 +2,7 @@
 
 #include <utility>
 
-#include <weft/compile.hpp>
-
-#include "engine/operands/numbers.hpp"
+#include "engine/graph/weak.hpp"
 
 namespace weft::transforms {
 

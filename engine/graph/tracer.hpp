@@ -1,4 +1,4 @@
-// Stand-ins for the arguments of a function that is being compiled.
+// Stand-ins for the arguments of a function that is being traced.
 #pragma once
 
 #include <functional>
@@ -47,7 +47,11 @@ class Tracer final : public Watcher, public std::enable_shared_from_this<Tracer>
   /// The one that watches a number, or null. Raises a TraceError if its trace has ended.
   static Tracer* of(const Node& number);
 
-  bool follow(Node& /*node*/) override { return true; }
+  /// The transforms outside hear of the nodes when the traced body is applied.
+  Reply follow(Node& /*node*/, std::span<Node* const> /*results*/) override {
+    return Reply::absorb;
+  }
+  bool watches(const Node& /*result*/) const override { return true; }
 
   /// A stand-in for each argument: an array like it, or a weak number.
   std::vector<Operand> stand_ins(std::span<const Operand> arguments);
@@ -64,6 +68,9 @@ class Tracer final : public Watcher, public std::enable_shared_from_this<Tracer>
                std::span<const Operand> numbers);
 
   const NumberSteps& steps() const { return steps_; }
+  /// Notes that the value of an outer trace's number went into it, so that it serves one call.
+  void spoil() { is_spoilt_ = true; }
+  bool is_spoilt() const { return is_spoilt_; }
   /// Closes it, and lets go of the nodes, which refer to it.
   void finish();
 
@@ -74,6 +81,7 @@ class Tracer final : public Watcher, public std::enable_shared_from_this<Tracer>
   std::unordered_map<const Node*, std::pair<Array, int>> places_;
   std::size_t arguments_ = 0;
   NumberSteps steps_;
+  std::atomic<bool> is_spoilt_ = false;
 };
 
 }  // namespace weft::transforms

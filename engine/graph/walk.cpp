@@ -18,6 +18,31 @@ struct Counts {
   std::uint32_t operands;
 };
 
+/// The walk's order is the order of the kernels. Taking a long chain first computes each thing that
+/// hangs off it just when the chain needs it, so that few are alive at once. Null if none is long.
+Node* deepest_of(std::span<Node* const> operands) {
+  Node* deepest = nullptr;
+  std::int32_t most = 16;
+  for (Node* operand : operands) {
+    if (const std::int32_t depth = operand->depth.load(std::memory_order_relaxed); depth > most)
+      deepest = operand, most = depth;
+  }
+  return deepest;
+}
+
+template <class Out>
+Out write(Out next, Traits traits, const auto& shape, const auto& operands, const auto& attributes,
+          auto position_of) {
+  *next++ = std::bit_cast<std::int64_t>(traits);
+  *next++ = std::bit_cast<std::int64_t>(Counts{static_cast<std::uint16_t>(shape.size()),
+                                               static_cast<std::uint16_t>(attributes.size()),
+                                               static_cast<std::uint32_t>(operands.size())});
+  for (const std::int64_t extent : shape) *next++ = extent;
+  for (const auto& operand : operands) *next++ = position_of(operand);
+  for (const std::int64_t attribute : attributes) *next++ = attribute;
+  return next;
+}
+
 }  // namespace
 
 std::unique_lock<std::mutex> lock_graphs() {
@@ -28,7 +53,8 @@ std::unique_lock<std::mutex> lock_graphs() {
 
 std::uint32_t fork_count() { return forks; }
 
-Walk::Walk(std::span<Node* const> roots, std::pmr::memory_resource* memory)
+Walk::Walk(std::span<Node* const> roots, std::pmr::memory_resource* memory,
+           const Boundary& boundary)
     : nodes(memory), uses(memory) {
   struct Visit {
     Node* node;
@@ -42,7 +68,13 @@ Walk::Walk(std::span<Node* const> roots, std::pmr::memory_resource* memory)
     if (root->walk != walk) open.push_back({root, 0});
     while (!open.empty()) {
       auto& [node, next] = open.back();
-      const std::span<Node*> operands = node->operands.all();
+      const std::span<Node*> operands =
+          boundary && boundary(*node) ? std::span<Node*>() : node->operands.all();
+      if (Node* const first = next == 0 ? deepest_of(operands) : nullptr;
+          first && first->walk != walk) {
+        open.push_back({first, 0});
+        continue;
+      }
       while (next < operands.size() && operands[next]->walk == walk)
         ++uses[operands[next++]->position];
       if (next < operands.size()) {
@@ -79,14 +111,17 @@ Key encode(const Walk& walk, std::span<Node* const> roots, std::pmr::memory_reso
       traits.liveness = {is_root[position] != 0, walk.is_live_out(position), node.recomputed,
                          false};
     }
-    const std::span<Node*> operands = node.operands.all();
-    *next++ = std::bit_cast<std::int64_t>(traits);
-    *next++ = std::bit_cast<std::int64_t>(Counts{static_cast<std::uint16_t>(node.shape.size()),
-                                                 static_cast<std::uint16_t>(node.attributes.size()),
-                                                 static_cast<std::uint32_t>(operands.size())});
-    for (const std::int64_t extent : node.shape) *next++ = extent;
-    for (const Node* operand : operands) *next++ = operand->position;
-    for (const std::int64_t attribute : node.attributes) *next++ = attribute;
+    next = write(next, traits, node.shape, node.operands.all(), node.attributes,
+                 [](const Node* operand) { return operand->position; });
+  }
+  return key;
+}
+
+Key encode(const ir::Graph& graph) {
+  Key key;
+  for (const ir::Node& node : graph.nodes) {
+    write(std::back_inserter(key), {node.kind, node.dtype, node.op, node.combine, node.liveness},
+          node.shape, node.operands, node.attributes, std::identity());
   }
   return key;
 }
@@ -97,7 +132,7 @@ ir::Graph decode(std::span<const std::int64_t> key) {
     key = key.subspan(count);
     return words;
   };
-  ir::Graph graph;
+  ir::Graph graph{primitive::rules_of};
   while (!key.empty()) {
     const auto traits = std::bit_cast<Traits>(take(1)[0]);
     const auto counts = std::bit_cast<Counts>(take(1)[0]);

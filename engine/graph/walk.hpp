@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory_resource>
 #include <mutex>
 #include <span>
@@ -23,7 +24,11 @@ std::uint32_t fork_count();
 
 /// Valid while the lock is held.
 struct Walk {
-  Walk(std::span<Node* const> roots, std::pmr::memory_resource* memory);
+  /// Says of a node that the walk is not to go below it.
+  using Boundary = std::function<bool(const Node&)>;
+
+  Walk(std::span<Node* const> roots, std::pmr::memory_resource* memory,
+       const Boundary& boundary = {});
 
   /// Whether something outside the graph refers to the node at this position.
   bool is_live_out(std::size_t position) const {
@@ -48,6 +53,7 @@ struct Traits {
 using Key = std::pmr::vector<std::int64_t>;
 
 Key encode(const Walk& walk, std::span<Node* const> roots, std::pmr::memory_resource* memory);
+Key encode(const ir::Graph& graph);
 ir::Graph decode(std::span<const std::int64_t> key);
 
 }  // namespace weft::engine

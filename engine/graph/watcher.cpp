@@ -21,6 +21,47 @@ void refuse_ended_trace(const Watcher& watcher) {
       "Return it from the function instead of keeping it in a captured variable");
 }
 
+/// The open watchers of the node's operands that are outside `inner`, the outermost first.
+Watchers listeners(Node& node, const Watcher* inner) {
+  Watchers all;
+  for (const Node* operand : node.operands.all()) {
+    for (const std::shared_ptr<Watcher>& watcher : watchers_of(*operand)) {
+      refuse_ended_trace(*watcher);
+      const bool hears = watcher->is_open() && (inner == nullptr || watcher->level < inner->level);
+      if (hears && std::ranges::count(all, watcher) == 0) all.push_back(watcher);
+    }
+  }
+  std::ranges::sort(all, {}, &Watcher::level);
+  return all;
+}
+
+/// Shares an operand's list where it can.
+void add_watchers(Node& result, std::span<const std::shared_ptr<Watcher>> told) {
+  const std::span known = watchers_of(result);
+  Watchers all(known.begin(), known.end());
+  std::ranges::copy_if(told, std::back_inserter(all),
+                       [&](const auto& x) { return x->watches(result); });
+  if (all.size() == known.size()) return;
+  const std::span operands = result.operands.all();
+  const auto alike = std::ranges::find_if(
+      operands, [&](const Node* x) { return std::ranges::equal(watchers_of(*x), all); });
+  result.watchers = alike != operands.end() ? (*alike)->watchers
+                                            : std::make_shared<const Watchers>(std::move(all));
+}
+
+void announce_outside(const Watcher* inner, Node& node, std::span<Node* const> results) {
+  const Watchers all = listeners(node, inner);
+  auto told = all.end();
+  Watcher::Reply reply = Watcher::Reply::pass;
+  while (told != all.begin() && reply == Watcher::Reply::pass)
+    reply = (*--told)->follow(node, results);
+  if (results[0] != &node) add_watchers(node, {told, all.end()});
+  for (Node* const& result : results) {
+    if (reply == Watcher::Reply::replace) announce_outside(told->get(), *result, {&result, 1});
+    add_watchers(*result, {told, all.end()});
+  }
+}
+
 }  // namespace
 
 void watch(Node& node, std::shared_ptr<Watcher> watcher) {
@@ -29,20 +70,8 @@ void watch(Node& node, std::shared_ptr<Watcher> watcher) {
   node.watchers = std::make_shared<const Watchers>(std::move(all));
 }
 
-void announce(Node& node) {
-  Watchers all;
-  for (const Node* operand : node.operands.all()) {
-    for (const std::shared_ptr<Watcher>& watcher : watchers_of(*operand)) {
-      refuse_ended_trace(*watcher);
-      if (watcher->is_open() && std::ranges::count(all, watcher) == 0) all.push_back(watcher);
-    }
-  }
-  std::erase_if(all, [&](const auto& watcher) { return !watcher->follow(node); });
-  if (all.empty()) return;
-  for (const Node* operand : node.operands.all()) {
-    if (std::ranges::equal(watchers_of(*operand), all)) node.watchers = operand->watchers;
-  }
-  if (!node.watchers) node.watchers = std::make_shared<const Watchers>(std::move(all));
+void announce(Node& node, std::span<Node* const> results) {
+  announce_outside(nullptr, node, results);
 }
 
 bool is_watched_by(const Node& node, const Watcher& watcher) {

@@ -7,7 +7,7 @@
 
 #include <atomic>
 #include <memory>
-#include <vector>
+#include <span>
 
 #include "engine/graph/node.hpp"
 
@@ -15,18 +15,30 @@ namespace weft::detail {
 
 class Watcher {
  public:
+  enum class Reply : std::uint8_t {
+    pass,     ///< the transforms outside it are to hear of the node too
+    absorb,   ///< they are not
+    replace,  ///< it has given each result another form, of which they are to hear instead
+  };
+
   explicit Watcher(bool traces) : traces_(traces) {}
   virtual ~Watcher() = default;
 
-  /// Hears of a new node with an operand that it watches, and says whether to watch it too.
-  virtual bool follow(Node& node) = 0;
+  /// Hears of a new node with an operand that it watches. Most nodes are their own only result.
+  virtual Reply follow(Node& node, std::span<Node* const> results) = 0;
+  /// Whether it goes on to watch a result that it has just heard of.
+  virtual bool watches(const Node& result) const = 0;
 
   /// Whether its arrays stand for arguments yet to come, and have no values.
   bool traces() const { return traces_; }
   bool is_open() const { return open_; }
   void close() { open_ = false; }
 
+  /// A transform has a higher level than those that it is inside.
+  const std::uint64_t level = ++levels_;
+
  private:
+  static inline constinit std::atomic<std::uint64_t> levels_ = 0;
   const bool traces_;
   std::atomic<bool> open_ = true;
 };
@@ -39,11 +51,11 @@ using detail::Handle;
 using detail::Node;
 using detail::Watcher;
 
-/// Adds a watcher to a node that has only just been made.
+/// Adds the innermost watcher to a node that has only just been made.
 void watch(Node& node, std::shared_ptr<Watcher> watcher);
 
-/// Tells the watchers of a new node's operands about it.
-void announce(Node& node);
+/// Tells the watchers of a new node's operands about it, the innermost first.
+void announce(Node& node, std::span<Node* const> results);
 
 bool is_watched_by(const Node& node, const Watcher& watcher);
 

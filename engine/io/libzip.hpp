@@ -4,36 +4,44 @@
 
 #include <zip.h>
 
+#include <weft/error.hpp>
+
+#include "runtime/system/library.hpp"
+
 namespace weft::io {
 
-#define WEFT_LIBZIP_FUNCTIONS(X) \
-  X(open)                        \
-  X(close)                       \
-  X(discard)                     \
-  X(get_error)                   \
-  X(error_code_zip)              \
-  X(error_init_with_code)        \
-  X(error_strerror)              \
-  X(error_fini)                  \
-  X(get_num_entries)             \
-  X(stat_index)                  \
-  X(fopen_index)                 \
-  X(fread)                       \
-  X(fclose)                      \
-  X(file_get_error)              \
-  X(source_buffer_fragment)      \
-  X(source_free)                 \
-  X(file_add)                    \
-  X(set_file_compression)
+struct Libzip : runtime::Library {
+  using Library::Library;
 
-/// Each member is libzip's function of that name with `zip_` in front.
-struct Libzip {
-#define WEFT_MEMBER(name) decltype(&zip_##name) name;
-  WEFT_LIBZIP_FUNCTIONS(WEFT_MEMBER)
-#undef WEFT_MEMBER
+  WEFT_IMPORT(zip_open);
+  WEFT_IMPORT(zip_close);
+  WEFT_IMPORT(zip_discard);
+  WEFT_IMPORT(zip_get_error);
+  WEFT_IMPORT(zip_error_code_zip);
+  WEFT_IMPORT(zip_error_init_with_code);
+  WEFT_IMPORT(zip_error_strerror);
+  WEFT_IMPORT(zip_error_fini);
+  WEFT_IMPORT(zip_get_num_entries);
+  WEFT_IMPORT(zip_stat_index);
+  WEFT_IMPORT(zip_fopen_index);
+  WEFT_IMPORT(zip_fread);
+  WEFT_IMPORT(zip_fclose);
+  WEFT_IMPORT(zip_file_get_error);
+  WEFT_IMPORT(zip_source_buffer_fragment);
+  WEFT_IMPORT(zip_source_free);
+  WEFT_IMPORT(zip_file_add);
+  WEFT_IMPORT(zip_set_file_compression);
 };
 
 /// Throws an IOError if the library is not installed.
-const Libzip& libzip();
+inline const Libzip& libzip() {
+  static const Libzip& functions = *[] {
+    const Libzip opened(runtime::open_library(WEFT_ZIP_SONAME));
+    if (opened.missing.empty()) return new Libzip(opened);
+    throw IOError(".npz files need libzip: " +
+                  (opened.handle != nullptr ? opened.missing + " is missing" : dlerror()));
+  }();
+  return functions;
+}
 
 }  // namespace weft::io

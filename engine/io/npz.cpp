@@ -21,29 +21,29 @@ namespace {
 
 constexpr std::string_view member_suffix = ".npy";
 
-using Archive = std::unique_ptr<zip_t, decltype(Libzip::discard)>;
+using Archive = std::unique_ptr<zip_t, decltype(Libzip::zip_discard)>;
 
 [[noreturn]] void raise(zip_error_t* error) {
-  if (libzip().error_code_zip(error) == ZIP_ER_MEMORY) throw std::bad_alloc();
-  throw IOError(libzip().error_strerror(error));
+  if (libzip().zip_error_code_zip(error) == ZIP_ER_MEMORY) throw std::bad_alloc();
+  throw IOError(libzip().zip_error_strerror(error));
 }
 
 [[noreturn]] void raise_error_of(const Archive& archive) {
-  raise(libzip().get_error(archive.get()));
+  raise(libzip().zip_get_error(archive.get()));
 }
 
 Archive open_archive(const std::filesystem::path& path, int flags) {
   int code = 0;
-  Archive archive(libzip().open(path.c_str(), flags, &code), libzip().discard);
+  Archive archive(libzip().zip_open(path.c_str(), flags, &code), libzip().zip_discard);
   if (archive) return archive;
   // The table of contents is at the end, so an archive that is cut short does not look like one.
   constexpr int truncated = 35;  // ZIP_ER_TRUNCATED_ZIP, which headers before libzip 1.11 lack
   if (code == ZIP_ER_NOZIP) throw IOError("not a zip archive, or cut short");
   if (code == ZIP_ER_INCONS || code == truncated) throw IOError("damaged, or cut short");
   zip_error_t error;
-  libzip().error_init_with_code(&error, code);
-  const std::unique_ptr<zip_error_t, decltype(Libzip::error_fini)> held(&error,
-                                                                        libzip().error_fini);
+  libzip().zip_error_init_with_code(&error, code);
+  const std::unique_ptr<zip_error_t, decltype(Libzip::zip_error_fini)> held(
+      &error, libzip().zip_error_fini);
   raise(&error);
 }
 
@@ -51,7 +51,7 @@ Archive open_archive(const std::filesystem::path& path, int flags) {
 class MemberStream {
  public:
   MemberStream(const Archive& archive, const zip_stat_t& entry)
-      : file_(libzip().fopen_index(archive.get(), entry.index, 0), libzip().fclose),
+      : file_(libzip().zip_fopen_index(archive.get(), entry.index, 0), libzip().zip_fclose),
         left_(entry.size) {
     if (!file_) raise_error_of(archive);
   }
@@ -77,12 +77,12 @@ class MemberStream {
   static constexpr std::size_t piece = 256 << 10;
 
   std::size_t read_some(std::span<std::byte> bytes) {
-    const auto count = libzip().fread(file_.get(), bytes.data(), std::min(bytes.size(), piece));
-    if (count < 0) raise(libzip().file_get_error(file_.get()));
+    const auto count = libzip().zip_fread(file_.get(), bytes.data(), std::min(bytes.size(), piece));
+    if (count < 0) raise(libzip().zip_file_get_error(file_.get()));
     return count;
   }
 
-  std::unique_ptr<zip_file_t, decltype(Libzip::fclose)> file_;
+  std::unique_ptr<zip_file_t, decltype(Libzip::zip_fclose)> file_;
   std::uint64_t left_;
 };
 
@@ -114,10 +114,10 @@ Npz read_archive(const std::filesystem::path& path) {
   const Archive archive = open_archive(path, ZIP_RDONLY);
 
   Npz arrays;
-  const zip_int64_t members = libzip().get_num_entries(archive.get(), 0);
+  const zip_int64_t members = libzip().zip_get_num_entries(archive.get(), 0);
   for (zip_int64_t index = 0; index < members; ++index) {
     zip_stat_t entry;
-    if (libzip().stat_index(archive.get(), index, 0, &entry) != 0) raise_error_of(archive);
+    if (libzip().zip_stat_index(archive.get(), index, 0, &entry) != 0) raise_error_of(archive);
     std::string name = entry.name;
     if (name.ends_with('/')) continue;  // a folder
     if (name.ends_with(member_suffix)) name.resize(name.size() - member_suffix.size());
@@ -147,11 +147,12 @@ void add_member(const Archive& archive, std::string name, const NpyBytes& bytes)
   };
   const std::array parts{fragment(std::as_bytes(std::span(bytes.header))),
                          fragment(bytes.elements)};
-  zip_source_t* source = libzip().source_buffer_fragment(archive.get(), parts.data(),
-                                                         bytes.elements.empty() ? 1 : 2, 0);
-  const zip_int64_t index = source ? libzip().file_add(archive.get(), name.c_str(), source, 0) : -1;
-  if (index < 0) libzip().source_free(source);  // otherwise the archive owns it
-  if (index < 0 || libzip().set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) != 0) {
+  zip_source_t* source = libzip().zip_source_buffer_fragment(archive.get(), parts.data(),
+                                                             bytes.elements.empty() ? 1 : 2, 0);
+  const zip_int64_t index =
+      source ? libzip().zip_file_add(archive.get(), name.c_str(), source, 0) : -1;
+  if (index < 0) libzip().zip_source_free(source);  // otherwise the archive owns it
+  if (index < 0 || libzip().zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) != 0) {
     raise_error_of(archive);
   }
 }
@@ -166,7 +167,7 @@ void write_archive(const std::filesystem::path& path,
   } else {
     Archive archive = open_archive(file.path(), ZIP_CREATE | ZIP_TRUNCATE);
     for (const auto& [name, bytes] : members) add_member(archive, name, bytes);
-    if (libzip().close(archive.get()) != 0) raise_error_of(archive);
+    if (libzip().zip_close(archive.get()) != 0) raise_error_of(archive);
     std::ignore = archive.release();  // closing freed it
   }
   file.commit();

@@ -1,6 +1,7 @@
 #include "engine/operands/numbers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 
@@ -8,7 +9,6 @@
 
 #include "engine/graph/tracer.hpp"
 #include "engine/graph/walk.hpp"
-#include "engine/operands/promote.hpp"
 #include "runtime/system/cpu.hpp"
 
 namespace weft::ops {
@@ -27,6 +27,19 @@ Tracer* tracer_of(const Operand& weak) {
 transforms::Formula formula_of(const Operand& weak, const Tracer* tracer) {
   if (tracer_of(weak) == tracer) return tracer->formula_of(Handle::node(Access::array(weak)));
   return [value = peek(weak)](std::span<const Number>) { return value; };
+}
+
+/// The innermost that traces any of these numbers. An outer one's become constants for it.
+Tracer* tracer_among(std::span<const Operand* const> numbers) {
+  Tracer* inner = nullptr;
+  for (const Operand* x : numbers) {
+    Tracer* const tracer = tracer_of(*x);
+    if (tracer != nullptr && (inner == nullptr || tracer->level > inner->level)) inner = tracer;
+  }
+  for (const Operand* x : numbers) {
+    if (tracer_of(*x) != nullptr && tracer_of(*x) != inner) pin(*x), inner->spoil();
+  }
+  return inner;
 }
 
 bool passes(const std::function<bool(Number)>& test, Number number) {
@@ -122,15 +135,6 @@ std::optional<Number> compute(Op op, DType dtype, Number a, Number b) {
 
 }  // namespace
 
-Number peek(const Operand& weak) {
-  if (const Number* number = Access::number(weak)) return *number;
-  const detail::Node& node = Handle::node(Access::array(weak));
-  Number value;
-  value.bits = node.bits;
-  value.dtype = node.dtype;
-  return value;
-}
-
 bool holds(const Operand& x, const std::function<bool(Number)>& test) {
   if (!is_weak(x)) return false;
   const bool answer = passes(test, peek(x));
@@ -152,8 +156,7 @@ Array derive(const Operand& a, const Operand& b,
              const std::function<Number(Number, Number)>& formula) {
   const Number value = formula(peek(a), peek(b));
   Array result = weak_array(value);
-  for (Tracer* const tracer : {tracer_of(a), tracer_of(b)}) {
-    if (tracer == nullptr || transforms::is_watched_by(Handle::node(result), *tracer)) continue;
+  if (Tracer* const tracer = tracer_among(std::array{&a, &b})) {
     tracer->define(
         result, value,
         [formula, x = formula_of(a, tracer), y = formula_of(b, tracer)](
@@ -166,11 +169,11 @@ std::vector<Operand> follow(const transforms::NumberSteps& steps,
                             std::span<const Operand> arguments, std::span<const Number> numbers) {
   std::vector<Operand> result;
   for (const Number number : numbers) result.emplace_back(weak_array(number));
-  for (const Operand& argument : arguments) {
-    Tracer* const tracer = is_weak(argument) ? tracer_of(argument) : nullptr;
-    if (tracer == nullptr ||
-        transforms::is_watched_by(Handle::node(Access::array(result[0])), *tracer))
-      continue;
+  std::vector<const Operand*> weak;
+  for (const Operand& x : arguments) {
+    if (is_weak(x)) weak.push_back(&x);
+  }
+  if (Tracer* const tracer = tracer_among(weak)) {
     std::vector<transforms::Formula> given;
     for (const Operand& x : arguments) given.push_back(formula_of(is_weak(x) ? x : 0, tracer));
     tracer->include(steps, std::move(given), result);
@@ -179,7 +182,7 @@ std::vector<Operand> follow(const transforms::NumberSteps& steps,
 }
 
 Array converted(const Operand& weak, DType dtype) {
-  Array x = constant(peek(weak), dtype);
+  Array x = primitive::number(to_bits(peek(weak), dtype), dtype);
   if (Tracer* const tracer = tracer_of(weak))
     tracer->define(x, peek(weak), formula_of(weak, tracer));
   return x;

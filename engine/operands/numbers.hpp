@@ -11,8 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/graph/access.hpp"
-#include "engine/graph/node.hpp"
+#include "engine/graph/weak.hpp"
 #include "engine/operands/convert.hpp"
 
 namespace weft::transforms {
@@ -20,15 +19,6 @@ class NumberSteps;
 }
 
 namespace weft::ops {
-
-/// Whether the operand leaves the choice of dtype to the other one.
-inline bool is_weak(const Array& x) { return detail::Handle::node(x).weak; }
-inline bool is_weak(const Operand& x) {
-  return detail::Access::number(x) != nullptr || is_weak(detail::Access::array(x));
-}
-
-/// A weak operand's value in the call at hand: for an error's message, or a new trace.
-Number peek(const Operand& weak);
 
 /// False for an operand that is not weak.
 bool holds(const Operand& x, const std::function<bool(Number)>& test);

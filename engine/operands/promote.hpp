@@ -6,6 +6,7 @@
 
 #include <weft/array.hpp>
 
+#include "engine/graph/place.hpp"
 #include "engine/operands/numbers.hpp"
 
 namespace weft::ops {

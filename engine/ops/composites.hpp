@@ -12,7 +12,7 @@
 
 namespace weft::ops {
 
-/// With the parameters that each has. engine/transforms/autodiff/derivatives.cpp has their rules.
+/// With the parameters that each has. engine/primitives/composite.cpp has their rules.
 enum class Composite : std::uint8_t {
   product,             ///< (axes)
   running_product,     ///< (axis)

@@ -8,7 +8,7 @@
 
 #include "engine/graph/access.hpp"
 #include "engine/graph/fail.hpp"
-#include "engine/graph/node.hpp"
+#include "engine/graph/place.hpp"
 #include "runtime/cuda/gpu.hpp"
 
 namespace weft {

@@ -14,7 +14,6 @@
 #include "engine/graph/place.hpp"
 #include "engine/operands/promote.hpp"
 #include "engine/operands/views.hpp"
-#include "engine/routines/blas.hpp"
 #include "runtime/cuda/gpu.hpp"
 #include "runtime/system/cpu.hpp"
 
@@ -33,7 +32,7 @@ bool suits_blas(const Array& a, const Array& b) {
   const double work =
       static_cast<double>(a.shape(-2) * a.shape(-1)) * static_cast<double>(b.shape(-1));
   return is_float(a.dtype()) && shortest > 4 && work >= 1 << 14 &&
-         longest <= std::numeric_limits<int>::max() && engine::has_blas(place);
+         longest <= std::numeric_limits<int>::max() && primitive::has_blas(place);
 }
 
 Shape batch_of(const Array& x) { return std::span(shape_of(x)).first(x.ndim() - 2); }

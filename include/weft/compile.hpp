@@ -149,14 +149,14 @@ class WEFT_API Flat {
   std::size_t next_leaf_ = 0, next_part_ = 0;
 };
 
+using FlatFunction = std::function<Flat(Flat)>;
+
 /// The traces of one function, which its copies share.
 class WEFT_API Traces {
  public:
-  using Body = std::function<Flat(Flat)>;
-
   Traces();
   /// If it throws, the arguments are still there.
-  Flat call(Flat& arguments, const Body& body) const;
+  Flat call(Flat& arguments, const FlatFunction& function) const;
 
  private:
   class Cache;

@@ -10,6 +10,7 @@
 #include <weft/array.hpp>
 #include <weft/compile.hpp>
 #include <weft/creation.hpp>
+#include <weft/custom_derivatives.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/engine.hpp>
 #include <weft/gradients.hpp>

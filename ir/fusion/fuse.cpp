@@ -12,19 +12,16 @@
 namespace weft::ir {
 namespace {
 
-bool has_kernel(const Node& node) {
-  using enum Primitive;
-  return node.kind != input && node.kind != sort && node.kind != empty && node.kind != matmul;
-}
+bool has_kernel(const Node& node) { return storage_of(node.kind) != Storage::external; }
 
 void cut_where_memory_is_needed(const Graph& graph, Cuts& cuts) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (node.liveness.output) cuts.store(id, Cut::output);
     if (needs_memory(node)) cuts.store(id, Cut::needs_memory);
-    if (node.kind == Primitive::sort || node.kind == Primitive::search) {
+    if (node.kind == Primitive::search) {
       cuts.store(node.operands[0], Cut::operand_in_memory);
-    } else if (node.kind == Primitive::matmul) {
+    } else if (node.kind == Primitive::call) {
       for (const NodeId operand : node.operands) cuts.store(operand, Cut::operand_in_memory);
     }
   }
@@ -80,7 +77,7 @@ class Fuser {
            (effort.cost * others > 48 && may_store(graph_[id].size(), footprints_[id]));
   }
 
-  /// Lowers the node's kernel, storing one more of its nodes each time that there is an cut.
+  /// Lowers the node's kernel, storing one more of its nodes for as long as a cut is needed.
   void form_cluster(NodeId root) {
     Cluster& cluster = clusters_[root];
     if (!has_kernel(graph_[root])) {

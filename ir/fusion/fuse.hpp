@@ -10,8 +10,8 @@ namespace weft::ir {
 
 struct Fusion {
   Cuts cuts;
-  /// In an order in which they can run. A sort, a matmul or an `empty` has a root and buffers, but
-  /// no kernel.
+  /// In an order in which they can run. A node whose storage is external has a root and buffers,
+  /// but no kernel.
   std::vector<Cluster> clusters;
 };
 

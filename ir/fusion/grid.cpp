@@ -76,7 +76,7 @@ class GridSearch {
 
  private:
   Cluster lower_over(const Grid& grid) const {
-    Cluster result{roots_, lower(graph_, stored_, roots_, grid), {}};
+    Cluster result{roots_, Lowering(graph_, stored_, roots_).run(grid), {}};
     result.estimate = estimate(graph_, footprints_, result.lowered);
     return result;
   }

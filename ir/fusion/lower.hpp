@@ -5,11 +5,13 @@
 // with each node, and the cost model weighs that.
 #pragma once
 
+#include <map>
 #include <span>
+#include <tuple>
 #include <vector>
 
-#include "ir/graph/graph.hpp"
-#include "ir/kernel/kernel.hpp"
+#include "ir/fusion/rules.hpp"
+#include "ir/kernel/builder.hpp"
 
 namespace weft::ir {
 
@@ -39,8 +41,57 @@ struct Lowered {
 /// The points for which a kernel computes `root`: its own, or the updates or the mask behind it.
 const Extents& domain_of(const Graph& graph, NodeId root);
 
-/// The kernel that computes `roots`, which have one domain and are in the graph's order.
-Lowered lower(const Graph& graph, const std::vector<bool>& stored, std::span<const NodeId> roots,
-              const Grid& grid);
+/// One kernel as it is built, and what the primitives' rules may ask of it.
+class Lowering {
+ public:
+  /// Where a value is needed: everywhere, or in one piece of a concatenation.
+  struct Region {
+    ValueId guard = none;
+    double share = 1;
+  };
+
+  /// The roots have one domain, and are in the graph's order.
+  Lowering(const Graph& source, const std::vector<bool>& stored, std::span<const NodeId> roots)
+      : graph(source), stored_(stored), roots_(roots) {}
+
+  Lowered run(const Grid& grid);
+
+  /// A node's element at a point: a load if the node is stored, and otherwise its formula.
+  ValueId at(NodeId id, const Point& point);
+  ValueId at(NodeId id, const Point& point, Region narrower);
+  /// The same at a point of a larger shape that the node broadcasts to.
+  ValueId broadcast(NodeId id, const Point& point);
+  /// The point of `shape` that these arrays, one for each axis, hold at `point`.
+  Point positions(std::span<const NodeId> arrays, const Extents& shape, const Point& point);
+  Effect store(const Node& root, const Point& point);
+
+  // These give the kernel's argument for a node.
+  int buffer(const Node& stored);
+  int table(const Node& stored);  ///< a buffer that may be read anywhere
+  int number(const Node& number);
+  int check(const Node& check);
+
+  /// Notes that this value of the kernel is a reduction or a scan of the node's.
+  void note_fold(const Node& node, ValueId fold, bool gathered);
+  /// A stand-in for a node that cannot be computed at this point, and so will have to be stored.
+  ValueId refuse(const Node& node, const Point& point);
+
+  Region region() const { return region_; }
+
+  const Graph& graph;
+  KernelBuilder build;
+
+ private:
+  NodeId id_of(const Node& node) const { return static_cast<NodeId>(&node - graph.nodes.data()); }
+  ValueId load(NodeId id, const Point& point);
+  void describe_scatter(const Node& node, const Grid& grid);
+  Lowered finish();
+
+  const std::vector<bool>& stored_;
+  std::span<const NodeId> roots_;
+  Region region_;
+  Lowered result_;
+  std::map<std::tuple<NodeId, ValueId, Point>, ValueId> known_;
+};
 
 }  // namespace weft::ir

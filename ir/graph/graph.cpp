@@ -7,10 +7,9 @@
 namespace weft::ir {
 
 std::string_view name_of(Primitive primitive) {
-  constexpr std::array names{"input",   "number",      "iota",   "elementwise", "view",    "cycle",
-                             "reshape", "concatenate", "check",  "gather",      "scatter", "reduce",
-                             "scan",    "sort",        "search", "pack",        "compact", "copy",
-                             "empty",   "hash",        "matmul", "composite"};
+#define WEFT_ROW(name, storage) #name,
+  constexpr std::array names{WEFT_PRIMITIVES(WEFT_ROW)};
+#undef WEFT_ROW
   return names[static_cast<std::size_t>(primitive)];
 }
 
@@ -43,6 +42,12 @@ Strided seen_through(const Node& view, const Strided& operand) {
     result.strides.push_back(source == none ? 0 : view.view_step(axis) * operand.strides[source]);
   }
   return result;
+}
+
+bool broadcasts(const Extents& from, const Extents& to) {
+  return from.size() <= to.size() &&
+         std::equal(from.rbegin(), from.rend(), to.rbegin(),
+                    [](std::int64_t a, std::int64_t b) { return a == b || a == 1; });
 }
 
 bool is_view(const Node& node) {

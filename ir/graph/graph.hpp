@@ -53,11 +53,21 @@ struct Node {
   NodeId scatter_mask() const {
     return operands.size() > 2 + shape.size() ? operands.back() : none;
   }
+  std::size_t slots() const {
+    using enum Primitive;
+    return kind == call || kind == checkpoint || kind == custom_vjp ? attributes[0] : 0;
+  }
+  std::size_t routine() const { return attributes[1]; }
+  std::span<const std::int64_t> parameters() const { return std::span(attributes).subspan(2); }
 };
+
+class Rules;
 
 /// Nodes in an order in which operands come first. No extent is 0.
 struct Graph {
-  std::vector<Node> nodes;
+  /// The engine supplies these, so that they can stand beside each primitive's derivatives.
+  const Rules& (*rules_of)(const Node&);
+  std::vector<Node> nodes{};
 
   int size() const { return static_cast<int>(nodes.size()); }
   const Node& operator[](NodeId id) const { return nodes[id]; }
@@ -75,6 +85,8 @@ Strided row_major(const Extents& shape);
 
 /// Where the elements of a view lie, given where those of its operand do.
 Strided seen_through(const Node& view, const Strided& operand);
+
+bool broadcasts(const Extents& from, const Extents& to);
 
 /// Whether the node only rearranges its first operand's elements, by formula.
 bool is_view(const Node& node);

@@ -74,4 +74,15 @@ std::uint64_t identity_bits(Combine combine, DType dtype) {
   }
 }
 
+Fault check_types(Op op, DType result, std::span<const DType> operands) {
+  if (std::ssize(operands) != info(op).operands) return "has the wrong number of operands";
+  const DType last = operands.back();
+  if (!contains(info(op).domain, last)) return "has a dtype outside its op's domain";
+  if (op == Op::cast) return nullptr;
+  if (op == Op::bitcast) return itemsize(last) == itemsize(result) ? nullptr : "changes width";
+  if (op == Op::select && operands[0] != bool_) return "has a condition that is not bool";
+  if (operands.size() > 1 && operands[operands.size() - 2] != last) return "mixes dtypes";
+  return result == (info(op).predicate ? bool_ : last) ? nullptr : "has the wrong dtype";
+}
+
 }  // namespace weft::ir

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include <weft/dtype.hpp>
@@ -105,6 +106,10 @@ struct OpInfo {
 
 const OpInfo& info(Op op);
 bool contains(Domain domain, DType dtype);
+
+/// What is wrong with a node or a value, or null.
+using Fault = const char*;
+Fault check_types(Op op, DType result, std::span<const DType> operands);
 
 /// Whether a back end sees 16-bit floats in this op. Lowering does all others in float32.
 constexpr bool takes_halves(Op op) {

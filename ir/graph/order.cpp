@@ -58,22 +58,23 @@ bool keeps_apart(const Graph& graph, const Node& scatter, int axis) {
   });
 }
 
-std::int64_t scatter_chunks(const Graph& graph, const Node& scatter) {
+std::int64_t scatter_chunk(const Graph& graph, const Node& scatter) {
   const Extents& shape = scatter.attributes;
   const std::int64_t updates = product(shape);
   // A part of a float product may leave the range where the whole does not.
   const bool is_serial = scatter.combine == Combine::assign ||
                          (scatter.combine == Combine::multiply && is_float(scatter.dtype));
   if (is_serial || scatter.size() > largest_private_target || updates < least_private_updates) {
-    return 1;
+    return 0;
   }
   const auto first = std::ranges::find_if(shape, [](std::int64_t extent) { return extent > 1; });
   const int last = static_cast<int>(shape.size()) - 1;
   const bool whole_rows = shape[last] >= 16 && keeps_apart(graph, scatter, last);
-  if (whole_rows || keeps_apart(graph, scatter, static_cast<int>(first - shape.begin()))) return 1;
+  if (whole_rows || keeps_apart(graph, scatter, static_cast<int>(first - shape.begin()))) return 0;
   // The copies take at most a sixteenth of the memory that the updates would.
-  return std::clamp(updates / (16 * scatter.size()), std::int64_t{1},
-                    std::min(most_scatter_chunks, *first));
+  const std::int64_t chunks =
+      std::min({updates / (16 * scatter.size()), most_scatter_chunks, *first});
+  return chunks > 1 ? divide_up(*first, chunks) : 0;
 }
 
 }  // namespace weft::ir

@@ -60,8 +60,8 @@ constexpr bool is_exact(Combine combine, DType dtype) {
 
 /// A scatter applies its updates in row-major order, unless many go to a small target. Then each
 /// chunk of the updates' first axis starts from the identity, and the chunks join the target in
-/// turn; unless a float sum of a chunk is not finite. Gives the number of chunks, or 1.
-std::int64_t scatter_chunks(const Graph& graph, const Node& scatter);
+/// turn; unless a float sum of a chunk is not finite. Gives a chunk's steps along that axis, or 0.
+std::int64_t scatter_chunk(const Graph& graph, const Node& scatter);
 
 /// Whether updates that differ along this axis of the updates never meet in the target.
 bool keeps_apart(const Graph& graph, const Node& scatter, int axis);

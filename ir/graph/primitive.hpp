@@ -1,46 +1,71 @@
 // The kinds of node in a graph.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
 namespace weft::ir {
 
-/// Operands and attributes are listed as (operands; attributes). engine/graph/primitives.hpp says
-/// what each primitive computes.
+/// Where a node's elements come from.
+enum class Storage : std::uint8_t {
+  formula,   ///< an index function, which any kernel can compute
+  kernel,    ///< memory, which a kernel of its own writes
+  external,  ///< memory, which no generated kernel writes
+};
+
+// engine/graph/primitives.hpp says what each computes, and engine/primitives/ has their rules.
+//
+// A node with several results has a slot for each: an operand, after its inputs, that stands for
+// that result's memory or gives its value. Its first attribute counts them.
+//
+//    name         storage      (operands; attributes)
+// clang-format off
+#define WEFT_PRIMITIVES(ROW)                                                                       \
+  ROW(input,       external) /* ()                                                              */ \
+  ROW(empty,       external) /* (): memory that scatters or a routine will fill                 */ \
+  ROW(number,      formula)  /* ()                                                              */ \
+  ROW(iota,        formula)  /* (; start, step)                                                 */ \
+  ROW(hash,        formula)  /* (key, counters)                                                 */ \
+  ROW(elementwise, formula)  /* (a, ...)                                                        */ \
+  ROW(composite,   formula)  /* (value, inputs...; rule, parameters...): the value              */ \
+  ROW(view,        formula)  /* (x; source and step for each axis, a start for each axis of x)  */ \
+  ROW(cycle,       formula)  /* (x; axis, start)                                                */ \
+  ROW(reshape,     formula)  /* (x; [1 if it stops gradients])                                  */ \
+  ROW(concatenate, formula)  /* (pieces...; axis)                                               */ \
+  ROW(copy,        kernel)   /* (x)                                                             */ \
+  ROW(transfer,    kernel)   /* (x; the place it leaves, the place it goes to)                  */ \
+  ROW(barrier,     formula)  /* (x, others...): x, after the others                             */ \
+  ROW(check,       formula)  /* (indices; wrap, limit)                                          */ \
+  ROW(search,      formula)  /* (table, needles; right)                                         */ \
+  ROW(gather,      formula)  /* (x, positions...)                                               */ \
+  ROW(scatter,     kernel)   /* (target, values, positions..., [mask]; the updates' shape)      */ \
+  ROW(pack,        kernel)   /* (mask)                                                          */ \
+  ROW(compact,     kernel)   /* (values, packed mask)                                           */ \
+  ROW(reduce,      formula)  /* (x; a bit for each axis joined)                                 */ \
+  ROW(scan,        formula)  /* (x; axis)                                                       */ \
+  ROW(call,        external) /* (inputs..., slots...; slots, routine, parameters...)            */ \
+  ROW(checkpoint,  formula)  /* (captures..., arguments..., slots...; slots, operands to keep)  */ \
+  ROW(custom_vjp,  formula)  /* the same                                                        */ \
+  ROW(result,      external) /* (node, slot; which): one of several results                        */
+// clang-format on
+
 enum class Primitive : std::uint8_t {
-  input,        ///< ()
-  number,       ///< ()
-  iota,         ///< (; start, step)
-  elementwise,  ///< (a, ...)
-  view,         ///< (x; source and step for each axis, then a start for each axis of x)
-  cycle,        ///< (x; axis, start)
-  reshape,      ///< (x; [1 if it stops gradients])
-  concatenate,  ///< (pieces...; axis)
-  check,        ///< (indices; wrap, limit)
-  gather,       ///< (x, positions...)
-  scatter,      ///< (target, values, positions..., [mask]; the shape of the updates)
-  reduce,       ///< (x; a bit for each axis joined)
-  scan,         ///< (x; axis)
-  sort,         ///< (x; whether it gives positions)
-  search,       ///< (table, needles; right)
-  pack,         ///< (mask)
-  compact,      ///< (values, packed mask)
-  copy,         ///< (x): the same values, in memory of their own
-  empty,        ///< (): memory that scatters will fill
-  hash,         ///< (key, counters)
-  matmul,       ///< (a, b), and once simplified, what ir/graph/matmul.hpp says
-  composite,    ///< (value, inputs...; rule, parameters...): the value. Simplifying removes it
+#define WEFT_ROW(name, storage) name,
+  WEFT_PRIMITIVES(WEFT_ROW)
+#undef WEFT_ROW
 };
 
 std::string_view name_of(Primitive primitive);
 
-/// Whether its elements are only ever had from memory, never from a formula.
-constexpr bool needs_memory(Primitive kind) {
-  using enum Primitive;
-  return kind == input || kind == scatter || kind == sort || kind == pack || kind == compact ||
-         kind == copy || kind == empty || kind == matmul;
+constexpr Storage storage_of(Primitive kind) {
+#define WEFT_ROW(name, storage) Storage::storage,
+  constexpr std::array table{WEFT_PRIMITIVES(WEFT_ROW)};
+#undef WEFT_ROW
+  return table[static_cast<std::size_t>(kind)];
 }
+
+constexpr bool needs_memory(Primitive kind) { return storage_of(kind) != Storage::formula; }
 
 /// A packed mask is, for each block of the mask and for its end, the int64 count of true elements
 /// before it; and then one bit for each element, in whole blocks.

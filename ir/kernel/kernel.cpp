@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <map>
+#include <tuple>
 
 namespace weft::ir {
 
@@ -84,6 +86,29 @@ std::vector<bool> needed_by(const Kernel& kernel, std::span<const ValueId> roots
     if (kernel[id].guard != none) needed[kernel[id].guard] = true;
   }
   return needed;
+}
+
+bool reads(const Kernel& kernel, ValueId id, Code code) {
+  const std::vector<bool> needed = needed_by(kernel, id);
+  for (ValueId other = 0; other < id; ++other) {
+    if (needed[other] && kernel[other].code == code) return true;
+  }
+  return false;
+}
+
+std::vector<std::vector<ValueId>> group_siblings(const Kernel& kernel,
+                                                 const std::vector<bool>& chosen) {
+  std::vector<int> level(kernel.size());  // the longest chain of chosen folds that ends in a value
+  std::map<std::tuple<int, Code, int, AxisSet, Order>, std::vector<ValueId>> groups;
+  for (ValueId id = 0; id < kernel.size(); ++id) {
+    const Value& value = kernel[id];
+    for (const ValueId input : value.inputs()) level[id] = std::max(level[id], level[input]);
+    if (chosen[id])
+      groups[{++level[id], value.code, value.slot, value.axes, value.order}].push_back(id);
+  }
+  std::vector<std::vector<ValueId>> result;
+  for (auto& [key, group] : groups) result.push_back(std::move(group));
+  return result;
 }
 
 bool reads_outer_reduction(const Kernel& kernel, ValueId reduction) {

@@ -135,7 +135,7 @@ struct Kernel {
   std::vector<Value> values;               ///< operands first
   std::vector<Effect> effects;             ///< of one action; several only for store and scatter
 
-  // Of a scatter. See `scatter_chunks`.
+  // Of a scatter. See `scatter_chunk`.
   bool chunked = false;
   Size chunk{};  ///< along the first axis
   Size target_size{};
@@ -161,6 +161,14 @@ std::vector<bool> needed_by(const Kernel& kernel, std::span<const ValueId> roots
 inline std::vector<bool> needed_by(const Kernel& kernel, ValueId root) {
   return needed_by(kernel, std::span(&root, 1));
 }
+
+/// Whether the value is computed from one of this kind.
+bool reads(const Kernel& kernel, ValueId id, Code code);
+
+/// Divides the chosen folds into siblings, which can share a loop: they run alike, and none reads
+/// another. Each group comes after those that it reads.
+std::vector<std::vector<ValueId>> group_siblings(const Kernel& kernel,
+                                                 const std::vector<bool>& chosen);
 
 /// Whether the reduction reads a long one that lies outside its own loop. If it were split, each of
 /// its chunks would compute that again.

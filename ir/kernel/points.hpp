@@ -14,8 +14,7 @@ Extents pick(const Extents& shape, const std::vector<int>& axes);
 void spread(KernelBuilder& build, const Index& flat, const std::vector<int>& axes,
             const Extents& shape, Point& point);
 
-/// The point of its operand, which has `shape`, that a view, a cycle or a reshape has at `point`.
-Point source_point(KernelBuilder& build, const Node& node, const Extents& shape,
-                   const Point& point);
+/// The point of the shape `to` that has the same row-major position as `point` has in `from`.
+Point reshaped(KernelBuilder& build, const Point& point, const Extents& from, const Extents& to);
 
 }  // namespace weft::ir

@@ -79,32 +79,6 @@ void print_axis(std::string& text, const Kernel& kernel, int id) {
 
 }  // namespace
 
-std::string label(const Node& node) {
-  using enum Primitive;
-  if (node.kind == elementwise) return std::string(info(node.op).name);
-  if (node.kind == sort && node.attributes[0] != 0) return "argsort";
-  if (node.kind != reduce && node.kind != scan && node.kind != scatter) {
-    return std::string(name_of(node.kind));
-  }
-  return fmt::format("{} {}", name_of(node.kind), name_of(node.combine));
-}
-
-std::string type_of(const Node& node) {
-  return fmt::format("{}[{}]", name_of(node.dtype), fmt::join(node.shape, ", "));
-}
-
-std::string print(const Graph& graph) {
-  std::string text;
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    const Node& node = graph[id];
-    append(text, "  n{}: {} = {}", id, type_of(node), label(node));
-    for (const NodeId operand : node.operands) append(text, " n{}", operand);
-    if (!node.attributes.empty()) append(text, " {{{}}}", fmt::join(node.attributes, ", "));
-    text += node.liveness.output ? " output\n" : "\n";
-  }
-  return text;
-}
-
 std::string print(const Kernel& kernel) {
   std::string text = fmt::format("{} kernel(", kind_of(kernel));
   for (std::size_t k = 0; k < kernel.buffers.size(); ++k) {

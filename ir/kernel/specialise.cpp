@@ -104,17 +104,22 @@ std::vector<std::int64_t> specialise(Kernel& kernel, Specialisation how) {
   return how == Specialisation::unfused ? number_sizes(kernel) : Specialiser(kernel, how).run();
 }
 
+void for_each_argument(Kernel& kernel, const std::function<void(Size&)>& visit) {
+  const auto if_unbound = [&](Size& size) {
+    if (!size.bound()) visit(size);
+  };
+  for (Axis& axis : kernel.axes) if_unbound(axis.extent);
+  for (Value& value : kernel.values) std::ranges::for_each(value.sizes, if_unbound);
+  if_unbound(kernel.target_size);
+  if_unbound(kernel.chunk);
+}
+
 std::vector<std::int64_t> number_sizes(Kernel& kernel) {
   std::vector<std::int64_t> arguments;
-  const auto number = [&](Size& size) {
-    if (size.bound()) return;
+  for_each_argument(kernel, [&](Size& size) {
     arguments.push_back(size.value);
     size = {0, static_cast<int>(arguments.size()) - 1};
-  };
-  for (Axis& axis : kernel.axes) number(axis.extent);
-  for (Value& value : kernel.values) std::ranges::for_each(value.sizes, number);
-  number(kernel.target_size);
-  number(kernel.chunk);
+  });
   kernel.sizes = static_cast<int>(arguments.size());
   return arguments;
 }

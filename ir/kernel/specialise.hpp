@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "ir/kernel/kernel.hpp"
@@ -19,6 +20,11 @@ enum class Specialisation : std::uint8_t {
 
 /// Gives the values of the arguments that it made.
 std::vector<std::int64_t> specialise(Kernel& kernel, Specialisation how);
+
+void for_each_argument(Kernel& kernel, const std::function<void(Size&)>& visit);
+
+/// A size that is to be an argument, which `number_sizes` will give a place.
+constexpr Size argument(std::int64_t value) { return {value, 0}; }
 
 /// Numbers the sizes that are arguments already, in the order in which `specialise` would have made
 /// them, and gives the values that they held.

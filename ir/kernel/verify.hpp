@@ -1,13 +1,11 @@
-// Checks that a graph or a kernel is well formed, so that a faulty pass raises an InternalError
-// rather than giving a wrong number.
+// Catches a malformed kernel before a back end sees it.
 #pragma once
 
-#include "ir/graph/graph.hpp"
 #include "ir/kernel/kernel.hpp"
 
 namespace weft::ir {
 
-void verify(const Graph& graph);
+/// Throws an InternalError that shows the kernel.
 void verify(const Kernel& kernel);
 
 }  // namespace weft::ir

@@ -45,11 +45,23 @@ void keep_readers_of_targets(Graph& graph) {
   }
 }
 
+// What a barrier waits for would otherwise stay pending, and keep all of its operands alive.
+void keep_before_barriers(Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    if (node.kind != Primitive::barrier) continue;
+    for (const NodeId id : std::span(node.operands).subspan(1)) {
+      if (graph[id].liveness.live_out && !graph[id].operands.empty())
+        graph[id].liveness.output = true;
+    }
+  }
+}
+
 }  // namespace
 
 void keep_values(Graph& graph) {
   keep_repeated(graph);
   keep_readers_of_targets(graph);
+  keep_before_barriers(graph);
 }
 
 }  // namespace weft::ir

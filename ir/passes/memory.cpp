@@ -30,6 +30,12 @@ bool only_copies(const Kernel& kernel, int input) {
   });
 }
 
+/// The operand whose memory lives on as the node: a scatter's target, or a result's slot.
+NodeId predecessor_of(const Node& node) {
+  if (node.kind == Primitive::scatter) return node.operands[0];
+  return node.kind == Primitive::result ? node.operands[1] : none;
+}
+
 class Planner {
  public:
   Planner(const Graph& given, const Simplified& simplified, const Fusion& fusion)
@@ -72,9 +78,8 @@ class Planner {
         for (const NodeId operand : node.operands) reachable[operand] = true;
       }
     }
-    // A scatter's target lives on as the scatter.
     for (const Node& node : graph_.nodes) {
-      if (node.kind == Primitive::scatter) lasting_[node.operands[0]] = true;
+      if (predecessor_of(node) != none) lasting_[predecessor_of(node)] = true;
     }
   }
 
@@ -89,20 +94,23 @@ class Planner {
     const std::vector<NodeId>& buffers = cluster.lowered.buffers;
     std::vector<NodeId> dying;
     for (const NodeId id : buffers) {
-      if (dies_at(id, step) && memory_.buffer_of[id] != none) dying.push_back(id);
+      // A routine may be given one array twice.
+      if (dies_at(id, step) && memory_.buffer_of[id] != none && std::ranges::count(dying, id) == 0)
+        dying.push_back(id);
     }
     for (const NodeId root : cluster.roots) {
       const Node& node = graph_[root];
       int& buffer = memory_.buffer_of[root];
-      if (node.kind == Primitive::scatter) {
-        buffer = memory_.buffer_of[node.operands[0]];
+      if (predecessor_of(node) != none) {
+        buffer = memory_.buffer_of[predecessor_of(node)];
       } else if (const NodeId donor = find_donor(step, root, dying); donor != none) {
         buffer = memory_.buffer_of[donor];
         std::erase(dying, donor);
       } else {
         buffer = take(root);
       }
-      if (node.kind == Primitive::empty) memory_.idle[step] = true;
+      if (node.kind == Primitive::empty || node.kind == Primitive::result)
+        memory_.idle[step] = true;
     }
     for (const NodeId id : dying) {
       const int buffer = memory_.buffer_of[id];

@@ -5,9 +5,19 @@
 
 #include "ir/fusion/fuse.hpp"
 #include "ir/passes/simplify.hpp"
-#include "ir/plan/plan.hpp"
 
 namespace weft::ir {
+
+struct Buffer {
+  std::int64_t bytes;
+  NodeId input = none;  ///< whose memory it is, in the graph given; else it is to be allocated
+};
+
+/// A node of the graph given that is in a buffer when the plan has run.
+struct Result {
+  NodeId node;
+  int buffer;
+};
 
 struct Memory {
   std::vector<Buffer> buffers;

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-#include "ir/graph/matmul.hpp"
+#include "ir/fusion/rules.hpp"
 
 namespace weft::ir {
 namespace {
@@ -15,20 +15,26 @@ constexpr std::size_t most_fused_pieces = 4;
 
 class Simplifier {
  public:
+  explicit Simplifier(const Graph& given) : graph{given.rules_of} {}
+
   /// Adds the node, whose operands are already in the new graph, and gives the id of its value.
   NodeId add(Node node, bool only_folded = false) {
     switch (node.kind) {
       case Primitive::input:
+      case Primitive::empty:
       case Primitive::number:
       case Primitive::copy: return graph.add(std::move(node));
+      case Primitive::barrier:
       case Primitive::composite: return node.operands[0];
+      case Primitive::result:
+        if (graph[node.operands[0]].kind != Primitive::call) return node.operands[1];
+        return graph.add(std::move(node));
       case Primitive::view: return add_view(std::move(node));
       case Primitive::reshape: return add_reshape(std::move(node));
       case Primitive::elementwise: return add_elementwise(std::move(node), only_folded);
       case Primitive::concatenate: return add_concatenation(std::move(node));
       case Primitive::scatter: return add_scatter(std::move(node));
-      case Primitive::matmul: return share(absorb_views(graph, std::move(node)));
-      default: return share(std::move(node));
+      default: return share(graph.rules_of(node).simplify(graph, node));
     }
   }
 
@@ -37,12 +43,14 @@ class Simplifier {
   }
 
   Graph graph;
+  NodeId barrier = none;  ///< the latest under the next node, which is merged only with its like
 
  private:
-  using Key = std::tuple<std::vector<NodeId>, Primitive, Op, Combine, DType, Extents, Extents>;
+  using Key =
+      std::tuple<std::vector<NodeId>, Primitive, Op, Combine, DType, Extents, Extents, NodeId>;
 
-  static Key key_of(const Node& n) {
-    return {n.operands, n.kind, n.op, n.combine, n.dtype, n.shape, n.attributes};
+  Key key_of(const Node& n) const {
+    return {n.operands, n.kind, n.op, n.combine, n.dtype, n.shape, n.attributes, barrier};
   }
 
   NodeId share(Node node) {
@@ -172,7 +180,7 @@ Simplified drop_unused(Graph graph, std::vector<NodeId> image) {
     if (!used[id]) continue;
     for (const NodeId operand : graph[id].operands) used[operand] = true;
   }
-  Graph kept;
+  Graph kept{graph.rules_of};
   std::vector<NodeId> renamed(graph.size(), none);
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (!used[id]) continue;
@@ -186,14 +194,19 @@ Simplified drop_unused(Graph graph, std::vector<NodeId> image) {
 }  // namespace
 
 Simplified simplify(const Graph& graph) {
-  Simplifier simplifier;
+  Simplifier simplifier(graph);
   const std::vector<bool> only_folded = find_only_folded(graph);
-  std::vector<NodeId> image(graph.size());
+  std::vector<NodeId> image(graph.size()), barriers(graph.size(), none);
   for (NodeId id = 0; id < graph.size(); ++id) {
     Node node = graph[id];
     node.liveness = {};
     node.origin = id;
-    for (NodeId& operand : node.operands) operand = image[operand];
+    if (node.kind == Primitive::barrier) barriers[id] = id;
+    for (NodeId& operand : node.operands) {
+      barriers[id] = std::max(barriers[id], barriers[operand]);
+      operand = image[operand];
+    }
+    simplifier.barrier = barriers[id];
     image[id] = simplifier.add(std::move(node), only_folded[id]);
     if (!graph[id].liveness.output) continue;
     // A result is never an input's own memory, which may be borrowed.

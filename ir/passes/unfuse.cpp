@@ -6,9 +6,8 @@
 #include <numeric>
 #include <utility>
 
-#include <weft/error.hpp>
-
-#include "ir/passes/single_kernels.hpp"
+#include "ir/kernel/points.hpp"
+#include "ir/passes/any_size.hpp"
 
 namespace weft::ir {
 namespace {
@@ -47,7 +46,9 @@ Layout permute(const Layout& x, const std::vector<int>& order) {
 }
 
 /// The operand's axes, in the order in which the kernel for the fold expects them.
-std::vector<int> fold_order(const Node& node, const Extents& shape, const Fold& fold) {
+std::vector<int> fold_order(const Graph& graph, const Node& node) {
+  const Extents& shape = graph[node.operands[0]].shape;
+  const Fold fold = fold_of(graph, node);
   const auto kept = [&](int axis) {
     return shape[axis] == 1 ||
            (node.kind == Primitive::reduce ? !node.joins(axis) : axis != node.axis());
@@ -87,24 +88,29 @@ class Unfuser {
   }
 
  private:
-  /// Adds `result`, and a cluster that computes it from the buffers of `inputs`.
-  NodeId emit(Node result, Kernel kernel, const std::vector<NodeId>& inputs) {
-    Cluster cluster;
-    std::vector<NodeId>& buffers = cluster.lowered.buffers;
-    // Memory planning takes each buffer of a kernel to be a different one.
-    for (const NodeId id : inputs) {
+  /// Adds `result`, and a cluster that computes it from the buffers of `operands`.
+  NodeId emit(Node result, Lowered lowered, const std::vector<NodeId>& operands) {
+    std::vector<NodeId> buffers;
+    for (const int k : std::span(lowered.buffers).subspan(1)) {
+      // Memory planning takes each buffer of a kernel to be a different one.
+      const NodeId id = operands[k];
       buffers.push_back(std::ranges::count(buffers, id) > 0 ? copy(id) : id);
     }
-    cluster.roots = {graph_.add(std::move(result))};
-    buffers.insert(is_generated(graph_, cluster) ? buffers.begin() : buffers.end(),
-                   cluster.roots[0]);
-    cluster.lowered.kernel = std::move(kernel);
-    return clusters_.emplace_back(std::move(cluster)).roots[0];
+    const NodeId root = graph_.add(std::move(result));
+    buffers.insert(buffers.begin(), root);
+    lowered.buffers = std::move(buffers);
+    std::ranges::fill(lowered.checks, root);
+    clusters_.push_back({{root}, std::move(lowered), {}});
+    return root;
+  }
+
+  NodeId flat(const Node& node, std::int64_t count, const std::vector<NodeId>& operands) {
+    return emit(node, any_size::flat(graph_, node, count), operands);
   }
 
   NodeId copy(NodeId holder) {
     const Node x = graph_[holder];
-    return emit({Primitive::copy, x.dtype, x.shape}, single::copy(x.dtype, x.size()), {holder});
+    return flat({Primitive::copy, x.dtype, x.shape, {holder}}, x.size(), {holder});
   }
 
   /// A node whose buffer holds just these elements, in row-major order.
@@ -116,7 +122,7 @@ class Unfuser {
     }
     if (is_dense) return x.holder;
     const DType dtype = graph_[x.holder].dtype;
-    return emit({Primitive::view, dtype, x.shape}, single::move(dtype, x.shape, wanted, x.place),
+    return emit({Primitive::view, dtype, x.shape}, any_size::move(dtype, x.shape, x.place),
                 {x.holder});
   }
 
@@ -127,6 +133,12 @@ class Unfuser {
 
   NodeId dense(NodeId id, const Extents& shape) { return dense(broadcast(layouts_[id], shape)); }
 
+  std::vector<NodeId> dense_operands(const Node& node) {
+    std::vector<NodeId> holders;
+    for (const NodeId id : node.operands) holders.push_back(dense(id));
+    return holders;
+  }
+
   Layout compute(NodeId id, const Node& node) {
     if (node.kind == Primitive::view) {
       const Layout& x = layouts_[node.operands[0]];
@@ -134,43 +146,45 @@ class Unfuser {
     }
     if (node.kind == Primitive::scan) return scan(node);
     if (node.kind != Primitive::number) return whole(compute_dense(id, node), node.shape);
-    const NodeId holder = emit({Primitive::number, node.dtype}, single::fill(node.dtype), {});
+    const NodeId holder = flat({Primitive::number, node.dtype}, 1, {});
     clusters_.back().lowered.numbers = {id};
     return broadcast({holder}, node.shape);
   }
 
   NodeId compute_dense(NodeId id, const Node& node) {
-    const auto operand = [&](int k) { return dense(node.operands[k]); };
-    const auto size_of = [&](int k) { return graph_[node.operands[k]].size(); };
+    using enum Primitive;
     switch (node.kind) {
-      case Primitive::input: return id;
-      case Primitive::empty: return emit(node, {}, {});
-      case Primitive::iota:
-        return emit(node, single::iota(node.size(), node.attributes[0], node.attributes[1]), {});
-      case Primitive::elementwise: return elementwise(node);
-      case Primitive::cycle: return cycle(node);
-      case Primitive::reshape: return operand(0);
-      case Primitive::copy: return copy(operand(0));
-      case Primitive::concatenate: return concatenate(node);
-      case Primitive::check: return check(node);
-      case Primitive::gather: return gather(node);
-      case Primitive::scatter: return scatter(node);
-      case Primitive::reduce: return reduce(node);
-      case Primitive::sort: return emit(node, {}, {operand(0)});
-      case Primitive::search: return search(node);
-      case Primitive::pack: return emit(node, single::pack(size_of(0)), {operand(0)});
-      case Primitive::compact:
-        return emit(node, single::compact(node.dtype, size_of(0)), {operand(0), operand(1)});
-      case Primitive::hash:
-        return emit(node, single::hash(node.size()),
-                    {dense(node.operands[0], node.shape), operand(1)});
-      case Primitive::matmul: return emit(node, {}, {operand(0), operand(1)});
-      default: throw InternalError("a primitive has no unfused form");
+      case input: return id;
+      case reshape:
+      case result: return dense(node.operands.back());
+      case empty:
+      case call: return external(node);
+      case elementwise:
+      case hash: return pointwise(node);
+      case iota:
+      case Primitive::copy:
+      case check:
+      case search:
+      case pack:
+      case compact: return flat(node, product(domain_of(graph_, id)), dense_operands(node));
+      case cycle: return rounds(node);
+      case concatenate: return pieces(node);
+      case gather: return take(node);
+      case scatter: return update(node);
+      case reduce: return fold(node, fold_order(graph_, node));
+      default: return emit(node, any_size::alone(graph_, node), dense_operands(node));
     }
   }
 
-  NodeId elementwise(const Node& node) {
-    std::vector<DType> dtypes;
+  NodeId external(Node node) {
+    Cluster cluster;
+    cluster.lowered.buffers = dense_operands(node);
+    cluster.roots = {graph_.add(std::move(node))};
+    cluster.lowered.buffers.push_back(cluster.roots[0]);
+    return clusters_.emplace_back(std::move(cluster)).roots[0];
+  }
+
+  NodeId pointwise(const Node& node) {
     std::vector<NodeId> inputs;
     unsigned uniform = 0;
     const auto is_uniform = [&](NodeId id) { return layouts_[id].is_uniform(); };
@@ -182,111 +196,87 @@ class Unfuser {
       } else {
         inputs.push_back(dense(id, node.shape));
       }
-      dtypes.push_back(graph_[id].dtype);
     }
-    return emit(node, single::elementwise(node.op, node.dtype, dtypes, uniform, node.size()),
-                inputs);
+    return emit(node, any_size::flat(graph_, node, node.size(), uniform), inputs);
   }
 
-  /// Writes `piece` into a part of `target`, and gives the node that stands for it afterwards.
-  NodeId write(NodeId target, const Strided& place, const Layout& piece) {
-    Node result{Primitive::scatter, graph_[target].dtype, graph_[target].shape, {target}};
-    result.combine = Combine::assign;
-    return emit(result, single::move(result.dtype, piece.shape, place, piece.place),
-                {piece.holder});
+  /// Puts the rows of `next` after those of `first`, if there is one.
+  NodeId join(NodeId first, NodeId next, std::int64_t rows) {
+    if (first == none) return next;
+    const std::int64_t a = graph_[first].size() / rows, b = graph_[next].size() / rows;
+    const DType dtype = graph_[first].dtype;
+    return emit({Primitive::concatenate, dtype, {rows, a + b}},
+                any_size::join(graph_, dtype, rows, a, b), {first, next});
   }
 
-  NodeId concatenate(const Node& node) {
-    NodeId result = emit({Primitive::empty, node.dtype, node.shape}, {}, {});
-    Strided place = row_major(node.shape);
-    for (const NodeId piece : node.operands) {
-      result = write(result, place, layouts_[piece]);
-      place.offset += layouts_[piece].shape[node.axis()] * place.strides[node.axis()];
-    }
+  NodeId pieces(const Node& node) {
+    const std::int64_t rows = product(std::span(node.shape).first(node.axis()));
+    NodeId result = none;
+    for (const NodeId piece : node.operands) result = join(result, dense(piece), rows);
     return result;
   }
 
-  // The rest of the first round, then whole rounds, then the start of the last.
-  NodeId cycle(const Node& node) {
+  // The rest of a cycle's first round, then whole rounds, then the start of the last.
+  NodeId rounds(const Node& node) {
     const NodeId x = dense(node.operands[0]);
     const std::int64_t inner = row_major(node.shape).strides[node.axis()];
     const std::int64_t row = node.shape[node.axis()] * inner, rows = node.size() / row;
     const std::int64_t round = graph_[x].size() / rows;
-    NodeId result = emit({Primitive::empty, node.dtype, node.shape}, {}, {});
+    NodeId result = none;
     for (std::int64_t done = 0, start = node.attributes[1] * inner; done < row; start = 0) {
       const std::int64_t length = std::min(round - start, row - done);
-      const std::int64_t rounds = length == round ? (row - done) / round : 1;
-      result = write(result, {done, {row, round, 1}},
-                     {x, {rows, rounds, length}, {start, {round, 0, 1}}});
-      done += rounds * length;
+      const std::int64_t count = length == round ? (row - done) / round : 1;
+      result = join(result, dense({x, {rows, count, length}, {start, {round, 0, 1}}}), rows);
+      done += count * length;
     }
-    return result;
-  }
-
-  NodeId check(const Node& node) {
-    const NodeId x = dense(node.operands[0]);
-    const NodeId result = emit(
-        node, single::check(graph_[x].dtype, node.size(), node.attributes[0], node.attributes[1]),
-        {x});
-    clusters_.back().lowered.checks = {result};
     return result;
   }
 
   /// For each point of `domain`, where in its buffer `x` has the element at these positions.
   NodeId offsets(const Layout& x, std::span<const NodeId> positions, const Extents& domain) {
-    const Node node{Primitive::iota, int64, domain};
-    NodeId result = emit(node, single::iota(node.size(), x.place.offset, 0), {});
+    const Node node{Primitive::iota, int64, domain, {}, {x.place.offset, 0}};
+    NodeId result = flat(node, node.size(), {});
     for (std::size_t axis = 0; axis < x.shape.size(); ++axis) {
       if (x.shape[axis] == 1 || x.place.strides[axis] == 0) continue;
-      result = emit(node, single::advance(node.size(), x.place.strides[axis]),
-                    {result, dense(positions[axis], domain)});
+      const NodeId steps = dense(positions[axis], domain);
+      result = emit(node, any_size::advance(graph_, node.size(), x.place.strides[axis]),
+                    {result, steps});
     }
     return result;
   }
 
-  NodeId gather(const Node& node) {
+  NodeId take(Node node) {
     const Layout x = layouts_[node.operands[0]];
-    return emit(node, single::take(node.dtype, node.size()),
-                {x.holder, offsets(x, std::span(node.operands).subspan(1), node.shape)});
+    node.operands = {x.holder, offsets(x, std::span(node.operands).subspan(1), node.shape)};
+    return flat(node, node.size(), node.operands);
   }
 
-  NodeId scatter(Node node) {
+  NodeId update(const Node& node) {
     const Extents& domain = node.attributes;
-    single::Updates updates{product(domain), node.size(), 0, node.scatter_mask() != none};
-    if (const std::int64_t chunks = scatter_chunks(graph_, node); chunks > 1) {
-      const std::int64_t rows = *std::ranges::find_if(domain, [](auto n) { return n > 1; });
-      updates.chunk = divide_up(rows, chunks) * (updates.count / rows);
-    }
     const Layout target = layouts_[node.operands[0]];
-    std::vector inputs{offsets(target, node.scatter_positions(), domain),
-                       dense(node.operands[1], domain)};
-    if (updates.masked) inputs.push_back(dense(node.scatter_mask(), domain));
-    node.operands[0] = target.holder;
-    return emit(node, single::scatter(node.combine, node.dtype, updates), inputs);
+    Node at_offsets = node;
+    at_offsets.operands = {target.holder, dense(node.operands[1], domain),
+                           offsets(target, node.scatter_positions(), domain)};
+    if (node.scatter_mask() != none)
+      at_offsets.operands.push_back(dense(node.scatter_mask(), domain));
+    Lowered lowered = any_size::flat(graph_, at_offsets, product(domain));
+    if (const std::int64_t chunk = scatter_chunk(graph_, node); chunk > 0) {
+      const std::int64_t rows = *std::ranges::find_if(domain, [](auto n) { return n > 1; });
+      any_size::rechunk(lowered.kernel, chunk * (product(domain) / rows));
+    }
+    return emit(at_offsets, std::move(lowered), at_offsets.operands);
   }
 
-  NodeId reduce(const Node& node) {
-    const Fold fold = fold_of(graph_, node);
-    const Layout& x = layouts_[node.operands[0]];
-    const NodeId input = dense(permute(x, fold_order(node, x.shape, fold)));
-    return emit(node, single::reduce(node.combine, graph_[input].dtype, fold), {input});
+  NodeId fold(const Node& node, const std::vector<int>& order) {
+    const NodeId x = dense(permute(layouts_[node.operands[0]], order));
+    return emit(node, any_size::fold(graph_, node, fold_of(graph_, node)), {x});
   }
 
   Layout scan(const Node& node) {
-    const Fold fold = fold_of(graph_, node);
-    const std::vector<int> order = fold_order(node, node.shape, fold);
-    const Layout x = permute(layouts_[node.operands[0]], order);
-    const NodeId result = emit(node, single::scan(node.combine, node.dtype, fold), {dense(x)});
+    const std::vector<int> order = fold_order(graph_, node);
     std::vector<int> back(order.size());
     for (int axis = 0; axis < node.rank(); ++axis) back[order[axis]] = axis;
-    return permute(whole(result, x.shape), back);
-  }
-
-  NodeId search(const Node& node) {
-    const NodeId table = dense(node.operands[0]), needles = dense(node.operands[1]);
-    const bool right = node.attributes[0] != 0;
-    return emit(node, single::search(graph_[table].dtype, right, graph_[table].size(), node.size()),
-                {table, needles});
+    return permute(whole(fold(node, order), pick(node.shape, order)), back);
   }
 
   Graph& graph_;

@@ -6,7 +6,7 @@
 
 namespace weft::ir {
 
-/// Gives clusters that use only the kernels of ir/passes/single_kernels.hpp, and compute the bits
+/// Gives clusters that use only the kernels of ir/passes/any_size.hpp, and compute the bits
 /// that fused ones would. It adds a node to the graph for each cluster to store, and points the
 /// image at those that may outlive the evaluation.
 Fusion unfuse(Simplified& simplified);

@@ -4,15 +4,15 @@
 
 #include <fmt/format.h>
 
-#include "ir/kernel/print.hpp"
+#include "ir/passes/inspect.hpp"
 #include "ir/plan/plan.hpp"
 
 namespace weft::ir {
 namespace {
 
-std::string box(const std::string& name, const Node& node, std::string_view style) {
-  return fmt::format("{} [label=\"{}\\n{}\", style={}];\n", name, label(node), type_of(node),
-                     style);
+std::string box(const std::string& name, const Graph& graph, NodeId id, std::string_view style) {
+  return fmt::format("{} [label=\"{}\\n{}\", style={}];\n", name, label(graph, id),
+                     type_of(graph[id]), style);
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ std::string to_dot(const Plan& plan) {
 
     std::string cluster;
     for (const NodeId id : members) {
-      cluster += "    " + box(name(id), graph[id], stores.contains(id) ? "bold" : "rounded");
+      cluster += "    " + box(name(id), graph, id, stores.contains(id) ? "bold" : "rounded");
       for (NodeId operand : graph[id].operands) {
         // A copy or a reshape that turned out to need no work belongs to no kernel.
         while (!members.contains(operand) && !in_memory.contains(operand) &&
@@ -40,7 +40,7 @@ std::string to_dot(const Plan& plan) {
         }
         if (!members.contains(operand) && !in_memory.contains(operand)) {
           in_memory[operand] = fmt::format("n{}", operand);
-          boxes += "  " + box(in_memory[operand], graph[operand], "filled");
+          boxes += "  " + box(in_memory[operand], graph, operand, "filled");
         }
         arrows +=
             fmt::format("  {} -> {};\n",

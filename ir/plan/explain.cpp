@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "ir/kernel/print.hpp"
+#include "ir/passes/inspect.hpp"
 #include "ir/plan/plan.hpp"
 
 namespace weft::ir {
@@ -22,7 +22,7 @@ std::string list_fused(const Graph& graph, std::vector<NodeId> nodes) {
   std::vector<std::string> labels;
   std::map<std::string, int> counts;
   for (const NodeId id : nodes) {
-    const std::string name = label(graph[id]);
+    const std::string name = label(graph, id);
     if (counts[name]++ == 0) labels.push_back(name);
   }
   for (std::string& name : labels) {
@@ -38,8 +38,8 @@ std::string explain_step(const Plan& plan, std::size_t number) {
                   list_operations(plan, step), fmt::join(step.buffers, ", "));
   for (const NodeId id : step.stores) {
     const Node& node = plan.simplified[id];
-    text +=
-        fmt::format("  stores  {} {}: {}\n", type_of(node), label(node), describe(plan.cuts[id]));
+    text += fmt::format("  stores  {} {}: {}\n", type_of(node), label(plan.simplified, id),
+                        describe(plan.cuts[id]));
   }
   return text;
 }
@@ -48,8 +48,7 @@ std::string explain_step(const Plan& plan, std::size_t number) {
 
 std::string_view kind_of(const Step& step) {
   const Kernel* kernel = std::get_if<Kernel>(&step.work);
-  if (kernel != nullptr) return kind_of(*kernel);
-  return std::holds_alternative<Sort>(step.work) ? "sort" : "matmul";
+  return kernel != nullptr ? kind_of(*kernel) : std::get<Call>(step.work).name;
 }
 
 std::string list_operations(const Plan& plan, const Step& step) {

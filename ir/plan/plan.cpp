@@ -1,22 +1,52 @@
 #include "ir/plan/plan.hpp"
 
-#include <algorithm>
+#include <set>
 #include <utility>
 
-#include "ir/fusion/fuse.hpp"
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "ir/fusion/siblings.hpp"
+#include "ir/kernel/print.hpp"
 #include "ir/kernel/verify.hpp"
+#include "ir/passes/inspect.hpp"
 #include "ir/passes/keep.hpp"
-#include "ir/passes/memory.hpp"
-#include "ir/passes/simplify.hpp"
 #include "ir/passes/unfuse.hpp"
 
 namespace weft::ir {
 namespace {
 
-Sort sort_of(const Graph& graph, const Node& node) {
-  const std::int64_t length = node.shape.back();
-  return {graph[node.operands[0]].dtype, node.size() / length, length, node.attributes[0] != 0};
+/// What each cluster stores, what it computes on the way, and why it ends there.
+std::string print(const Fusion& fusion) {
+  std::string text;
+  for (const Cluster& cluster : fusion.clusters) {
+    std::set<NodeId> fused;
+    for (const Use& use : cluster.lowered.uses) fused.insert(use.node);
+    fused.insert(cluster.roots.begin(), cluster.roots.end());
+    text += fmt::format("  computes n{}\n", fmt::join(fused, " n"));
+    for (const NodeId root : cluster.roots)
+      text += fmt::format("    stores n{}: {}\n", root, describe(fusion.cuts.reasons[root]));
+  }
+  return text;
+}
+
+std::string print(const Memory& memory) {
+  std::string text;
+  for (NodeId id = 0; id < std::ssize(memory.buffer_of); ++id) {
+    if (const int buffer = memory.buffer_of[id]; buffer != none)
+      text += fmt::format("  n{}: buffer {}, {} bytes\n", id, buffer, memory.buffers[buffer].bytes);
+  }
+  return text;
+}
+
+std::string print(const std::vector<Step>& steps) {
+  std::string text;
+  for (const Step& step : steps) {
+    const auto* kernel = std::get_if<Kernel>(&step.work);
+    text += kernel != nullptr ? ir::print(*kernel) : std::get<Call>(step.work).name + "\n";
+    text += fmt::format("  with buffers {} and sizes {}\n", step.buffers, step.sizes);
+  }
+  return text;
 }
 
 Step make_step(const Graph& graph, Cluster cluster, const Memory& memory, Specialisation how) {
@@ -30,10 +60,9 @@ Step make_step(const Graph& graph, Cluster cluster, const Memory& memory, Specia
     step.sizes = specialise(cluster.lowered.kernel, how);
     verify(cluster.lowered.kernel);
     step.work = std::move(cluster.lowered.kernel);
-  } else if (const Node& root = graph[cluster.roots[0]]; root.kind == Primitive::matmul) {
-    step.work = matmul_of(graph, root);
   } else {
-    step.work = sort_of(graph, root);
+    const Call& call = step.work.emplace<Call>(call_of(graph, graph[cluster.roots[0]]));
+    step.buffers.resize(call.buffers.size());
   }
   return step;
 }
@@ -55,27 +84,53 @@ void number_checks(Plan& plan, const std::vector<NodeId>& image) {
 
 }  // namespace
 
+Call call_of(const Graph& graph, const Node& node) {
+  const Rules& routine = graph.rules_of(node);
+  Call call{
+      &routine, routine.label(node), {node.parameters().begin(), node.parameters().end()}, {}};
+  for (const NodeId id : node.operands) call.buffers.push_back({graph[id].dtype, graph[id].shape});
+  if (node.slots() == 0) call.buffers.push_back({node.dtype, node.shape});
+  return call;
+}
+
 std::vector<std::int64_t> bytes_of(const Plan& plan, const Step& step) {
   std::vector<std::int64_t> bytes;
   for (const int buffer : step.buffers) bytes.push_back(plan.buffers[buffer].bytes);
   return bytes;
 }
 
-Plan make_plan(Graph graph, Specialisation how) {
+Plan make_plan(Graph graph, Specialisation how, std::string* log) {
+  const auto after = [log](std::string_view pass, const auto& result) {
+    if (log != nullptr) *log += fmt::format("== {}\n{}", pass, print(result));
+  };
   verify(graph);
+  after("input", graph);
+
   keep_values(graph);
+  after("keep", graph);
+
   Simplified simplified = simplify(graph);
   verify(simplified.graph);
+  after("simplify", simplified.graph);
+
   const bool fuses = how != Specialisation::unfused;
   Fusion fusion = fuses ? fuse(simplified.graph) : unfuse(simplified);
-  if (fuses) join_siblings(simplified.graph, fusion);
-  Memory memory = plan_memory(graph, simplified, fusion);
+  if (!fuses) after("unfuse", simplified.graph);
+  after("fuse", fusion);
 
-  Plan plan;
+  if (fuses) join_siblings(simplified.graph, fusion);
+  after("siblings", fusion);
+
+  Memory memory = plan_memory(graph, simplified, fusion);
+  after("memory", memory);
+
+  Plan plan{};
   for (std::size_t k = 0; k < fusion.clusters.size(); ++k) {
     if (memory.idle[k]) continue;
     plan.steps.push_back(make_step(simplified.graph, std::move(fusion.clusters[k]), memory, how));
   }
+  after("specialise", plan.steps);
+
   plan.given = std::move(graph);
   plan.simplified = std::move(simplified.graph);
   plan.cuts = std::move(fusion.cuts.reasons);

@@ -6,39 +6,35 @@
 #include <variant>
 #include <vector>
 
-#include "ir/fusion/cut.hpp"
-#include "ir/graph/graph.hpp"
-#include "ir/graph/matmul.hpp"
-#include "ir/kernel/kernel.hpp"
+#include <weft/shape.hpp>
+
 #include "ir/kernel/specialise.hpp"
+#include "ir/passes/memory.hpp"
 
 namespace weft::ir {
 
-/// Sorts the rows of its first buffer into its second.
-struct Sort {
-  DType dtype;
-  std::int64_t rows, length;
-  bool positions;
+/// A call of a library's routine.
+struct Call {
+  struct Type {
+    DType dtype;
+    Shape shape;
+  };
+
+  const Rules* routine;
+  std::string name;
+  Extents parameters;
+  std::vector<Type> buffers;  ///< of its inputs, and then of its results
 };
 
+Call call_of(const Graph& graph, const Node& node);
+
 struct Step {
-  std::variant<Kernel, Sort, Matmul> work;
+  std::variant<Kernel, Call> work;
   std::vector<int> buffers{};     ///< the plan's buffer for each of the kernel's
   std::vector<NodeId> numbers{};  ///< of the graph given
   std::vector<int> checks{};      ///< the plan's check for each of the kernel's
   std::vector<std::int64_t> sizes{};
   std::vector<NodeId> stores{}, fuses{};  ///< of the simplified graph, for `explain`
-};
-
-struct Buffer {
-  std::int64_t bytes;
-  NodeId input = none;  ///< whose memory it is, in the graph given; else it is to be allocated
-};
-
-/// A node of the graph given that is in a buffer when the plan has run.
-struct Result {
-  NodeId node;
-  int buffer;
 };
 
 struct Plan {
@@ -56,8 +52,8 @@ struct Plan {
 /// The size of each of the step's buffers.
 std::vector<std::int64_t> bytes_of(const Plan& plan, const Step& step);
 
-/// Runs the passes.
-Plan make_plan(Graph graph, Specialisation how);
+/// Runs the passes. If there is a `log`, adds to it what each of them gave.
+Plan make_plan(Graph graph, Specialisation how, std::string* log = nullptr);
 
 /// The kernels, what each fused, the buffers, and the reason for each cut.
 std::string explain(const Plan& plan);
@@ -65,7 +61,7 @@ std::string explain(const Plan& plan);
 /// The graph for Graphviz, with a cluster for each kernel.
 std::string to_dot(const Plan& plan);
 
-/// The kind of the step's kernel, or "sort" or "matmul".
+/// The kind of the step's kernel, or its routine's name.
 std::string_view kind_of(const Step& step);
 
 /// What the step computes: "multiply x2, exp, reduce add".

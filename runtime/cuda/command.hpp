@@ -3,10 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <variant>
-
-#include <weft/dtype.hpp>
 
 namespace weft::runtime::cuda {
 
@@ -25,22 +24,11 @@ struct Clear {
   std::size_t bytes;
 };
 
-/// `count` products of row-major matrices, through cuBLAS. The results lie one after another.
-struct Product {
-  struct Matrices {
-    const std::byte* first;
-    int lead;  ///< from one row to the next, or if transposed, one column
-    bool transposed;
-    std::int64_t stride;  ///< from one matrix to the next; not negative
-  };
+/// A call of a library that queues work on the CUstream that it is given. It is made with the GPU's
+/// context current, and may throw.
+using LibraryCall = std::function<void(void* stream)>;
 
-  DType dtype;  ///< of the operands. 16-bit floats give float32
-  int count, rows, inner, columns;
-  Matrices a, b;
-  std::byte* result;
-};
-
-using Command = std::variant<Launch, Clear, Product>;
+using Command = std::variant<Launch, Clear, LibraryCall>;
 using Commands = std::span<const Command>;
 
 }  // namespace weft::runtime::cuda

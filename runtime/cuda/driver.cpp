@@ -16,11 +16,12 @@ constinit bool forked = false;
 
 Driver open_driver() {
   const FloatMode mode;
-  void* const handle = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  void* const handle = open_library("libcuda.so.1");
   if (handle == nullptr) {
     throw DeviceError(fmt::format("there is no CUDA driver ({}): {}", dlerror(), upgrade));
   }
-  Driver cuda(handle, upgrade);
+  Driver cuda(handle);
+  if (!cuda.missing.empty()) throw DeviceError(cuda.missing + " is missing: " + upgrade);
   pthread_atfork(nullptr, nullptr, [] { forked = true; });
 
   CUresult result = cuda.cuInit(0);
@@ -61,7 +62,7 @@ const Driver& driver() {
     throw DeviceError(
         "CUDA does not work in a process that was forked after using it: fork first, or exec");
   }
-  static const Driver opened = open_driver();
+  static const Driver& opened = *new Driver(open_driver());  // in use while the host exits
   return opened;
 }
 

@@ -5,7 +5,9 @@
 
 #include <string>
 
-#include "runtime/cuda/library.hpp"
+#include <weft/error.hpp>
+
+#include "runtime/system/library.hpp"
 
 namespace weft::runtime::cuda {
 

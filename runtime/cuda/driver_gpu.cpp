@@ -9,7 +9,6 @@
 #include <fmt/format.h>
 
 #include "runtime/cuda/context.hpp"
-#include "runtime/cuda/cublas.hpp"
 #include "runtime/cuda/graphs.hpp"
 #include "runtime/cuda/mailbox.hpp"
 #include "runtime/cuda/memory.hpp"
@@ -17,8 +16,6 @@
 
 namespace weft::runtime::cuda {
 namespace {
-
-constexpr int most_gpus = 64;
 
 void require_gpu(int ordinal) {
   const int count = std::min(driver().device_count, most_gpus);
@@ -119,8 +116,6 @@ class OpenGpu final : public Gpu {
     return std::make_shared<LoadedModule>(context_, image);
   }
 
-  bool has_blas() override { return blas_.works(); }
-
   void queue(Commands commands) override {
     context_.catch_up();
     for (const Command& command : commands)
@@ -158,7 +153,18 @@ class OpenGpu final : public Gpu {
                   context_.stream().handle);
   }
 
-  void start(const Product& product) { blas_.queue(product); }
+  void start(const LibraryCall& call) {
+    std::exception_ptr failure;
+    context_.check("a library's call", context_.within([&] {
+      try {
+        call(context_.stream().handle);
+      } catch (...) {
+        failure = std::current_exception();
+      }
+      return CUDA_SUCCESS;
+    }));
+    if (failure) std::rethrow_exception(failure);
+  }
 
   bool reaches(CUdeviceptr byte) const {
     CUdeviceptr for_kernels = 0;
@@ -174,7 +180,6 @@ class OpenGpu final : public Gpu {
   Memory memory_;
   Staging staging_{context_};
   Mailboxes mailboxes_{context_};
-  Blas blas_{context_};
 };
 
 // Never freed, since a global array may be after main.

@@ -14,6 +14,8 @@ namespace weft::runtime::cuda {
 /// Kernels rely on the scheduling of threads that came with Volta.
 inline constexpr int oldest_architecture = 70;
 
+inline constexpr int most_gpus = 64;
+
 /// A cubin runs on the later GPUs of its own generation, unless it is for an embedded chip.
 constexpr bool cubin_runs_on(int target, int gpu) {
   const bool is_embedded = target == 72 || target == 87 || target == 101;
@@ -75,8 +77,6 @@ class Gpu {
 
   /// Takes a cubin, or PTX with its terminating 0.
   virtual std::shared_ptr<const Module> load(std::span<const std::byte> image) = 0;
-  /// Opens cuBLAS, and says whether it works. A Product may be queued only if it does.
-  virtual bool has_blas() = 0;
   virtual void queue(Commands commands) = 0;
   virtual std::unique_ptr<GraphQueue> graph_queue() = 0;
 

@@ -1,5 +1,5 @@
 // Graphs are built node by node. Capturing would fail on the default stream, and would take in
-// what other threads queue meanwhile. So cuBLAS's work, which only a capture could hold, goes
+// what other threads queue meanwhile. So a library's work, which only a capture could hold, goes
 // between one graph and the next.
 #include "runtime/cuda/graphs.hpp"
 
@@ -121,7 +121,9 @@ class Graph {
   CUDA_MEMSET_NODE_PARAMS memset_{};
 };
 
-bool is_product(const Command& command) { return std::holds_alternative<Product>(command); }
+bool is_library_call(const Command& command) {
+  return std::holds_alternative<LibraryCall>(command);
+}
 
 class Graphs final : public GraphQueue {
  public:
@@ -144,7 +146,7 @@ class Graphs final : public GraphQueue {
  private:
   void find_runs(Commands commands) {
     for (std::size_t start = 0, end = 0; start < commands.size(); start = end + 1) {
-      end = std::ranges::find_if(commands.subspan(start), is_product) - commands.begin();
+      end = std::ranges::find_if(commands.subspan(start), is_library_call) - commands.begin();
       if (end - start >= least_in_a_graph) graphs_.try_emplace({start, end}, context_);
     }
   }

@@ -9,8 +9,9 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <weft/error.hpp>
 
-#include "runtime/cuda/library.hpp"
+#include "runtime/system/library.hpp"
 
 namespace weft::runtime::cuda {
 namespace {
@@ -54,14 +55,16 @@ void preload_builtins(const Nvrtc& nvrtc) {
   Dl_info library{};
   if (dladdr(reinterpret_cast<void*>(nvrtc.nvrtcVersion), &library) == 0) return;
   const std::string name = fmt::format("libnvrtc-builtins.so.{}.{}", nvrtc.major, nvrtc.minor);
-  dlopen(fs::path(library.dli_fname).replace_filename(name).c_str(), RTLD_NOW | RTLD_LOCAL);
+  open_library(fs::path(library.dli_fname).replace_filename(name).c_str());
 }
 
 /// Null if it is not installed. It is never destroyed: a host may still evaluate while it exits.
 const Nvrtc* open_nvrtc(const char* file) {
   void* const handle = open_from_toolkit(file);
   if (handle == nullptr) return nullptr;
-  auto nvrtc = std::make_unique<Nvrtc>(handle, "install the NVRTC of CUDA 12 or 13");
+  auto nvrtc = std::make_unique<Nvrtc>(handle);
+  if (!nvrtc->missing.empty())
+    throw DeviceError(nvrtc->missing + " is missing: install the NVRTC of CUDA 12 or 13");
   nvrtc->check("nvrtcVersion", nvrtc->nvrtcVersion(&nvrtc->major, &nvrtc->minor));
   preload_builtins(*nvrtc);
   int count = 0;

@@ -1,13 +1,5 @@
 #include "runtime/routines/openblas.hpp"
 
-#include <dlfcn.h>
-#include <sched.h>
-
-#include <array>
-#include <string>
-
-#include "runtime/system/cpu.hpp"
-
 namespace weft::runtime {
 namespace {
 
@@ -16,66 +8,30 @@ constexpr const char* file = "libopenblas.so.0";
 constinit std::mutex turn_mutex;
 constinit int turns = 0, hosts_threads = 1;
 
-template <class T>
-bool find(T*& address, void* library, const std::string& symbol) {
-  address = reinterpret_cast<T*>(dlsym(library, symbol.c_str()));
-  return address != nullptr;
-}
-
-/// As they start, OpenBLAS and OpenMP may pin the thread that loads them to one core, and a library
-/// that was linked with -ffast-math turns on flush-to-zero.
-void* load() {
-  const FloatMode mode;
-  std::array<cpu_set_t, 8> before{}, after{};
-  sched_getaffinity(0, sizeof before, before.data());
-  void* const library = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
-  sched_getaffinity(0, sizeof after, after.data());
-  if (!CPU_EQUAL_S(sizeof before, before.data(), after.data())) {
-    sched_setaffinity(0, sizeof before, before.data());
-  }
-  return library;
-}
-
 }  // namespace
 
 const OpenBlas* OpenBlas::get() {
-  static OpenBlas blas;
-  static const bool is_open = blas.open();
-  return is_open ? &blas : nullptr;
+  static const OpenBlas& blas = *new OpenBlas(dlopen(file, RTLD_LAZY | RTLD_NOLOAD));
+  return blas.missing.empty() ? &blas : nullptr;
 }
 
-bool OpenBlas::open() {
-  void* const hosts = dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
-  void* const library = hosts != nullptr ? hosts : load();
-  if (library == nullptr) return false;
-
-  const std::string suffix = dlsym(library, "cblas_sgemm") != nullptr ? "" : "64_";
-  int (*get_parallel)() = nullptr;
-  if (!find(sgemm, library, "cblas_sgemm" + suffix) ||
-      !find(dgemm, library, "cblas_dgemm" + suffix) ||
-      !find(get_num_threads_, library, "openblas_get_num_threads" + suffix) ||
-      !find(set_num_threads_, library, "openblas_set_num_threads" + suffix) ||
-      !find(get_parallel, library, "openblas_get_parallel" + suffix)) {
-    return false;
-  }
-  find(thread_count_, library, "blas_cpu_number");
-  threading_ = static_cast<Threading>(get_parallel());
-
+OpenBlas::OpenBlas(void* hosts) : Library(hosts != nullptr ? hosts : open_library(file)) {
+  if (!missing.empty()) return;
+  threading_ = static_cast<Threading>(get_parallel_());
   if (threading_ == Threading::openmp) {
     // In the order in which the loader binds OpenBLAS's own calls.
-    for (void* const scope : {dlopen(nullptr, RTLD_LAZY), library}) {
-      if (find(omp_get_max_threads_, scope, "omp_get_max_threads") &&
-          find(omp_set_num_threads_, scope, "omp_set_num_threads")) {
-        return true;
-      }
-    }
-    return false;
+    void* const program = dlopen(nullptr, RTLD_LAZY);
+    const bool is_global = Symbol(program, "omp_set_num_threads").address != nullptr;
+    omp_get_max_threads_ =
+        is_global ? Symbol(program, "omp_get_max_threads") : find("omp_get_max_threads");
+    omp_set_num_threads_ =
+        is_global ? Symbol(program, "omp_set_num_threads") : find("omp_set_num_threads");
+    return;
   }
   // It starts a thread for each core as it loads, which nothing here would use. It starts them
   // again if the host comes to need them, as it does after a fork.
-  int (*stop_threads)() = nullptr;
-  if (hosts == nullptr && find(stop_threads, library, "blas_thread_shutdown_")) stop_threads();
-  return true;
+  int (*stop_threads)() = Symbol(handle, "blas_thread_shutdown_");
+  if (hosts == nullptr && stop_threads != nullptr) stop_threads();
 }
 
 // The function does more than set the count: it starts threads, and in the OpenMP build it moves

@@ -3,10 +3,13 @@
 
 #include <cstdint>
 #include <mutex>
+#include <string>
+
+#include "runtime/system/library.hpp"
 
 namespace weft::runtime {
 
-class OpenBlas {
+class OpenBlas : public Library {
  public:
   /// A library may be built for 32-bit or for 64-bit integers under one name. On x86-64 either kind
   /// takes a register or a stack slot of 64 bits, so a wide value that would fit suits both.
@@ -34,19 +37,24 @@ class OpenBlas {
     int hosts_openmp_threads_ = 0;
   };
 
-  Gemm<float> sgemm = nullptr;
-  Gemm<double> dgemm = nullptr;
+  /// Of every function's name: "64_" in some builds with 64-bit integers.
+  const std::string suffix = Symbol(handle, "cblas_sgemm").address != nullptr ? "" : "64_";
+  Gemm<float> sgemm = find("cblas_sgemm" + suffix);
+  Gemm<double> dgemm = find("cblas_dgemm" + suffix);
 
  private:
   enum class Threading : std::uint8_t { none, posix, openmp };
 
-  bool open();
+  /// `hosts` is the library if the host has loaded it already.
+  explicit OpenBlas(void* hosts);
   void set_threads(int count) const;
 
   Threading threading_ = Threading::none;
-  int (*get_num_threads_)() = nullptr;
-  void (*set_num_threads_)(int) = nullptr;
-  int* thread_count_ = nullptr;  ///< what those two read and write, if it is exported
+  int (*get_parallel_)() = find("openblas_get_parallel" + suffix);
+  int (*get_num_threads_)() = find("openblas_get_num_threads" + suffix);
+  void (*set_num_threads_)(int) = find("openblas_set_num_threads" + suffix);
+  int* thread_count_ =
+      Symbol(handle, "blas_cpu_number");  ///< what those two use, if it is exported
   int (*omp_get_max_threads_)() = nullptr;
   void (*omp_set_num_threads_)(int) = nullptr;
 };

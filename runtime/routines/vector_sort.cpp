@@ -1,42 +1,31 @@
 #include "runtime/routines/vector_sort.hpp"
 
-#include <dlfcn.h>
-
 #include <limits>
 #include <span>
 #include <type_traits>
+
+#include "runtime/system/library.hpp"
 
 namespace weft::runtime {
 namespace {
 
 /// `hwy::Sorter`, which on x86 keeps its scratch on the stack, and so serves any number of threads.
-class Highway {
- public:
+struct Highway : Library {
+  using Library::Library;
+
   static const Highway& get() {
-    static const Highway highway;
+    static const Highway& highway = *new Highway(open_library("libhwy_contrib.so.1"));
     return highway;
   }
 
-  bool found() const { return sort32_ != nullptr && sort64_ != nullptr; }
-  void sort(std::int32_t* keys, std::size_t size) const { sort32_(&sorter_, keys, size); }
-  void sort(std::int64_t* keys, std::size_t size) const { sort64_(&sorter_, keys, size); }
+  void sort(std::int32_t* keys, std::size_t size) const { sort32(&sorter, keys, size); }
+  void sort(std::int64_t* keys, std::size_t size) const { sort64(&sorter, keys, size); }
 
- private:
   template <class Key>
   using Sort = void (*)(const void* sorter, Key* keys, std::size_t size);
-
-  Highway() {
-    void* library = dlopen("libhwy_contrib.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) return;
-    sort32_ = reinterpret_cast<Sort<std::int32_t>>(
-        dlsym(library, "_ZNK3hwy6SorterclEPimNS_13SortAscendingE"));
-    sort64_ = reinterpret_cast<Sort<std::int64_t>>(
-        dlsym(library, "_ZNK3hwy6SorterclEPlmNS_13SortAscendingE"));
-  }
-
-  void* sorter_ = nullptr;  ///< the whole of such an object
-  Sort<std::int32_t> sort32_ = nullptr;
-  Sort<std::int64_t> sort64_ = nullptr;
+  Sort<std::int32_t> sort32 = find("_ZNK3hwy6SorterclEPimNS_13SortAscendingE");
+  Sort<std::int64_t> sort64 = find("_ZNK3hwy6SorterclEPlmNS_13SortAscendingE");
+  void* sorter = nullptr;  ///< the whole of such an object
 };
 
 /// A one-to-one map from a dtype's bits to keys. A float's negative NaNs wrap round to the top.
@@ -146,7 +135,7 @@ void sort_row(Coding<Key> coding, const std::byte* bytes, Key* out, Key* spare, 
 
 }  // namespace
 
-bool can_vector_sort(DType dtype) { return itemsize(dtype) >= 4 && Highway::get().found(); }
+bool can_vector_sort(DType dtype) { return itemsize(dtype) >= 4 && Highway::get().missing.empty(); }
 
 void vector_sort(DType dtype, const std::byte* in, std::byte* out, std::byte* spare,
                  std::size_t length, radix::Team team) {

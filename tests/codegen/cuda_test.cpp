@@ -121,7 +121,8 @@ TEST_CASE("a CUDA source serves many sizes, and has only the library parts that 
   CHECK(sum_of_two(1000).source() == sum_of_two(77'777).source());
   CHECK(sum({1 << 20}, 0).source() == sum({3 << 24}, 0).source());
   CHECK(occurrences(sum_of_two(1000).source(), "_sync") == 0);
-  CHECK(generate(ir::Sort{float32, 1, 10, true}) == generate(ir::Sort{float32, 70, 9999, true}));
+  CHECK(generate(codegen::cuda::Sort{float32, 1, 10, true}) ==
+        generate(codegen::cuda::Sort{float32, 70, 9999, true}));
 }
 
 TEST_CASE("maps, rows and scans take one CUDA launch") {

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "codegen/cuda/generate.hpp"
+#include "engine/graph/primitives.hpp"
+#include "ir/plan/plan.hpp"
 
 namespace weft::test {
 
@@ -64,7 +66,7 @@ class Formula {
     return ir::make_plan(graph, ir::Specialisation::by_shape).steps.back();
   }
 
-  ir::Graph graph_;
+  ir::Graph graph_{primitive::rules_of};
 };
 
 }  // namespace weft::test

@@ -92,6 +92,10 @@ void run_step(const std::string& step, const std::function<std::string()>& next)
   } else if (step == "sweep" || step == "whole_sweep") {
     const int64_t rows = number();
     sweep(rows, number(), step != "sweep");
+  } else if (step == "worked_example") {  // of docs/architecture.md
+    const std::vector<float> values(8000, 1);
+    const Array x = borrow(values, {8, 1000});
+    sort(sum(exp(x) * exp(x), 1)).eval();
   } else if (step == "product") {
     const int64_t side = number();
     const Array x = array(std::vector<float>(side * side, 2), {side, side});

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import unittest
 from pathlib import Path
@@ -71,6 +72,17 @@ class SeeingTest(Case):
         [entry] = self.entries()
         for suffix, text in {".kernel": "reduce add", ".ll": "define", ".s": "ret"}.items():
             self.assertIn(text, (self.folder / "dump" / (entry.stem + suffix)).read_text())
+
+    def test_a_dump_has_the_graph_after_each_pass_as_the_manual_shows(self) -> None:
+        self.subject("worked_example", WEFT_DUMP="dump")
+        [plan] = (self.folder / "dump").glob("*.plan")
+        passes = re.findall("^== (.*)", plan.read_text(), re.MULTILINE)
+        self.assertEqual(passes, "input keep simplify fuse siblings memory specialise".split())
+        page = (Path(__file__).resolve().parents[2] / "docs/architecture.md").read_text()
+        shown = re.findall("^```text\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+        self.assertGreater(len(shown), 3)
+        for listing in shown:
+            self.assertIn(listing, plan.read_text())
 
     def test_the_timeline_has_each_compile_load_and_kernel(self) -> None:
         for first in ("compile", "load"):

@@ -171,7 +171,7 @@ TEST_CASE("fusion: a selection that is summed is stored before it is widened") {
 TEST_CASE("fusion: a small reduction of a large array has loops of its own") {
   const Array x = uniform({64, 20'000}), columns = random_positions({20'000}, 20'000);
   const auto is_apart = [](const Array& y) {
-    return explain({y}).find("loops of its own") != std::string::npos;
+    return explain({y}).find("a kernel of its own") != std::string::npos;
   };
   CHECK(is_apart(x.sum(0).cumsum()));
   CHECK(is_apart(x.sum(0).max()));

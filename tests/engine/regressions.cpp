@@ -124,5 +124,18 @@ TEST_CASE("consecutive needles may wrap round") {
   CHECK(holds(searchsorted(table, arange(64) + (INT64_MAX - 4)), expected));
 }
 
+TEST_CASE("the buffer of an array that is multiplied by itself is given out again only once") {
+  const Array x = array_of(whole_numbers(32 * 32, -3, 4), {32, 32}, float64);
+  const auto f = [&](const auto& step) {
+    const Array square = step([&] {
+      const Array y = step(x + 1);
+      return matmul(y, y);
+    }());
+    return step(matmul(step(square + 1), step(square - 1)));
+  };
+  const Array fused = f([](const Array& y) { return y; }).eval();
+  CHECK(identical(fused, f([](const Array& y) { return y.eval(); })));
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -1,12 +1,14 @@
 // Differentiates the float64 part of a program. Indices, masks and all else are frozen at their
 // values, so the floats can be nudged off their ties with no change of shape. Then `jvp` is held to
-// finite differences, and `vjp` to be its adjoint.
+// finite differences, and `vjp` to be its adjoint, also with each step under `checkpoint` or
+// `custom_vjp`.
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <stdexcept>
 
 #include <weft/creation.hpp>
+#include <weft/custom_derivatives.hpp>
 #include <weft/engine.hpp>
 #include <weft/gradients.hpp>
 
@@ -115,7 +117,7 @@ class Smooth {
       Arrays operands;
       for (const int operand : steps_[id].operands) operands.push_back(all[operand]);
       all.push_back(roles_[id] == Role::variable   ? *next++
-                    : roles_[id] == Role::computed ? steps_[id].call(operands)
+                    : roles_[id] == Role::computed ? call(id, operands)
                                                    : fuzz::owned(*steps_[id].value));
       if (roles_[id] == Role::computed && probe != variables.end()) all.back() += *probe++;
     }
@@ -124,9 +126,31 @@ class Smooth {
 
   std::vector<int> results;
   Tensors origin;
+  bool wraps_steps = false;
 
  private:
   enum class Role : std::uint8_t { constant, variable, computed };
+
+  Array call(std::size_t id, const Arrays& operands) const {
+    const Step& step = steps_[id];
+    if (!wraps_steps) return step.call(operands);
+    // Indices and masks are captured, so that their values can be read.
+    std::vector<std::size_t> places;
+    Arrays varying;
+    for (std::size_t k = 0; k < operands.size(); ++k) {
+      if (roles_[step.operands[k]] != Role::constant)
+        places.push_back(k), varying.push_back(operands[k]);
+    }
+    const auto f = [&](const Arrays& given) {
+      Arrays all = operands;
+      for (std::size_t k = 0; k < places.size(); ++k) all[places[k]] = given[k];
+      return Arrays{step.call(all)};
+    };
+    if (id % 2 == 0 && !step.code.starts_with("unique(")) return checkpoint(f)(varying)[0];
+    return custom_vjp(
+        f, [&](const Arrays& x) { return std::pair(f(x), x); },
+        [&](const Arrays& x, const Arrays& g) { return vjp(f, x, g).second; })(varying)[0];
+  }
 
   Role role_of(const Step& step) const {
     if (step.value->dtype != float64) return Role::constant;
@@ -194,20 +218,25 @@ Real rounding_error(const Smooth& f, const Tensors& weights) {
 }  // namespace
 
 void run_differentiated(const Program& program) {
-  const Smooth f(program);
+  Smooth f(program);
   if (f.results.empty()) return;
   const Tensors direction = random_like(f.origin, 2);
   const Tensors slopes = read(jvp(std::cref(f), owned(f.origin), owned(direction)).second);
   check_against_differences(f, direction, slopes);
 
   const Tensors weights = random_like(slopes, 3);
-  const Tensors gradients = read(vjp(std::cref(f), owned(f.origin), owned(weights)).second);
-  const InnerProduct forward(weights, slopes), reverse(gradients, direction);
-  if (!std::isfinite(forward.value + reverse.value) && !f.is_singular())
-    throw std::runtime_error(text("jvp gives ", forward.value, " and vjp ", reverse.value));
-  const Real gap = std::abs(forward.value - reverse.value);
-  if (gap > 1e-8L * (forward.magnitude + reverse.magnitude) && gap > rounding_error(f, weights)) {
-    throw std::runtime_error(text("jvp gives ", forward.value, " and vjp ", reverse.value));
+  for (const bool wraps_steps : {false, true}) {
+    f.wraps_steps = wraps_steps;
+    const Tensors gradients = read(vjp(std::cref(f), owned(f.origin), owned(weights)).second);
+    const InnerProduct forward(weights, slopes), reverse(gradients, direction);
+    const Real gap = std::abs(forward.value - reverse.value);
+    const bool is_wrong = std::isfinite(forward.value + reverse.value)
+                              ? gap > 1e-8L * (forward.magnitude + reverse.magnitude) &&
+                                    gap > rounding_error(f, weights)
+                              : !f.is_singular();
+    if (is_wrong)
+      throw std::runtime_error(text("jvp gives ", forward.value, " and vjp ", reverse.value,
+                                    wraps_steps ? " through wrapped steps" : ""));
   }
 }
 

@@ -1,23 +1,26 @@
 // A small graph and a small kernel, both well formed.
 #pragma once
 
+#include "engine/graph/primitives.hpp"
 #include "ir/kernel/kernel.hpp"
+#include "ir/passes/inspect.hpp"
 
 namespace weft::ir {
 
 inline Graph sample_graph() {
   using enum Primitive;
-  return {{
-      {input, float32, {3, 4}},
-      {view, float32, {4, 3}, {0}, {1, 1, 0, 1, 0, 0}},
-      {elementwise, float32, {4, 3}, {1, 1}, {}, Op::add},
-      {reduce, float32, {4}, {2}, {0b10}},
-      {input, int32, {2}},
-      {check, int64, {2}, {4}, {4, 4}},
-      {gather, float32, {2}, {3, 5}},
-      {scatter, float32, {4}, {3, 6, 5}, {2}, Op::cast, Combine::max},
-      {reshape, float32, {2, 2}, {7}, {}, Op::cast, Combine::add, {.output = true}},
-  }};
+  return {primitive::rules_of,
+          {
+              {input, float32, {3, 4}},
+              {view, float32, {4, 3}, {0}, {1, 1, 0, 1, 0, 0}},
+              {elementwise, float32, {4, 3}, {1, 1}, {}, Op::add},
+              {reduce, float32, {4}, {2}, {0b10}},
+              {input, int32, {2}},
+              {check, int64, {2}, {4}, {4, 4}},
+              {gather, float32, {2}, {3, 5}},
+              {scatter, float32, {4}, {3, 6, 5}, {2}, Op::cast, Combine::max},
+              {reshape, float32, {2, 2}, {7}, {}, Op::cast, Combine::add, {.output = true}},
+          }};
 }
 
 /// The sums of the squares of rows of 8.

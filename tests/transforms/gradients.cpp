@@ -37,6 +37,37 @@ TEST_CASE("second derivatives have their known values") {
   CHECK(holds(grad(in_x)(array(2.), array(3.)), {72}, 1e-14));
 }
 
+TEST_CASE_FIXTURE(OnCpu, "jvp keeps a few arrays alive, however many steps it takes") {
+  const Array x = uniform({1 << 16}), v = uniform({1 << 16}, 1);
+  for (const bool evaluates : {true, false}) {
+    const auto f = [&](Array y) {
+      for (int step = 0; step < 400; ++step) {
+        y = where(y > 0.5, y, y + 0.01 * sin(y));
+        if (evaluates) y.eval();
+      }
+      return y;
+    };
+    Array tangent;
+    CHECK(cost_of([&] { tangent = jvp(f, x, v).second.eval(); }).peak_bytes <= 12 * 4 * x.size());
+    CHECK(holds(tangent, vjp(f, x, v).second.to_vector<double>(), 1e-4));
+  }
+}
+
+TEST_CASE("nested jvps keep their tangents apart") {
+  const Array one = array(1.);
+  const auto f = [&](const Array& x) {
+    return x * jvp([&](const Array& y) { return x * y * y; }, x, one).second;  // 2 x^3
+  };
+  const auto slope = [&](const Array& x) { return jvp(f, x, one).second; };
+  CHECK(holds(slope(array(2.)), {24}));
+  CHECK(holds(jvp(slope, array(2.), one).second, {24}));
+  CHECK(holds(grad(slope)(array(2.)), {24}));
+  const auto inner = [&](const Array& x) {
+    return grad([&](const Array& y) { return x * y * y; })(array(3.));
+  };
+  CHECK(holds(jvp(inner, array(2.), one).second, {6}));
+}
+
 TEST_CASE("cumprod and prod are differentiable at zeros") {
   const auto f = [](const Array& x) { return x.cumprod().sum(); };
   CHECK(holds(grad(f)(array({2., 0., 3.})), {1, 8, 0}));

@@ -7,9 +7,31 @@
 #include <string>
 #include <vector>
 
-#include "codegen/cuda/generate.hpp"
+#include "ir/kernel/kernel.hpp"
 
 namespace weft::codegen::cuda {
+
+struct Options {
+  bool deterministic = false;  ///< float scans and scatters give the same bits on every run
+};
+
+/// The last words of the argument: integers that differ from one launch to the next, and then where
+/// each region of the scratch starts.
+using Extras = std::vector<std::int64_t>;
+
+/// A one-dimensional launch, with no dynamic shared memory.
+struct Launch {
+  std::string entry;
+  std::uint32_t blocks = 1, threads = 1;
+  Extras extras{};
+};
+
+/// The launches run in order, on one stream. The first `zeroed_bytes` of the scratch are cleared
+/// before the first.
+struct Schedule {
+  std::vector<Launch> launches;
+  std::int64_t scratch_bytes = 0, zeroed_bytes = 0;
+};
 
 /// What an entry finds in `a.launch`.
 using Parameters = std::array<std::int64_t, 4>;

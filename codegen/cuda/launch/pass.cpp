@@ -122,28 +122,14 @@ bool is_cheap(const Kernel& kernel, const std::vector<ValueId>& values) {
 }
 
 std::vector<Pass> passes_of(const Kernel& kernel, Options options) {
-  std::vector<bool> pending = folds_to_store(kernel), stored(kernel.size());
-  const auto is_ready = [&](ValueId id) {
-    const std::vector<bool> cone = needed_by(kernel, id);
-    for (ValueId other = 0; other < id; ++other) {
-      if (cone[other] && pending[other]) return false;
-    }
-    return true;
-  };
+  std::vector<bool> stored(kernel.size());
   std::vector<Pass> passes;
-  for (ValueId lead = 0; lead < kernel.size(); ++lead) {
-    if (!pending[lead]) continue;
-    std::vector<ValueId> folds{lead};
-    for (ValueId id = lead + 1; id < kernel.size(); ++id) {
-      if (pending[id] && is_sibling(kernel, folds, id) && is_ready(id)) folds.push_back(id);
-    }
+  for (const std::vector<ValueId>& folds : group_siblings(kernel, folds_to_store(kernel))) {
+    const ValueId lead = folds[0];
     const std::string name =
         fmt::format("{}{}", kernel[lead].code == Code::scan ? "scan" : "reduce", lead);
     passes.push_back(completed({kernel, options, name, folds, stored}, kernel[lead].axes));
-    for (const ValueId id : folds) {
-      pending[id] = false;
-      stored[id] = true;
-    }
+    for (const ValueId id : folds) stored[id] = true;
   }
   passes.push_back(completed({kernel, options, "apply", {}, stored}, kernel.path(kernel.grid - 1)));
   return passes;
@@ -190,24 +176,6 @@ bool wants_team(const Kernel& kernel, ValueId reduction) {
     }
   }
   return votes >= 0;
-}
-
-bool reads(const Kernel& kernel, ValueId id, Code code) {
-  const std::vector<bool> cone = needed_by(kernel, id);
-  for (ValueId other = 0; other < id; ++other) {
-    if (cone[other] && kernel[other].code == code) return true;
-  }
-  return false;
-}
-
-bool is_sibling(const Kernel& kernel, const std::vector<ValueId>& folds, ValueId other) {
-  const ir::Value &lead = kernel[folds[0]], &value = kernel[other];
-  if (value.code != lead.code || value.slot != lead.slot || value.order != lead.order ||
-      value.axes != lead.axes) {
-    return false;
-  }
-  const std::vector<bool> cone = needed_by(kernel, other);
-  return std::ranges::none_of(folds, [&](ValueId id) { return cone[id]; });
 }
 
 int results_region(const Kernel& kernel, ValueId fold) {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/cuda/generate.hpp"
+#include "codegen/cuda/launch/launches.hpp"
 #include "ir/kernel/kernel.hpp"
 
 namespace weft::codegen::cuda {
@@ -40,12 +40,6 @@ std::vector<int> in_memory_order(const ir::Kernel& kernel, ir::AxisSet axes);
 
 /// Whether a reduction is best done by a team of threads, rather than by one.
 bool wants_team(const ir::Kernel& kernel, ir::ValueId reduction);
-
-/// Whether the value is computed from one of this kind.
-bool reads(const ir::Kernel& kernel, ir::ValueId id, ir::Code code);
-
-/// Whether `other` can be computed in the same loop as these earlier folds.
-bool is_sibling(const ir::Kernel& kernel, const std::vector<ir::ValueId>& folds, ir::ValueId other);
 
 /// Regions of the scratch. The first few belong to the action, and each fold has two more.
 inline constexpr int action_regions = 6;

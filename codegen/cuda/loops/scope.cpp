@@ -111,20 +111,19 @@ bool Scope::is_light(std::span<const ValueId> targets, int axis) const {
 
 void Scope::hoist(std::span<const ValueId> targets, ir::AxisSet except) {
   const std::vector<ValueId> wanted = due(targets, open_ & ~except);
+  const auto is_loop = [&](ValueId id) {
+    return !has(id) && kernel()[id].code == Code::reduce && !pass().stored[id];
+  };
   for (const ValueId id : wanted) {
-    if (has(id)) continue;
-    if (kernel()[id].code != Code::reduce || pass().stored[id]) {
-      define(id, expression(id));
+    if (!is_loop(id)) {
+      if (!has(id)) define(id, expression(id));
       continue;
     }
-    std::vector<ValueId> siblings{id};
-    for (const ValueId other : wanted) {
-      if (other > id && !has(other) && !pass().stored[other] &&
-          is_sibling(kernel(), siblings, other)) {
-        siblings.push_back(other);
-      }
+    std::vector<bool> loops(kernel().size());
+    for (const ValueId other : wanted) loops[other] = is_loop(other);
+    for (const std::vector<ValueId>& siblings : group_siblings(kernel(), loops)) {
+      if (std::ranges::count(siblings, id) > 0) reduce_in_place(*this, siblings);
     }
-    reduce_in_place(*this, siblings);
   }
 }
 

@@ -19,7 +19,7 @@ std::string rank_of(DType dtype) {
                 sign - 1, ir::identity_bits(ir::Combine::min, dtype), sign);
 }
 
-RadixSort radix_sort_of(const ir::Sort& sort) {
+RadixSort radix_sort_of(const Sort& sort) {
   return {sort.dtype, sort.positions, "a.buffer0", "a.buffer1"};
 }
 
@@ -83,7 +83,7 @@ void RadixSort::launch(Launches& launches, std::int64_t rows, std::int64_t lengt
   }
 }
 
-void write_sort(const ir::Sort& sort, Source& source) {
+void write_sort(const Sort& sort, Source& source) {
   const RadixSort radix = radix_sort_of(sort);
   radix.write(source);
   // Parameters: the number of rows, their length, and the logarithm of the cells for each.
@@ -94,7 +94,7 @@ void write_sort(const ir::Sort& sort, Source& source) {
   });
 }
 
-void launch_sort(const ir::Sort& sort, Launches& launches) {
+void launch_sort(const Sort& sort, Launches& launches) {
   if (sort.length > block_cells) {
     return radix_sort_of(sort).launch(launches, sort.rows, sort.length, itemsize(sort.dtype));
   }

@@ -1,4 +1,4 @@
-// Stable sorts, for ir::Sort and for scatters that must keep their order.
+// Stable sorts, for Sort and for scatters that must keep their order.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,13 @@
 #include "codegen/cuda/source/source.hpp"
 
 namespace weft::codegen::cuda {
+
+/// Sorts the rows of its first buffer into its second, which does not overlap it.
+struct Sort {
+  DType dtype;
+  std::int64_t rows, length;
+  bool positions;
+};
 
 /// A radix sort of rows. Keys, and the int64 items that go with them, each pass to and fro between
 /// two arrays. The first of each pair ends up with the result.
@@ -31,7 +38,7 @@ struct RadixSort {
   void launch(Launches& launches, std::int64_t rows, std::int64_t length, int passes) const;
 };
 
-void write_sort(const ir::Sort& sort, Source& source);
-void launch_sort(const ir::Sort& sort, Launches& launches);
+void write_sort(const Sort& sort, Source& source);
+void launch_sort(const Sort& sort, Launches& launches);
 
 }  // namespace weft::codegen::cuda

@@ -1,5 +1,6 @@
 #include "engine/transforms/autodiff/cofactors.hpp"
 
+#include <array>
 #include <cstdlib>
 
 #include <weft/creation.hpp>
@@ -9,6 +10,7 @@
 
 #include "engine/operands/views.hpp"
 #include "engine/ops/exponents.hpp"
+#include "engine/transforms/autodiff/tape.hpp"
 
 namespace weft::transforms {
 
@@ -102,7 +104,7 @@ Array product_of_others_by_key(const Array& x, const Array& keys, const Array& f
 }
 
 // Each element's share is sum[i] = g[i] + x[i + 1] * sum[i + 1], times the product before it.
-Cotangent pull_back_cumprod(const Array& x, int axis, const Cotangent& g) {
+Differential pull_back_cumprod(const Array& x, int axis, const Differential& g) {
   const auto plus = [](const Array& value, const Array& link, const Array& rest) {
     return value + times(link, rest);
   };
@@ -112,8 +114,15 @@ Cotangent pull_back_cumprod(const Array& x, int axis, const Cotangent& g) {
   const Array sums =
       Recurrence{axis, plus}.solve(astype(g.amounts, float64), shifted(wide, axis, -1, 0));
   const Scaled before = product_before(wide, axis);
-  const Cotangent shares{Scaled{times(before.significand, sums), before.exponent}.value()};
+  const Differential shares{Scaled{times(before.significand, sums), before.exponent}.value()};
   return counts ? shares.only(*counts) : shares;
+}
+
+Differential push_forward_cumprod(const Array& x, int axis, const Differential& t) {
+  const auto backward = [&](const Arrays& g) {
+    return Arrays{pull_back_cumprod(x, axis, {g[0]}).amounts};
+  };
+  return or_none(transposed(backward, {x}, std::array{MaybeDifferential(t)})[0], x);
 }
 
 }  // namespace weft::transforms

@@ -1,7 +1,7 @@
 // The derivatives of products. None divides, so they are right at zeros, to any order.
 #pragma once
 
-#include "engine/transforms/autodiff/cotangents.hpp"
+#include "engine/transforms/autodiff/differential.hpp"
 
 namespace weft::transforms {
 
@@ -13,6 +13,9 @@ Array product_of_others(const Array& x, ops::AxisSet axes);
 Array product_of_others_by_key(const Array& x, const Array& keys, const Array& first);
 
 /// The cotangent of `x`, where its running product along `axis` has the cotangent `g`.
-Cotangent pull_back_cumprod(const Array& x, int axis, const Cotangent& g);
+Differential pull_back_cumprod(const Array& x, int axis, const Differential& g);
+
+/// The tangent of that running product, where `x` has the tangent `t`.
+Differential push_forward_cumprod(const Array& x, int axis, const Differential& t);
 
 }  // namespace weft::transforms

@@ -18,18 +18,6 @@ using ir::Combine;
 
 namespace {
 
-/// The adjoint of broadcasting from `shape`.
-Cotangent sum_to(const Cotangent& g, const Shape& shape) {
-  const Array& x = g.amounts;
-  const int added = x.ndim() - static_cast<int>(shape.size());
-  AxisSet leading = 0, joined = 0;
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (axis < added) leading |= only(axis);
-    if (x.shape(axis) > 1 && (axis < added || shape[axis - added] == 1)) joined |= only(axis);
-  }
-  return g.summed(joined).moved([&](const Array& sum) { return drop_axes(sum, leading); });
-}
-
 /// The elements of `x` that the positions name. An axis that is taken whole is left to broadcast,
 /// so that a row costs no more than an element.
 Array named_by(const Array& x, std::span<const Array> positions) {
@@ -60,46 +48,19 @@ bool is_ramp(const Array& positions) {
   return node.kind == ir::Primitive::iota && node.attributes[1] != 0;
 }
 
-Cotangent Cotangent::with(const Array& others) const {
-  return {selected ? where(*selected, others, 0) : others, selected};
-}
-
-Cotangent Cotangent::only(const Array& condition) const {
-  return {where(condition, amounts, 0),
-          selected ? *selected & condition : broadcast_to(condition, shape_of(amounts))};
-}
-
-Cotangent Cotangent::summed(AxisSet axes) const {
-  return moved([&](const Array& x) {
-    return joined(x.dtype() == bool_ ? Combine::max : Combine::add, x, axes);
-  });
-}
-
-void Cotangents::add(const Array& x, Cotangent g) {
+void Cotangents::add(const Array& x, Differential g) {
   if (!tracks(x)) g.selected.reset();
   g.amounts = astype(g.amounts, working_dtype(x.dtype()));
-  Cotangent term = sum_to(g, shape_of(x));
-  g = {};
-  const auto [entry, fresh] = sums_.try_emplace(slot_of(x));
-  Cotangent& sum = entry->second;
-  if (fresh) {
-    sum = std::move(term);
-    return;
-  }
-  sum.amounts = std::move(sum.amounts) + std::move(term.amounts);
-  if (sum.selected && term.selected) {
-    sum.selected = std::move(*sum.selected) | std::move(*term.selected);
-  } else {
-    sum.selected.reset();
-  }
+  g = g.fitted(shape_of(x));
+  accumulate(sums_[slot_of(x)], std::move(g));
 }
 
-void Cotangents::add_at(const Array& x, std::span<const Array> positions, const Cotangent& g) {
+void Cotangents::add_at(const Array& x, std::span<const Array> positions, const Differential& g) {
   const DType dtype = working_dtype(x.dtype());
   const Shape& updates = shape_of(g.amounts);
-  const auto [entry, fresh] = sums_.try_emplace(slot_of(x));
-  auto& [amounts, selected] = entry->second;
-  if (fresh) amounts = zeros_like(x, dtype);
+  MaybeDifferential& sum = sums_[slot_of(x)];
+  const bool fresh = !sum;
+  auto& [amounts, selected] = fresh ? sum.emplace(Differential{zeros_like(x, dtype)}) : *sum;
   amounts = primitive::scatter(Combine::add, amounts, positions, astype(g.amounts, dtype), updates);
   if (!tracks(x) || (!fresh && !selected)) return;
   selected =
@@ -109,10 +70,11 @@ void Cotangents::add_at(const Array& x, std::span<const Array> positions, const 
                                g.selected.value_or(constant(true, bool_)), updates);
 }
 
-std::optional<Cotangent> Cotangents::take(const Array& x) {
+MaybeDifferential Cotangents::take(const Array& x) {
   auto entry = sums_.extract(slot_of(x));
-  if (entry.empty()) return {};
-  return Cotangent{astype(entry.mapped().amounts, x.dtype()), std::move(entry.mapped().selected)};
+  if (entry.empty() || !entry.mapped()) return {};
+  return Differential{astype(entry.mapped()->amounts, x.dtype()),
+                      std::move(entry.mapped()->selected)};
 }
 
 }  // namespace weft::transforms

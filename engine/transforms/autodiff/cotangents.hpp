@@ -1,8 +1,4 @@
 // The running sums of a backward pass.
-//
-// An element that `where`, a mask or an index did not select adds exactly 0 to a gradient, though
-// its slope may be infinite. A cotangent of 0 cannot say that, since a selected element may have
-// one too. So each carries a mask, which is lazy, and is kept only where a rule will need it.
 #pragma once
 
 #include <cstddef>
@@ -12,27 +8,9 @@
 #include <utility>
 
 #include "engine/graph/watcher.hpp"
-#include "engine/operands/shapes.hpp"
+#include "engine/transforms/autodiff/differential.hpp"
 
 namespace weft::transforms {
-
-struct Cotangent {
-  Array amounts;
-  /// Of the same shape, or nothing if all are selected. Amounts are 0 where it is false.
-  std::optional<Array> selected{};
-
-  /// Both, after something that only moves elements about.
-  template <class Move>
-  Cotangent moved(Move move) const {
-    return {move(amounts), selected ? std::optional<Array>(move(*selected)) : std::nullopt};
-  }
-  /// Other amounts for the same elements, which need not be finite where none is selected.
-  Cotangent with(const Array& others) const;
-  /// Only the elements where the condition holds.
-  Cotangent only(const Array& condition) const;
-  /// The sum over these axes, which stay.
-  Cotangent summed(ops::AxisSet axes) const;
-};
 
 struct Slot {
   std::size_t number;
@@ -56,20 +34,20 @@ class Cotangents {
   bool tracks(const Array& x) const { return slots_.at(&Handle::node(x)).tracked; }
 
   /// Adds `g`, summed over the axes along which `x` broadcasts to it.
-  void add(const Array& x, Cotangent g);
+  void add(const Array& x, Differential g);
 
   /// Adds `g` at `positions`, as a scatter does, into the one sum that `x` has.
-  void add_at(const Array& x, std::span<const Array> positions, const Cotangent& g);
+  void add_at(const Array& x, std::span<const Array> positions, const Differential& g);
 
   /// The finished sum, or nothing if it is zero.
-  std::optional<Cotangent> take(const Array& x);
+  MaybeDifferential take(const Array& x);
 
  private:
   std::size_t slot_of(const Array& x) const { return slots_.at(&Handle::node(x)).number; }
 
   const Watcher& tape_;
   Slots slots_;
-  std::unordered_map<std::size_t, Cotangent> sums_;
+  std::unordered_map<std::size_t, MaybeDifferential> sums_;
 };
 
 /// Whether these positions are an iota that never repeats one.

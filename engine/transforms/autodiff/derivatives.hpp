@@ -1,46 +1,99 @@
-// The derivative of each primitive, written with forward operations.
+// What differentiation asks of a primitive. Each one's answers are in engine/primitives/.
 //
-// There are only reverse rules. Each is linear in the cotangent `g` and made of operations that
-// have rules themselves, which gives every higher order, and forward mode as the reverse of
-// reverse.
+// They are written with forward operations, so derivatives fuse, and have derivatives themselves.
 #pragma once
 
-#include <cstddef>
-#include <optional>
+#include <memory>
 #include <span>
 
 #include "engine/transforms/autodiff/cotangents.hpp"
-#include "ir/graph/graph.hpp"
 
 namespace weft::transforms {
 
-/// A node as it was when it was made. An array that its derivative does not read is a blank, with
-/// only the shape and the dtype.
+/// A node as it was when it was made. In a backward pass, an array that its Dependence says is not
+/// read is a blank, with only the shape and the dtype.
 struct Operation {
+  const Array& result() const { return results.front(); }
+
   ir::Node form;  ///< without operands
-  Arrays operands;
-  Array result;
-  bool scales = false;  ///< see `multiplies_by_slope`
+  std::shared_ptr<const Body> body;
+  /// Whether the derivative multiplies by what may not be finite, and so may turn a 0 into NaN.
+  bool scales;
+  Arrays operands{}, results{};
 };
 
-/// Whether the derivative reads an operand of this dtype. Of two operands, `other_varies` says
-/// whether the other one depends on a variable.
-bool reads_operand(const ir::Node& form, DType operand, bool other_varies);
-bool reads_result(const ir::Node& form);
+/// The operation of a new node, without its arrays.
+Operation operation_of(Node& node);
 
-/// Whether the derivative multiplies by what may not be finite, and so may turn a 0 into NaN.
-bool multiplies_by_slope(const ir::Node& form, std::span<Node* const> operands);
+/// How results depend on float operands, and so which arrays a tape has to keep.
+enum class Dependence : std::uint8_t {
+  linear,        ///< in all of them together
+  bilinear,      ///< in each of two
+  through_body,  ///< whose derivative reads as many operands as the second attribute says
+  piecewise,     ///< linear, but their values choose the piece
+  curved,
+};
 
-/// Given the cotangent of the result, these add to those of the operands.
-void differentiate(const Operation& operation, const Cotangent& g, Cotangents& sums);
-void differentiate_composite(const Operation& operation, const Cotangent& g, Cotangents& sums);
+Dependence dependence_of(ir::Combine combine);
 
-/// `g` times an elementwise operation's slope in one operand, or nothing where that is always 0.
-std::optional<Cotangent> times_slope(const Operation& operation, std::size_t operand,
-                                     const Cotangent& g);
+class Derivatives {
+ public:
+  virtual Dependence dependence(const ir::Node& form) const = 0;
+  /// Sets the results' tangents, given the operands', of which there is at least one.
+  virtual void push_forward(const Operation& operation, Differentials tangents,
+                            std::span<MaybeDifferential> results) const = 0;
+  /// Adds to the cotangents of the operands that `sums` wants, given the results'.
+  virtual void pull_back(const Operation& operation, Differentials cotangents,
+                         Cotangents& sums) const = 0;
 
-/// The slope in one input of a composite that is itself an elementwise op's slope.
-Array slope_of_slope(const Operation& operation, std::size_t input);
+ protected:
+  ~Derivatives() = default;
+};
+
+const Derivatives& derivatives_of(const ir::Node& form);
+
+/// The same two rules for a primitive with one result.
+class OneResult : public Derivatives {
+ public:
+  virtual MaybeDifferential jvp(const Operation& operation, Differentials tangents) const = 0;
+  virtual void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const = 0;
+
+  void push_forward(const Operation& operation, Differentials tangents,
+                    std::span<MaybeDifferential> results) const final {
+    results[0] = jvp(operation, tangents);
+  }
+  void pull_back(const Operation& operation, Differentials cotangents,
+                 Cotangents& sums) const final {
+    vjp(operation, *cotangents[0], sums);
+  }
+
+ protected:
+  ~OneResult() = default;
+};
+
+/// For one that only moves the elements of its first operand, and so is its own forward rule.
+class Moves : public OneResult {
+ public:
+  Dependence dependence(const ir::Node& /*form*/) const final { return Dependence::linear; }
+  MaybeDifferential jvp(const Operation& operation, Differentials tangents) const override;
+
+ protected:
+  ~Moves() = default;
+};
+
+/// For one that does not take floats to floats.
+class NoDerivative : public OneResult {
+ public:
+  Dependence dependence(const ir::Node& /*form*/) const final { return Dependence::linear; }
+  MaybeDifferential jvp(const Operation& /*operation*/, Differentials /*tangents*/) const final {
+    return {};
+  }
+  void vjp(const Operation& /*operation*/, const Differential& /*g*/,
+           Cotangents& /*sums*/) const final {}
+
+ protected:
+  ~NoDerivative() = default;
+};
 
 /// Where `x` is the least or greatest value, `extreme`, that was found among it and others.
 Array attains(const Array& x, const Array& extreme);

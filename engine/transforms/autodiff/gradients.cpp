@@ -2,7 +2,6 @@
 #include <weft/gradients.hpp>
 
 #include <algorithm>
-#include <array>
 #include <string>
 
 #include <weft/creation.hpp>
@@ -12,29 +11,35 @@
 #include "engine/graph/watcher.hpp"
 #include "engine/operands/promote.hpp"
 #include "engine/operands/shapes.hpp"
+#include "engine/transforms/autodiff/forward.hpp"
 #include "engine/transforms/autodiff/tape.hpp"
 
 namespace weft {
 
 using namespace ops;
+using transforms::MaybeDifferential;
 using transforms::Tape;
 
 namespace {
 
 /// `what` names the array in an error, and may use `numbers`.
 template <class... Numbers>
-Array variable(const char* name, Tape& tape, const Array& x, const char* what, Numbers... numbers) {
-  if (!is_float(x.dtype())) {
-    fail<DTypeError>(name, "{} is {}, but only floats can be differentiated; use astype",
-                     fmt::format(fmt::runtime(what), numbers...), x.dtype());
-  }
-  return tape.variable(x);
+const Array& checked_float(const char* name, const Array& x, const char* what, Numbers... numbers) {
+  if (is_float(x.dtype())) return x;  // NOLINT(bugprone-return-const-ref-from-parameter)
+  fail<DTypeError>(name, "{} is {}, but only floats can be differentiated; use astype",
+                   fmt::format(fmt::runtime(what), numbers...), x.dtype());
 }
 
-Arrays variables(const char* name, Tape& tape, const Arrays& inputs) {
+std::vector<MaybeDifferential> differentials(const Arrays& arrays) {
+  std::vector<MaybeDifferential> result;
+  for (const Array& x : arrays) result.emplace_back(transforms::Differential{x});
+  return result;
+}
+
+Arrays amounts(std::vector<MaybeDifferential> derivatives, const Arrays& owners) {
   Arrays result;
-  for (const Array& x : inputs)
-    result.push_back(variable(name, tape, x, "input {}", result.size()));
+  for (MaybeDifferential& d : derivatives)
+    result.push_back(d ? std::move(d->amounts) : zeros_like(owners[result.size()]));
   return result;
 }
 
@@ -94,16 +99,16 @@ Differentiation::~Differentiation() = default;
 Array Differentiation::pass(const Array& argument) {
   Arrays* chosen = state_->next_argument();
   if (chosen == nullptr) return argument;
-  return chosen->emplace_back(
-      variable(state_->name, state_->tape, argument, "argument {}", state_->argument));
+  return chosen->emplace_back(state_->tape.variable(
+      checked_float(state_->name, argument, "argument {}", state_->argument)));
 }
 
 Arrays Differentiation::pass(const Arrays& argument) {
   Arrays* chosen = state_->next_argument();
   if (chosen == nullptr) return argument;
   for (const Array& x : argument) {
-    chosen->push_back(variable(state_->name, state_->tape, x, "array {} of argument {}",
-                               chosen->size(), state_->argument));
+    chosen->push_back(state_->tape.variable(checked_float(
+        state_->name, x, "array {} of argument {}", chosen->size(), state_->argument)));
   }
   return *chosen;
 }
@@ -127,31 +132,28 @@ Arrays Differentiation::gradients(const Array& loss) {
   }
   Arrays all;
   for (const Arrays& some : state_->variables) all.insert(all.end(), some.begin(), some.end());
-  return state_->tape.pull_back({&loss, 1}, std::array{ones_like(loss)}, all);
+  return amounts(state_->tape.pull_back({&loss, 1}, differentials({ones_like(loss)}), all), all);
 }
 
 std::pair<Arrays, Arrays> reverse_mode(const Function& f, const Arrays& inputs,
                                        const Arrays& cotangents) {
   Tape tape;
-  const Arrays x = variables("vjp", tape, inputs);
+  Arrays x;
+  for (const Array& input : inputs)
+    x.push_back(tape.variable(checked_float("vjp", input, "input {}", x.size())));
   Arrays outputs = f(x);
   check_directions("vjp", "cotangent", cotangents, "output", outputs);
-  Arrays derivatives = tape.pull_back(outputs, cotangents, x);
+  Arrays derivatives = amounts(tape.pull_back(outputs, differentials(cotangents), x), x);
   return {std::move(outputs), std::move(derivatives)};
 }
 
-// The backward pass is a linear function of the cotangents, whose own backward pass is its
-// transpose: forward mode. The cotangents that it starts from drop out of the result.
 std::pair<Arrays, Arrays> forward_mode(const Function& f, const Arrays& inputs,
                                        const Arrays& tangents) {
-  Tape tape, transposed;
-  const Arrays x = variables("jvp", tape, inputs);
+  for (std::size_t k = 0; k < inputs.size(); ++k) checked_float("jvp", inputs[k], "input {}", k);
   check_directions("jvp", "tangent", tangents, "input", inputs);
-  Arrays outputs = f(x);
-  Arrays cotangents;
-  for (const Array& y : outputs) cotangents.push_back(transposed.variable(zeros_like(y)));
-  const Arrays backward = tape.pull_back(outputs, cotangents, x);
-  return {std::move(outputs), transposed.pull_back(backward, tangents, cotangents)};
+  auto [outputs, pushed] = transforms::push_forward(f, inputs, differentials(tangents));
+  Arrays derivatives = amounts(std::move(pushed), outputs);
+  return {std::move(outputs), std::move(derivatives)};
 }
 
 }  // namespace detail

@@ -1,5 +1,6 @@
 #include "engine/transforms/autodiff/tape.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -21,32 +22,41 @@ class Tape::History final : public Watcher {
 
   History() : Watcher(false) {}
 
-  bool follow(Node& node) override {
-    if (!ir::is_float(node.dtype) || primitive::stops_gradients(node)) return false;
+  Reply follow(Node& node, std::span<Node* const> results) override {
+    if (std::ranges::none_of(results, [&](const Node* x) { return watches(*x); }))
+      return Reply::pass;
     const std::span<Node*> operands = node.operands.all();
-    Operation operation;
-    operation.form = {node.kind,   node.dtype,      {node.shape.begin(), node.shape.end()},
-                      {},          node.attributes, node.op,
-                      node.combine};
-    operation.scales = multiplies_by_slope(operation.form, operands);
+    Operation operation = operation_of(node);
+    const Dependence dependence = derivatives_of(operation.form).dependence(operation.form);
+    const auto reads = [&](std::size_t k) {
+      if (k + operation.form.slots() >= operands.size()) return false;
+      if (dependence == Dependence::through_body) return std::cmp_less(k, node.attributes[1]);
+      if (!ir::is_float(operands[k]->dtype)) return node.kind != ir::Primitive::barrier;
+      if (dependence != Dependence::bilinear) return dependence != Dependence::linear;
+      return is_watched_by(*operands[1 - k], *this);
+    };
     bool tracked = operation.scales;
     const std::lock_guard lock(mutex_);
-    if (!is_open()) return false;
+    if (!is_open()) return Reply::pass;
     for (std::size_t k = 0; k < operands.size(); ++k) {
       if (is_watched_by(*operands[k], *this)) tracked |= record_.slots.at(operands[k]).tracked;
-      const bool other_varies = is_watched_by(*operands[k == 0 ? operands.size() - 1 : 0], *this);
-      operation.operands.push_back(
-          remember(*operands[k], reads_operand(operation.form, operands[k]->dtype, other_varies)));
+      operation.operands.push_back(remember(*operands[k], reads(k)));
     }
-    record_.slots[&node] = {slots_++, tracked};
-    operation.result = remember(node, reads_result(operation.form));
+    for (Node* result : results) {
+      record_.slots[result] = {slots_++, tracked};
+      operation.results.push_back(remember(*result, dependence >= Dependence::piecewise));
+    }
     record_.operations.push_back(std::move(operation));
-    return true;
+    return Reply::pass;
   }
 
-  void add_variable(const Node& node) {
+  bool watches(const Node& result) const override {
+    return is_open() && ir::is_float(result.dtype) && !primitive::stops_gradients(result);
+  }
+
+  void add_variable(const Node& node, bool tracked) {
     const std::lock_guard lock(mutex_);
-    record_.slots[&node] = {slots_++, false};
+    record_.slots[&node] = {slots_++, tracked};
   }
 
   /// The nodes refer to their history and it to them, so it has to be emptied to be freed.
@@ -79,34 +89,40 @@ Tape::Tape() : history_(std::make_shared<History>()) {}
 
 Tape::~Tape() { history_->take(); }
 
-Array Tape::variable(const Array& x) {
+Array Tape::variable(const Array& x, bool tracked) {
   Array fresh = primitive::alias(x);
   watch(Handle::node(fresh), history_);
-  history_->add_variable(Handle::node(fresh));
+  history_->add_variable(Handle::node(fresh), tracked);
   return fresh;
 }
 
-Arrays Tape::pull_back(std::span<const Array> outputs, std::span<const Array> cotangents,
-                       std::span<const Array> variables) {
+std::vector<MaybeDifferential> Tape::pull_back(std::span<const Array> outputs,
+                                               Differentials cotangents,
+                                               std::span<const Array> variables) {
   const runtime::FloatMode mode;
   auto [operations, slots] = history_->take();
   Cotangents sums(*history_, std::move(slots));
   for (std::size_t k = 0; k < outputs.size(); ++k) {
-    if (sums.wants(outputs[k])) sums.add(outputs[k], {cotangents[k]});
+    if (cotangents[k] && sums.wants(outputs[k])) sums.add(outputs[k], *cotangents[k]);
   }
+  std::vector<MaybeDifferential> taken;
   // Each operation is dropped once it is done with, or its arrays would look live to the passes.
-  for (; !operations.empty(); operations.pop_back()) {
+  for (; !operations.empty(); operations.pop_back(), taken.clear()) {
     const Operation& operation = operations.back();
-    if (const std::optional<Cotangent> g = sums.take(operation.result)) {
-      differentiate(operation, *g, sums);
-    }
+    for (const Array& y : operation.results) taken.push_back(sums.take(y));
+    if (std::ranges::any_of(taken, [](const auto& g) { return g.has_value(); }))
+      derivatives_of(operation.form).pull_back(operation, taken, sums);
   }
-  Arrays results;
-  for (const Array& x : variables) {
-    std::optional<Cotangent> sum = sums.take(x);
-    results.push_back(sum ? std::move(sum->amounts) : zeros_like(x));
-  }
-  return results;
+  for (const Array& x : variables) taken.push_back(sums.take(x));
+  return taken;
+}
+
+std::vector<MaybeDifferential> transposed(const Function& linear, const Arrays& like,
+                                          Differentials directions) {
+  Tape tape;
+  Arrays variables;
+  for (const Array& x : like) variables.push_back(tape.variable(zeros_like(x), true));
+  return tape.pull_back(linear(variables), directions, variables);
 }
 
 }  // namespace weft::transforms

@@ -4,8 +4,11 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
-#include <weft/array.hpp>
+#include <weft/gradients.hpp>
+
+#include "engine/transforms/autodiff/differential.hpp"
 
 namespace weft::transforms {
 
@@ -17,16 +20,22 @@ class Tape {
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
 
-  /// A new array with the values of `x`, so that other uses of `x` count as constants.
-  Array variable(const Array& x);
+  /// A new array with the values of `x`, so that other uses of `x` count as constants. If it is
+  /// `tracked`, its cotangent says what was selected.
+  Array variable(const Array& x, bool tracked = false);
 
   /// The cotangent of each variable, given those of the outputs. It uses the history up.
-  Arrays pull_back(std::span<const Array> outputs, std::span<const Array> cotangents,
-                   std::span<const Array> variables);
+  std::vector<MaybeDifferential> pull_back(std::span<const Array> outputs, Differentials cotangents,
+                                           std::span<const Array> variables);
 
  private:
   class History;
   std::shared_ptr<History> history_;
 };
+
+/// The transpose of a linear function of arrays like these, applied to `directions`. It makes a
+/// forward rule of a reverse one.
+std::vector<MaybeDifferential> transposed(const Function& linear, const Arrays& like,
+                                          Differentials directions);
 
 }  // namespace weft::transforms

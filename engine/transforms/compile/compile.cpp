@@ -3,56 +3,51 @@
 
 #include <algorithm>
 #include <mutex>
+#include <numeric>
 #include <utility>
 
 #include "engine/eval/evaluate.hpp"
 #include "engine/graph/handle.hpp"
 #include "engine/operands/promote.hpp"
 #include "engine/transforms/compile/replay.hpp"
+#include "runtime/cache/lru.hpp"
 
 namespace weft::detail {
 namespace {
 
-using transforms::Circumstances;
+using transforms::CallOptions;
 using transforms::Replay;
 using transforms::Trace;
 
 constexpr std::size_t most_signatures = 32, most_replays = 8;
 
-/// A few values, which forgets the one that was used least recently.
+/// A cache that threads share, in which one at a time makes what is missing.
 template <class Value, std::size_t capacity>
-class Recent {
+class Shared {
  public:
   /// `make` may give null, which is not kept. It may also come back here for another value.
   template <class Suits, class Make>
-  std::shared_ptr<Value> find_or(Suits suits, Make make) {
-    if (std::shared_ptr<Value> found = find(suits)) return found;
+  std::shared_ptr<Value> find_or(std::size_t hash, Suits suits, Make make) {
+    const auto find = [&] {
+      const std::lock_guard lock(mutex_);
+      const auto* found = values_.find(hash, [&](const auto& x) { return suits(*x); });
+      return found != nullptr ? *found : nullptr;
+    };
+    if (std::shared_ptr<Value> found = find()) return found;
     const std::lock_guard making(making_);
-    if (std::shared_ptr<Value> found = find(suits)) return found;
-    std::shared_ptr<Value> made = make(), forgotten;
+    if (std::shared_ptr<Value> found = find()) return found;
+    std::shared_ptr<Value> made = make();
     if (!made) return nullptr;
-    const std::lock_guard lock(mutex_);
-    values_.insert(values_.begin(), made);
-    if (values_.size() > capacity) {
-      forgotten = std::move(values_.back());
-      values_.pop_back();
-    }
+    std::unique_lock lock(mutex_);
+    const auto evicted = values_.add(hash, made);
+    lock.unlock();
     return made;
   }
 
  private:
-  template <class Suits>
-  std::shared_ptr<Value> find(Suits suits) {
-    const std::lock_guard lock(mutex_);
-    const auto found = std::ranges::find_if(values_, [&](const auto& x) { return suits(*x); });
-    if (found == values_.end()) return nullptr;
-    std::rotate(values_.begin(), found, found + 1);
-    return values_.front();
-  }
-
   std::mutex mutex_;
   std::recursive_mutex making_;
-  std::vector<std::shared_ptr<Value>> values_;
+  runtime::Lru<std::shared_ptr<Value>> values_{capacity};
 };
 
 using Signature = std::vector<std::int64_t>;
@@ -81,17 +76,17 @@ class Runnable {
  public:
   explicit Runnable(Trace finished) : trace(std::move(finished)) {}
 
-  Arrays run(const Circumstances& now, std::span<const Operand> arguments,
+  Arrays run(const CallOptions& now, std::span<const Operand> arguments,
              std::span<const Number> numbers) {
-    const auto suits = [&](const Replay& replay) { return replay.circumstances() == now; };
+    const auto suits = [&](const Replay& replay) { return replay.options == now; };
     const auto plan = [&] { return std::make_shared<const Replay>(trace, now); };
-    return replays_.find_or(suits, plan)->run(arguments, numbers);
+    return replays_.find_or(0, suits, plan)->run(arguments, numbers);
   }
 
   const Trace trace;
 
  private:
-  Recent<const Replay, most_replays> replays_;
+  Shared<const Replay, most_replays> replays_;
 };
 
 struct Variant {
@@ -112,18 +107,17 @@ bool is_watched(const Operand& argument) {
 
 Arrays run(Variant& variant, std::span<const Operand> arguments, std::span<const Number> numbers) {
   const Trace& trace = variant.whole.trace;
-  if (std::ranges::any_of(arguments, is_watched))
+  if (trace.is_followed || std::ranges::any_of(arguments, is_watched))
     return transforms::rebuild(trace, arguments, numbers);
   if (!trace.device) {  // one program runs on one device
     Arrays results = transforms::rebuild(trace, arguments, numbers);
     engine::evaluate(results);
     return results;
   }
-  Circumstances now = transforms::prepare(trace, arguments);
+  CallOptions now = transforms::prepare(trace, arguments);
   if (variant.checks && std::ranges::count(now.donated, true) > 0) {
     // A call that may be about to fail overwrites nothing.
-    const Circumstances sparing{now.threads, now.deterministic,
-                                std::vector<bool>(arguments.size())};
+    const CallOptions sparing{now.target, std::vector<bool>(arguments.size())};
     try {
       variant.checks->run(sparing, arguments, numbers);
     } catch (const IndexError&) {
@@ -146,7 +140,7 @@ void list_numbers(std::span<const Operand> arguments, std::vector<Number>& numbe
 
 }  // namespace
 
-class Traces::Cache : public Recent<Variant, most_signatures> {};
+class Traces::Cache : public Shared<Variant, most_signatures> {};
 
 Array Flat::take_array() {
   Operand& leaf = leaves[next_leaf_++];
@@ -155,7 +149,7 @@ Array Flat::take_array() {
 
 Traces::Traces() : cache_(std::make_shared<Cache>()) {}
 
-Flat Traces::call(Flat& arguments, const Body& body) const {
+Flat Traces::call(Flat& arguments, const FlatFunction& function) const {
   if (!cache_) throw ValueError("compile: this function has been moved from");
   const Signature signature = signature_of(arguments);
   std::vector<Number> numbers;
@@ -164,15 +158,18 @@ Flat Traces::call(Flat& arguments, const Body& body) const {
     list_numbers(arguments.leaves, numbers);
     return variant.whole.trace.serves(numbers);
   };
-  const std::shared_ptr<Variant> variant =
-      cache_->find_or(serves, [&]() -> std::shared_ptr<Variant> {
-        std::optional<Trace> trace = transforms::trace(arguments, body);
-        if (!trace) return nullptr;
-        list_numbers(arguments.leaves, numbers);
-        trace->steps.run(numbers);
-        return std::make_shared<Variant>(signature, std::move(*trace));
-      });
-  if (!variant) return body(arguments);
+  std::shared_ptr<Variant> variant;
+  const auto trace = [&] {
+    variant = std::make_shared<Variant>(signature, transforms::trace(arguments, function));
+    list_numbers(arguments.leaves, numbers);
+    variant->whole.trace.steps.run(numbers);
+    return variant->whole.trace.is_followed ? nullptr : variant;
+  };
+  const std::size_t hash =
+      std::accumulate(signature.begin(), signature.end(), std::size_t{0},
+                      [](std::size_t sum, std::size_t word) { return 31 * sum + word; });
+  if (std::shared_ptr<Variant> kept = cache_->find_or(hash, serves, trace))
+    variant = std::move(kept);
 
   Arrays outputs = run(*variant, arguments.leaves, numbers);
   Flat results = std::exchange(arguments, {});  // for its vectors' memory

@@ -21,17 +21,16 @@ struct Captures {
   Arrays borrowing;
 };
 
-/// Nothing if another transform watches some part of the graph.
-std::optional<Captures> pending_captures(std::span<Node* const> roots, const Tracer& tracer) {
+Captures pending_captures(const Arrays& outputs, const Walk::Boundary& is_followed) {
+  std::vector<Node*> roots;
+  for (const Array& x : outputs) roots.push_back(&Handle::node(x));
   Captures captures;
   const auto lock = engine::lock_graphs();
-  const Walk walk(roots, std::pmr::new_delete_resource());
-  if (std::ranges::any_of(walk.nodes, [&](Node* node) { return is_watched(*node, &tracer); })) {
-    return {};
-  }
+  const Walk walk(roots, std::pmr::new_delete_resource(), is_followed);
   std::vector<bool> borrows(walk.nodes.size());
   for (std::size_t position = 0; position < walk.nodes.size(); ++position) {
     Node& node = *walk.nodes[position];
+    if (is_followed(node)) continue;
     borrows[position] = node.buffer ? node.buffer->borrowed()
                                     : std::ranges::any_of(node.operands.all(), [&](Node* x) {
                                         return borrows[x->position];
@@ -50,54 +49,20 @@ std::optional<Captures> pending_captures(std::span<Node* const> roots, const Tra
   return captures;
 }
 
-Trace copy_graph(std::span<Node* const> roots, const Arrays& outputs, const Tracer& tracer) {
-  std::pmr::memory_resource* const memory = std::pmr::new_delete_resource();
-  Trace trace;
-  const auto lock = engine::lock_graphs();
-  const Walk walk(roots, memory);
-  trace.graph = engine::decode(engine::encode(walk, roots, memory));
-  for (Node* node : walk.nodes) {
-    Trace::Source& source = trace.sources.emplace_back();
-    if (node->buffer) {
-      source.captured = Handle::to(*node);
-    } else if (node->site) {
-      source.site = *node->site;
-    } else if (node->operands.all().empty()) {
-      source.argument = tracer.place_of(*node);
-    }
-    source.place = node->place;
-    trace.numbers.push_back(node->bits);
-    // Once the call has returned, nothing but its results can be reached.
-    ir::Liveness& liveness = trace.graph[node->position].liveness;
-    liveness = {.output = liveness.output, .live_out = liveness.output};
-  }
-  for (const Array& x : outputs) {
-    Trace::Output& output = trace.outputs.emplace_back();
-    if (x.size() > 0 && !ops::is_weak(x)) {
-      output.node = Handle::node(x).position;
-    } else if ((output.number = tracer.place_of(Handle::node(x))) == ir::none) {
-      output.fixed = x;
-    }
-  }
-  return trace;
-}
-
-std::optional<int> device_of(const Trace& trace) {
+std::optional<int> device_of(const Body& body) {
   int place = engine::anywhere;
-  for (const Trace::Source& source : trace.sources) {
+  for (const Body::Source& source : body.sources) {
     if (place == engine::anywhere) place = source.place;
     if (source.place != engine::anywhere && source.place != place) return {};
   }
   return engine::resolved(place);
 }
 
-void settle_captures(Trace& trace) {
-  for (Trace::Source& source : trace.sources) {
-    source.captured.eval();  // raises an IndexError that belongs to it
-    if (!Handle::node(source.captured).buffer->borrowed()) continue;
-    if (!trace.pending.empty()) trace.readings.push_back(source.captured);
-    source.captured = engine::window_on(Handle::node(source.captured));
-  }
+void freeze(Array& capture, Trace& trace) {
+  capture.eval();  // raises an IndexError that belongs to it
+  if (!Handle::node(capture).buffer->borrowed()) return;
+  if (!trace.pending.empty()) trace.readings.push_back(capture);
+  capture = engine::window_on(Handle::node(capture));
 }
 
 }  // namespace
@@ -110,35 +75,40 @@ bool Trace::serves(std::vector<Number>& call_numbers) const {
          steps.run(call_numbers);
 }
 
-std::optional<Trace> trace(const detail::Flat& arguments, const detail::Traces::Body& body) {
-  const auto tracer = std::make_shared<Tracer>();
-  const std::unique_ptr<Tracer, void (*)(Tracer*)> closer(tracer.get(),
-                                                          [](Tracer* open) { open->finish(); });
+Trace trace(const detail::Flat& arguments, const detail::FlatFunction& function) {
+  const Tracing tracing;
+  Tracer& tracer = *tracing.tracer;
   detail::Flat stand_ins;
-  stand_ins.leaves = tracer->stand_ins(arguments.leaves);
+  stand_ins.leaves = tracer.stand_ins(arguments.leaves);
   stand_ins.layout = arguments.layout;
-  detail::Flat results = body(stand_ins);
+  detail::Flat results = function(stand_ins);
 
-  // Each output gets a node of its own, even if it is an argument or is returned twice.
-  Arrays outputs;
-  std::vector<Node*> roots;
+  const auto is_followed = [&](const Node& node) { return is_watched(node, &tracer); };
+  std::vector<Trace::Output> outputs;
+  Arrays roots;
   for (Operand& result : results.leaves) {
     const Array x = detail::as_array(std::exchange(result, 0));
-    outputs.push_back(ops::is_weak(x) ? x : primitive::alias(x));
-    if (is_watched(Handle::node(x), tracer.get())) return {};
-    if (x.size() > 0 && !ops::is_weak(x)) roots.push_back(&Handle::node(outputs.back()));
+    Trace::Output& output = outputs.emplace_back();
+    if (x.size() > 0 && !ops::is_weak(x)) {
+      // Each gets a node of its own, even if it is an argument or is returned twice.
+      output.index = static_cast<int>(roots.size());
+      roots.push_back(primitive::alias(x));
+    } else if ((output.number = tracer.place_of(Handle::node(x))) == ir::none) {
+      output.fixed = x;
+    }
   }
-  std::optional<Captures> captures = pending_captures(roots, *tracer);
-  if (!captures) return {};
-  engine::evaluate(captures->constant);
+  Captures captures = pending_captures(roots, is_followed);
+  engine::evaluate(captures.constant);
 
-  Trace trace = copy_graph(roots, outputs, *tracer);
-  trace.pending = std::move(captures->borrowing);
-  settle_captures(trace);
-  trace.layout = std::move(results.layout);
-  trace.steps = tracer->steps();
-  trace.device = device_of(trace);
-  for (const ir::Node& node : trace.graph.nodes) {
+  Trace trace{tracing.close(roots, is_followed), std::move(outputs), std::move(results.layout),
+              tracer.steps(), std::move(captures.borrowing)};
+  const auto is_outer = [&](const Array& x) { return is_followed(Handle::node(x)); };
+  trace.is_followed = tracer.is_spoilt() || std::ranges::any_of(trace.captures, is_outer) ||
+                      std::ranges::any_of(trace.outputs, is_outer, &Trace::Output::fixed);
+  if (trace.is_followed) return trace;
+  for (Array& capture : trace.captures) freeze(capture, trace);
+  trace.device = device_of(trace.body);
+  for (const ir::Node& node : trace.body.graph.nodes) {
     if (node.kind == Primitive::check && trace.device == runtime::on_host)
       trace.checked_indices += node.size();
   }
@@ -148,60 +118,43 @@ std::optional<Trace> trace(const detail::Flat& arguments, const detail::Traces::
 std::optional<Trace> cheap_checks_of(const Trace& trace) {
   Trace checks = trace;
   checks.outputs.clear();
-  std::vector<bool> costly(trace.graph.size());
-  for (ir::NodeId id = 0; id < trace.graph.size(); ++id) {
-    const ir::Node& node = trace.graph[id];
-    checks.graph[id].liveness = {};
+  checks.body.outputs.clear();
+  std::vector<bool> costly(trace.body.graph.size());
+  for (ir::NodeId id = 0; id < trace.body.graph.size(); ++id) {
+    const ir::Node& node = trace.body.graph[id];
+    checks.body.graph[id].liveness = {};
     costly[id] = node.kind == Primitive::reduce || node.kind == Primitive::scan ||
                  (ir::needs_memory(node) && node.kind != Primitive::input) ||
                  std::ranges::any_of(node.operands, [&](ir::NodeId x) { return costly[x]; });
     if (node.kind != Primitive::check || costly[id]) continue;
     const std::int64_t every_axis = (std::int64_t{1} << node.rank()) - 1;
-    checks.graph.add({Primitive::reduce,
-                      int64,
-                      {},
-                      {id},
-                      {every_axis},
-                      {},
-                      ir::Combine::max,
-                      {.output = true, .live_out = true}});
-    checks.sources.emplace_back();
-    checks.numbers.push_back(0);
+    checks.body.graph.add({Primitive::reduce,
+                           int64,
+                           {},
+                           {id},
+                           {every_axis},
+                           {},
+                           ir::Combine::max,
+                           {.output = true, .live_out = true}});
+    checks.body.sources.emplace_back();
+    checks.body.numbers.push_back(0);
   }
-  return checks.graph.size() > trace.graph.size() ? std::optional(std::move(checks)) : std::nullopt;
+  return checks.body.graph.size() > trace.body.graph.size() ? std::optional(std::move(checks))
+                                                            : std::nullopt;
 }
 
 Arrays rebuild(const Trace& trace, std::span<const Operand> arguments,
                std::span<const Number> numbers) {
-  const std::vector<Operand> weak = ops::follow(trace.steps, arguments, numbers);
-  Arrays made;
-  made.reserve(trace.graph.size());
-  for (const ir::Node& node : trace.graph.nodes) {
-    const Trace::Source& source = trace.sources[made.size()];
-    Arrays operands;
-    for (const ir::NodeId id : node.operands) operands.push_back(made[id]);
-    if (source.argument != ir::none) {
-      made.push_back(node.kind == Primitive::number
-                         ? ops::converted(weak[source.argument], node.dtype)
-                         : detail::Access::array(arguments[source.argument]));
-    } else if (node.kind == Primitive::input) {
-      made.push_back(source.captured);
-    } else if (node.kind == Primitive::number) {
-      made.push_back(primitive::number(trace.numbers[made.size()], node.dtype, node.shape));
-    } else if (node.kind == Primitive::check) {
-      made.push_back(
-          primitive::check(operands[0], node.attributes[0], node.attributes[1], source.site));
-    } else if (node.kind == Primitive::copy && !node.attributes.empty()) {
-      made.push_back(primitive::transfer(operands[0], source.place));
-    } else {
-      made.push_back(primitive::like(node, operands));
-    }
-    made.back() = primitive::placed(std::move(made.back()), source.place);
+  std::vector<Operand> operands = ops::follow(trace.steps, arguments, numbers);
+  operands.resize(std::max(operands.size(), arguments.size()), 0);
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    if (!ops::is_weak(arguments[k])) operands[k] = arguments[k];
   }
+  const Arrays made = instantiate(trace.body, trace.captures, operands);
   Arrays results;
-  for (const auto& [node, number, fixed] : trace.outputs)
-    results.push_back(node != ir::none     ? made[node]
-                      : number != ir::none ? detail::as_array(weak[number])
+  for (const auto& [index, number, fixed] : trace.outputs)
+    results.push_back(index != ir::none    ? made[index]
+                      : number != ir::none ? detail::as_array(operands[number])
                                            : fixed);
   return results;
 }

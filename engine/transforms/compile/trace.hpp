@@ -1,4 +1,4 @@
-// The graph of a compiled function, for one signature.
+// The body of a compiled function for one signature, and what decides whether it serves a call.
 #pragma once
 
 #include <cstdint>
@@ -8,21 +8,13 @@
 
 #include <weft/compile.hpp>
 
-#include "engine/graph/tracer.hpp"
-#include "ir/graph/graph.hpp"
+#include "engine/transforms/body.hpp"
 
 namespace weft::transforms {
 
-struct Trace {
-  /// What a node needs that the passes may not see.
-  struct Source {
-    int argument = ir::none;      ///< that an input stands for, or a number's place in a call's
-    Array captured{};             ///< any other input
-    primitive::CheckSite site{};  ///< of a check
-    int place = engine::anywhere;
-  };
+struct Trace : Closure {
   struct Output {
-    ir::NodeId node = ir::none;
+    int index = ir::none;   ///< among the body's
     int number = ir::none;  ///< the place of a weak number that is traced
     Array fixed{};          ///< if it is neither: an empty array, or another weak number
   };
@@ -30,22 +22,21 @@ struct Trace {
   /// Whether the function would make this graph again. Completes the call's numbers if so.
   bool serves(std::vector<Number>& call_numbers) const;
 
-  ir::Graph graph;
-  std::vector<Source> sources;         ///< by node
-  std::vector<std::uint64_t> numbers;  ///< by node
-  std::vector<Output> outputs;
-  std::vector<std::int64_t> layout;  ///< of the outputs
-  NumberSteps steps;
+  std::vector<Output> outputs{};
+  std::vector<std::int64_t> layout{};  ///< of the outputs
+  NumberSteps steps{};
   /// Pending arrays that it captured and that read borrowed memory, and their readings of that.
   /// Each call computes them again, for as long as they would not be fixed in a plain one.
-  Arrays pending, readings;
+  Arrays pending{}, readings{};
+  /// An outer transform follows a capture. That is a variable of the transform's function, which
+  /// may hold another array by the next call, so the trace serves only this one.
+  bool is_followed = false;
   std::int64_t checked_indices = 0;  ///< by each call, if a bad one raises there
-  std::optional<int> device;         ///< that all of it is on, if there is one
+  std::optional<int> device{};       ///< that all of it is on, if there is one
 };
 
-/// Calls `body` on stand-ins for the arguments. Gives nothing if it captured an array that another
-/// transform watches, since that must not be frozen.
-std::optional<Trace> trace(const detail::Flat& arguments, const detail::Traces::Body& body);
+/// Calls `function` on stand-ins for the arguments.
+Trace trace(const detail::Flat& arguments, const detail::FlatFunction& function);
 
 /// A trace that only checks the indices which cost little to compute, or nothing if there are none.
 std::optional<Trace> cheap_checks_of(const Trace& trace);

@@ -1,0 +1,154 @@
+#include "engine/backend/cpu/program.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "codegen/build_hash.hpp"
+#include "codegen/cpu/math_library.hpp"
+#include "engine/backend/compiler_module.hpp"
+#include "engine/backend/cpu/stages.hpp"
+#include "engine/backend/kernel_store.hpp"
+#include "engine/backend/loaded_bundles.hpp"
+#include "engine/backend/routine.hpp"
+#include "ir/kernel/print.hpp"
+#include "runtime/system/settings.hpp"
+
+namespace weft::engine::cpu {
+namespace {
+
+/// A kernel's arguments lie at the start of the scratch if there are more than this.
+constexpr std::size_t most_arguments_on_stack = 256;
+
+std::size_t aligned(std::size_t bytes) { return (bytes + 63) & ~std::size_t{63}; }
+
+class Llvm final : public Toolchain {
+ public:
+  explicit Llvm(codegen::Target cpu) : cpu_(cpu) {
+    target = name_of(cpu);
+    extension = ".kernel";
+    prefix = fmt::format("{} {}\n", codegen::build_hash, target);
+    bundle_prefixes = {prefix};
+    lists = true;
+  }
+
+  void open() const override { open_compiler(); }
+
+  std::vector<std::byte> compile(const KernelSource& source,
+                                 const runtime::Digest& key) const override {
+    codegen::Compilation result = open_compiler().compile(*source.kernel, cpu_, is_dumping());
+    dump(key, ".ll", result.llvm_ir);
+    dump(key, ".s", result.assembly);
+    if (result.image.empty()) throw CompileError(result.error);
+    return std::move(result.image);
+  }
+
+  std::shared_ptr<const void> load(std::span<const std::byte> image, const KernelSource& source,
+                                   const runtime::Digest& key) const override {
+    auto code = std::make_shared<const runtime::Code>(image);
+    if (runtime::settings().perf)
+      runtime::name_for_perf(*code, fmt::format("weft {} {}", source.kind, key.hex()));
+    return code;
+  }
+
+ private:
+  codegen::Target cpu_;
+};
+
+std::vector<KernelSource> sources_of(std::span<const ir::Step> steps) {
+  std::vector<KernelSource> sources;
+  for (const ir::Step& step : steps) {
+    const auto* kernel = std::get_if<ir::Kernel>(&step.work);
+    sources.push_back({kernel != nullptr ? ir::print(*kernel) : "", kind_of(step), kernel});
+  }
+  return sources;
+}
+
+bool works_in_place(const ir::Step& step, const ir::Kernel& kernel) {
+  return std::ranges::any_of(kernel.effects, [&](const ir::Effect& effect) {
+    return std::ranges::count(step.buffers, step.buffers[effect.buffer]) > 1;
+  });
+}
+
+class CpuProgram final : public Program {
+ public:
+  CpuProgram(const ir::Plan& plan, int threads) : Program(plan, runtime::on_host) {
+    const codegen::Target target = cpu_target();
+    library_ = codegen::math_table(target);
+    const LoadedKernels loaded = load_kernels(Llvm(target), sources_of(plan.steps));
+    identity = loaded.identity;
+    for (const ir::Step& step : plan.steps) {
+      const auto code = std::static_pointer_cast<const runtime::Code>(loaded.codes[steps_.size()]);
+      Ready& ready = steps_.emplace_back(Ready{code});
+      if (const auto* call = std::get_if<ir::Call>(&step.work)) {
+        ready.call = routine_of(*call).on_cpu(*call, threads);
+        scratch_bytes = std::max(scratch_bytes, ready.call.scratch_bytes);
+        continue;
+      }
+      const auto& kernel = std::get<ir::Kernel>(step.work);
+      codegen::Partition& partition = ready.partition = codegen::partition(
+          kernel, codegen::schedule(kernel, target), step.sizes, bytes_of(plan, step), threads);
+      // What has just been loaded is in the cache already.
+      if (works_in_place(step, kernel)) partition.streams = false;
+      if (argument_count(step) > most_arguments_on_stack)
+        ready.spilled_bytes = aligned(8 * argument_count(step));
+      scratch_bytes =
+          std::max(scratch_bytes, ready.spilled_bytes + aligned(partition.shared_bytes) +
+                                      aligned(partition.workers * partition.worker_bytes));
+    }
+  }
+
+ private:
+  struct Ready {
+    std::shared_ptr<const runtime::Code> code;
+    codegen::Partition partition{};
+    std::size_t spilled_bytes = 0;
+    CpuWork call{};  ///< in their place, for a routine
+  };
+
+  void run_steps(std::size_t first, std::size_t end, const Bindings& bindings) const override {
+    for (std::size_t k = first; k < end; ++k) {
+      if (steps_[k].code) {
+        launch(plan_.steps[k], steps_[k], bindings);
+      } else {
+        steps_[k].call.run({bindings.buffers, plan_.steps[k].buffers}, bindings.scratch);
+      }
+    }
+  }
+
+  void launch(const ir::Step& step, const Ready& ready, const Bindings& bindings) const {
+    std::array<std::uint64_t, most_arguments_on_stack> room;
+    std::uint64_t* const arguments =
+        ready.spilled_bytes > 0 ? reinterpret_cast<std::uint64_t*>(bindings.scratch) : room.data();
+    write_arguments(step, bindings, bindings.checks.data(), arguments);
+
+    const codegen::Partition& partition = ready.partition;
+    codegen::Task task;
+    task.arguments = arguments;
+    task.library = library_;
+    task.shared = bindings.scratch + ready.spilled_bytes;
+    task.scratch_rows = task.shared + aligned(partition.shared_bytes);
+    task.scratch_row_bytes = partition.scratch_row_bytes;
+    task.prefetches = partition.prefetches ? 1 : 0;
+    task.cache_mask = partition.streams ? 0 : ~std::uint64_t{0};
+    for (const codegen::Stage& stage : partition.stages)
+      run_stage(*ready.code, partition, stage, task);
+  }
+
+  const void* library_ = nullptr;
+  std::vector<Ready> steps_;
+};
+
+}  // namespace
+
+std::unique_ptr<const Program> load(const ir::Plan& plan, Target target) {
+  return std::make_unique<CpuProgram>(plan, target.threads);
+}
+
+runtime::Bundle::Images images(std::span<const ir::Step> steps, codegen::Target target) {
+  return kernel_images(Llvm(target), sources_of(steps));
+}
+
+}  // namespace weft::engine::cpu

@@ -1,0 +1,16 @@
+// The CPU's back end.
+#pragma once
+
+#include "codegen/cpu/target.hpp"
+#include "engine/backend/program.hpp"
+#include "runtime/cache/bundle.hpp"
+
+namespace weft::engine::cpu {
+
+/// Compiles or loads every kernel.
+std::unique_ptr<const Program> load(const ir::Plan& plan, Target target);
+
+/// The steps' code for a bundle.
+runtime::Bundle::Images images(std::span<const ir::Step> steps, codegen::Target target);
+
+}  // namespace weft::engine::cpu

@@ -1,0 +1,177 @@
+#include "engine/backend/cuda/program.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "codegen/cuda/generate.hpp"
+#include "engine/backend/kernel_store.hpp"
+#include "engine/backend/routine.hpp"
+#include "runtime/cuda/nvrtc.hpp"
+#include "runtime/system/settings.hpp"
+
+namespace weft::engine::cuda {
+namespace {
+
+using codegen::cuda::Launch;
+using codegen::cuda::Options;
+using runtime::cuda::Clear;
+using runtime::cuda::Command;
+
+constexpr std::int64_t scratch_alignment = 256;
+
+std::string prefix_for(std::string_view name) {
+  return fmt::format("{}: {}\n", name, fmt::join(runtime::cuda::language_options, " "));
+}
+
+/// Its keys lack NVRTC's version, which a hit never asks.
+class Nvrtc final : public Toolchain {
+ public:
+  Nvrtc(runtime::cuda::Properties gpu, std::string_view name) : gpu_(std::move(gpu)) {
+    target = name_of(target_of(gpu_));
+    extension = ".cu";
+    prefix = prefix_for(name);
+  }
+
+  void open() const override {
+    if (!runtime::settings().compile) throw CompileError("WEFT_COMPILE=0 forbids compiling");
+  }
+
+  std::vector<std::byte> compile(const KernelSource& source,
+                                 const runtime::Digest& /*key*/) const override try {
+    runtime::cuda::Compilation result = runtime::cuda::compile(source.text, gpu_);
+    if (result.image.empty()) throw CompileError(result.log);
+    return std::move(result.image);
+  } catch (const DeviceError& error) {
+    throw CompilerMissing(error.what());
+  }
+
+  std::shared_ptr<const void> load(std::span<const std::byte> image, const KernelSource& /*source*/,
+                                   const runtime::Digest& /*key*/) const override {
+    return runtime::cuda::gpu(device).load(image);
+  }
+
+ private:
+  runtime::cuda::Properties gpu_;
+};
+
+KernelSource source_of(const ir::Step& step, Options options) {
+  if (const auto* call = std::get_if<ir::Call>(&step.work))
+    return {routine_of(*call).on_gpu(*call).source, call->name};
+  const auto& kernel = std::get<ir::Kernel>(step.work);
+  return {codegen::cuda::generate(kernel, options), kind_of(kernel), &kernel};
+}
+
+GpuWork work_of(const ir::Step& step, Options options) {
+  if (const auto* call = std::get_if<ir::Call>(&step.work)) return routine_of(*call).on_gpu(*call);
+  return {.schedule =
+              codegen::cuda::schedule(std::get<ir::Kernel>(step.work), step.sizes, options)};
+}
+
+/// The scratch holds a word for each check, and then what the steps use in turn.
+class GpuProgram final : public Program {
+ public:
+  GpuProgram(const ir::Plan& plan, Target target)
+      : Program(plan, target.device),
+        device_(target.device),
+        gpu_(runtime::cuda::gpu(target.device)),
+        check_bytes_(ir::divide_up(8 * std::int64_t{plan.checks}, scratch_alignment) *
+                     scratch_alignment) {
+    const Options options{.deterministic = target.deterministic};
+    const LoadedKernels loaded = load_modules(options);
+    identity = loaded.identity;
+    scratch_bytes = check_bytes_;
+    for (const ir::Step& step : plan.steps) {
+      const auto module =
+          std::static_pointer_cast<const runtime::cuda::Module>(loaded.codes[steps_.size()]);
+      Ready& ready = steps_.emplace_back(Ready{module, work_of(step, options)});
+      for (const Launch& launch : ready.work.schedule.launches) {
+        ready.functions.push_back(module->function(launch.entry, static_cast<int>(launch.threads)));
+        words_ += argument_count(step) + 1 + launch.extras.size();
+      }
+      scratch_bytes = std::max(scratch_bytes, check_bytes_ + ready.work.schedule.scratch_bytes);
+    }
+    if (target.repeats && !runtime::is_tracing()) graphs_ = gpu_.graph_queue();
+  }
+
+ private:
+  struct Ready {
+    std::shared_ptr<const runtime::cuda::Module> module;
+    GpuWork work;
+    std::vector<runtime::cuda::Function> functions{};  ///< for each launch
+  };
+
+  LoadedKernels load_modules(Options options) const {
+    const runtime::cuda::Properties& gpu = gpu_.properties();
+    Nvrtc nvrtc(gpu,
+                fmt::format("{} sm_{} driver {}", gpu.name, gpu.architecture, gpu.driver_version));
+    nvrtc.device = device_;
+    for (const GpuTarget bundled : bundled_targets_for(target_of(gpu)))
+      nvrtc.bundle_prefixes.push_back(prefix_for(name_of(bundled)));
+    std::vector<KernelSource> sources;
+    for (const ir::Step& step : plan_.steps) sources.push_back(source_of(step, options));
+    return load_kernels(nvrtc, sources);
+  }
+
+  // All is listed before the first launch, which may overwrite an input.
+  void run_steps(std::size_t first, std::size_t end, const Bindings& bindings) const override {
+    std::vector<std::uint64_t> words(words_);
+    std::uint64_t* next = words.data();
+    std::vector<Command> commands;
+    commands.reserve(1 + 2 * (end - first));
+    if (plan_.checks > 0 && first == 0)
+      commands.emplace_back(Clear{bindings.scratch, check_bytes_});
+    for (std::size_t k = first; k < end; ++k)
+      next = list(plan_.steps[k], steps_[k], bindings, commands, next);
+    graphs_ ? graphs_->queue(commands) : gpu_.queue(commands);
+    if (plan_.checks > 0 && end == steps_.size()) bindings.mailbox->fill(bindings.scratch);
+  }
+
+  /// Writes the launches' arguments from `next` on, and gives their end.
+  std::uint64_t* list(const ir::Step& step, const Ready& ready, const Bindings& bindings,
+                      std::vector<Command>& commands, std::uint64_t* next) const {
+    const auto& [source, schedule, add_calls] = ready.work;
+    std::byte* const scratch = bindings.scratch + check_bytes_;
+    if (const std::size_t bytes = schedule.zeroed_bytes; bytes > 0)
+      commands.emplace_back(Clear{scratch, bytes});
+    for (std::size_t k = 0; k < ready.functions.size(); ++k) {
+      const Launch& launch = schedule.launches[k];
+      std::uint64_t* const arguments = next;
+      next = write_arguments(step, bindings, bindings.scratch, next);
+      *next++ = reinterpret_cast<std::uintptr_t>(scratch);
+      next = std::ranges::copy(launch.extras, next).out;
+      commands.emplace_back(runtime::cuda::Launch{
+          ready.functions[k], launch.blocks, launch.threads, {arguments, next}});
+    }
+    if (add_calls) add_calls({bindings.buffers, step.buffers}, device_, commands);
+    return next;
+  }
+
+  void wait() const override { gpu_.wait(); }
+
+  int device_;
+  runtime::cuda::Gpu& gpu_;
+  std::size_t check_bytes_, words_ = 0;
+  std::vector<Ready> steps_;
+  std::unique_ptr<runtime::cuda::GraphQueue> graphs_;  ///< ends before the modules that it uses
+};
+
+}  // namespace
+
+std::unique_ptr<const Program> load(const ir::Plan& plan, Target target) {
+  return std::make_unique<GpuProgram>(plan, target);
+}
+
+runtime::Bundle::Images images(std::span<const ir::Step> steps, GpuTarget target) {
+  std::vector<KernelSource> sources;
+  for (const ir::Step& step : steps) {
+    for (const bool deterministic : {false, true})
+      sources.push_back(source_of(step, {deterministic}));
+  }
+  return kernel_images(Nvrtc({"a GPU", target.architecture, 1000 * target.cuda}, name_of(target)),
+                       sources);
+}
+
+}  // namespace weft::engine::cuda

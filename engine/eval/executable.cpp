@@ -1,0 +1,127 @@
+#include "engine/eval/executable.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/backend/cpu/program.hpp"
+#include "engine/backend/cuda/program.hpp"
+#include "engine/backend/kernel_store.hpp"
+#include "engine/bundles/recording.hpp"
+#include "runtime/system/cpu.hpp"
+#include "runtime/system/settings.hpp"
+#include "runtime/threads/thread_pool.hpp"
+
+namespace weft::engine {
+namespace {
+
+using enum ir::Specialisation;
+
+/// As a GPU aligns its allocations.
+std::size_t aligned(std::size_t bytes) { return (bytes + 255) & ~std::size_t{255}; }
+
+ir::Plan plan_and_dump(ir::Graph graph, ir::Specialisation how) {
+  const runtime::FloatMode mode;
+  std::string log;
+  ir::Plan plan = ir::make_plan(std::move(graph), how, is_dumping() ? &log : nullptr);
+  if (!log.empty()) dump(runtime::Digest::of(log), ".plan", log);
+  return plan;
+}
+
+std::unique_ptr<const Program> load_or_replan(ir::Plan& plan, Target target) {
+  const runtime::FloatMode mode;
+  const auto load = target.device == runtime::on_host ? cpu::load : cuda::load;
+  for (const ir::Specialisation next : {any_size, unfused}) {
+    try {
+      return load(plan, target);
+    } catch (const CompilerMissing&) {
+      if (!has_bundles()) throw;
+    }
+    plan = plan_and_dump(std::move(plan.given), next);
+  }
+  return load(plan, target);
+}
+
+}  // namespace
+
+Target current_target(int device) {
+  const bool deterministic =
+      device != runtime::on_host && wants_determinism.load(std::memory_order_relaxed);
+  return {device, runtime::thread_count(), deterministic};
+}
+
+ir::Plan plan_of(ir::Graph graph) {
+  const runtime::Settings& settings = runtime::settings();
+  return plan_and_dump(std::move(graph), !settings.fuse        ? unfused
+                                         : settings.specialise ? by_shape
+                                                               : any_size);
+}
+
+Executable::Executable(ir::Graph graph, Target chosen)
+    : target(chosen),
+      plan(plan_of(std::move(graph))),
+      program(load_or_replan(plan, target)),
+      offsets(plan.buffers.size()),
+      arena_bytes(program->scratch_bytes) {
+  const bool on_host = target.device == runtime::on_host;
+  record(plan.given, program->identity,
+         on_host ? 0 : runtime::cuda::gpu(target.device).properties().architecture);
+  std::vector<bool> is_result(plan.buffers.size());
+  for (const ir::Result& result : plan.results) is_result[result.buffer] = true;
+  for (std::size_t k = 0; k < plan.buffers.size() && target.repeats; ++k) {
+    if (plan.buffers[k].input != ir::none || is_result[k]) continue;
+    offsets[k] = aligned(arena_bytes);
+    arena_bytes = aligned(arena_bytes) + aligned(plan.buffers[k].bytes);
+  }
+}
+
+Run::Run(std::shared_ptr<const Executable> executable, std::pmr::memory_resource* memory)
+    : buffers(executable->plan.buffers.size(), memory),
+      numbers(memory),
+      sites(memory),
+      inherited(memory),
+      executable_(std::move(executable)),
+      addresses_(memory),
+      checks_(memory),
+      failures_(memory) {}
+
+void Run::allocate() {
+  const int device = executable_->target.device;
+  if (executable_->arena_bytes > 0) arena_.emplace(executable_->arena_bytes, device);
+  addresses_.reserve(buffers.size());
+  for (std::size_t k = 0; k < buffers.size(); ++k) {
+    const std::optional<std::size_t> offset = executable_->offsets[k];
+    if (!buffers[k] && !offset) {
+      buffers[k] = std::make_shared<runtime::Buffer>(plan().buffers[k].bytes, device);
+    } else if (buffers[k] && buffers[k]->device() != device) {
+      buffers[k] = duplicate(*buffers[k], device);  // an input that could be anywhere
+    }
+    addresses_.push_back(offset ? arena_->data() + *offset : buffers[k]->data());
+  }
+  if (plan().checks == 0 && inherited.empty()) return;
+  if (device == runtime::on_host) {
+    await(inherited);
+    checks_.resize(plan().checks);
+    failures_.reserve(plan().given.size());
+  } else {
+    pending_checks_ = PendingChecks::open({executable_, &plan()}, device, sites, inherited);
+  }
+}
+
+void Run::launch() {
+  executable_->program->run({addresses_, numbers, checks_, arena_ ? arena_->data() : nullptr,
+                             pending_checks_ ? pending_checks_->mailbox() : nullptr});
+  if (executable_->target.device == runtime::on_host)
+    trace_failures(plan(), checks_, sites, inherited, failures_);
+}
+
+Failure Run::failure_of(std::size_t result) const noexcept {
+  if (pending_checks_) return pending_checks_->failure_of(result);
+  return failures_.empty() ? nullptr : failures_[plan().results[result].node];
+}
+
+Failure Run::first_failure() const noexcept {
+  const auto found = std::ranges::find_if(failures_, [](const Failure& x) { return x != nullptr; });
+  return found != failures_.end() ? *found : nullptr;
+}
+
+}  // namespace weft::engine

@@ -1,0 +1,86 @@
+// Pieces side by side. A kernel computes each under a guard on the position.
+#include <algorithm>
+
+#include "engine/primitives/definition.hpp"
+
+namespace weft {
+namespace {
+
+using namespace rules;
+
+struct Concatenate final : ir::Rules, OneResult {
+  ValueId lower(Lowering& to, const ir::Node& node, const Point& point) const override {
+    const ir::Index& index = point[node.axis()];
+    Point inner = point;
+    ValueId result = ir::none;
+    std::int64_t end = node.shape[node.axis()];
+    const ir::Range reach = intersection(index.range, {0, end - 1});
+    for (auto piece = node.operands.rbegin(); piece != node.operands.rend(); ++piece) {
+      const std::int64_t start = end - to.graph[*piece].shape[node.axis()];
+      const ir::Range part = intersection(reach, {start, end - 1});
+      if (part.low <= part.high) {
+        const ValueId before_end = reach.high < end ? ir::none : to.build.below(index, end);
+        ValueId guard = to.build.both(to.region().guard, before_end);
+        if (reach.low < start) {
+          guard = to.build.both(
+              guard, to.build.elementwise(ir::Op::invert, bool_, {to.build.below(index, start)}));
+        }
+        const double share = to.region().share * static_cast<double>(part.high - part.low + 1) /
+                             static_cast<double>(reach.high - reach.low + 1);
+        inner[node.axis()] = index - start;
+        const ValueId value = to.at(*piece, inner, {guard, share});
+        result = result == ir::none
+                     ? value
+                     : to.build.add({Code::choose, node.dtype, {before_end, value, result}});
+      }
+      end = start;
+    }
+    // An index that reaches no piece is itself under a guard that never holds.
+    return result == ir::none ? to.build.constant(node.dtype, 0) : result;
+  }
+
+  Dependence dependence(const ir::Node& /*form*/) const override { return Dependence::linear; }
+
+  MaybeDifferential jvp(const Operation& operation, Differentials tangents) const override {
+    Arrays amounts, masks;
+    bool is_whole = true;
+    for (const Array& piece : operation.operands) {
+      const Differential t = or_none(tangents[amounts.size()], piece);
+      amounts.push_back(t.amounts);
+      masks.push_back(t.mask());
+      is_whole = is_whole && !t.selected;
+    }
+    Differential joined{primitive::concatenate(amounts, operation.form.axis())};
+    if (!is_whole) joined.selected = primitive::concatenate(masks, operation.form.axis());
+    return joined;
+  }
+
+  void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const override {
+    const int axis = operation.form.axis();
+    std::int64_t start = 0;
+    for (const Array& piece : operation.operands) {
+      const auto cut = [&](const Array& all) {
+        return slice_axis(all, axis, {start, piece.shape(axis)});
+      };
+      if (sums.wants(piece)) sums.add(piece, g.moved(cut));
+      start += piece.shape(axis);
+    }
+  }
+};
+
+}  // namespace
+
+const primitive::Definition primitive::concatenate_rules = define<Concatenate>();
+
+Array primitive::concatenate(std::span<const Array> pieces, int axis) {
+  Arrays operands;
+  std::int64_t extent = 0;
+  for (const Array& piece : pieces) {
+    if (piece.shape(axis) > 0) operands.push_back(piece);
+    extent = std::min(extent + piece.shape(axis), 2 * detail::max_elements);
+  }
+  const Shape shape = with_extent(shape_of(pieces[0]), axis, extent);
+  return make({Primitive::concatenate, pieces[0].dtype(), shape, {axis}}, {}, operands);
+}
+
+}  // namespace weft

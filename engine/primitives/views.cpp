@@ -1,0 +1,168 @@
+// The primitives that rearrange an array by a formula for the index.
+#include <algorithm>
+#include <utility>
+
+#include <weft/elementwise.hpp>
+#include <weft/layout.hpp>
+
+#include "engine/primitives/definition.hpp"
+#include "ir/kernel/points.hpp"
+
+namespace weft {
+namespace {
+
+using namespace rules;
+
+struct StridedView final : ir::Rules, Moves {
+  Fault verify(const ir::Graph& graph, const ir::Node& node) const override {
+    const ir::Node& x = graph[node.operands[0]];
+    if (node.attributes.size() != 2 * node.shape.size() + x.shape.size()) return "lacks attributes";
+    for (int source = 0; source < x.rank(); ++source) {
+      std::int64_t low = node.view_start(source), high = low;
+      for (int axis = 0; axis < node.rank(); ++axis) {
+        if (node.view_source(axis) != source) continue;
+        const std::int64_t span = node.view_step(axis) * (node.shape[axis] - 1);
+        (span < 0 ? low : high) += span;
+      }
+      if (low < 0 || high >= x.shape[source]) return "reaches outside its operand";
+    }
+    return nullptr;
+  }
+
+  ValueId lower(Lowering& to, const ir::Node& node, const Point& point) const override {
+    Point source;
+    for (int axis = 0; axis < to.graph[node.operands[0]].rank(); ++axis)
+      source.push_back(node.view_start(axis));
+    for (int axis = 0; axis < node.rank(); ++axis) {
+      const int from = node.view_source(axis);
+      if (from != ir::none) source[from] = source[from] + point[axis] * node.view_step(axis);
+    }
+    return to.at(node.operands[0], source);
+  }
+
+  // A view of each element of `x` once is undone by another view. Any other is added where it came
+  // from. Several axes may walk one of `x`, as those of a sliding window do.
+  void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const override {
+    const ir::Node& form = operation.form;
+    const Array& x = operation.operands[0];
+    std::vector<std::vector<int>> readers(x.ndim());
+    AxisSet repeating = 0;
+    for (int axis = 0; axis < form.rank(); ++axis) {
+      if (form.view_source(axis) != ir::none) {
+        readers[form.view_source(axis)].push_back(axis);
+      } else if (form.shape[axis] > 1) {
+        repeating |= only(axis);
+      }
+    }
+    const Differential once = g.summed(repeating);
+    const auto undo = [&](const Array& part) {
+      View inverse(part);
+      for (int source = 0; source < x.ndim(); ++source) {
+        if (readers[source].empty()) inverse.repeat(1);
+        for (const int axis : readers[source])
+          inverse.keep(axis, {form.view_start(source), form.shape[axis], form.view_step(axis)});
+      }
+      return inverse.build();
+    };
+    const auto is_shared = [](const std::vector<int>& axes) { return axes.size() > 1; };
+    if (once.amounts.size() == x.size() && std::ranges::none_of(readers, is_shared))
+      return sums.add(x, once.moved(undo));
+
+    Arrays positions;
+    for (int source = 0; source < x.ndim(); ++source) {
+      std::optional<Array> position;
+      for (const int axis : readers[source]) {
+        const Array steps =
+            primitive::iota(form.shape[axis], position ? 0 : form.view_start(source),
+                            form.view_step(axis), form.rank() - 1 - axis);
+        position = position ? *position + steps : steps;
+      }
+      positions.push_back(position ? *position : constant(form.view_start(source), int64));
+    }
+    sums.add_at(x, positions, once);
+  }
+};
+
+struct Cycle final : ir::Rules, Moves {
+  ValueId lower(Lowering& to, const ir::Node& node, const Point& point) const override {
+    Point source = point;
+    ir::Index& index = source[node.axis()];
+    index = to.build.remainder(index + node.attributes[1],
+                               to.graph[node.operands[0]].shape[node.axis()]);
+    return to.at(node.operands[0], source);
+  }
+
+  void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const override {
+    const ir::Node& form = operation.form;
+    const Array& x = operation.operands[0];
+    const int axis = form.axis();
+    const std::int64_t start = form.attributes[1], period = x.shape(axis),
+                       extent = form.shape[axis];
+    if (extent == period)
+      return sums.add(x, g.moved([&](const Array& part) { return roll(part, start, axis); }));
+    const Array line = with_trailing(primitive::cycle(primitive::iota(period), 0, start, extent),
+                                     form.rank() - 1 - axis);
+    sums.add_at(x, positions_along(form.shape, axis, line), g);
+  }
+};
+
+struct Reshape final : ir::Rules, Moves {
+  Fault verify(const ir::Graph& graph, const ir::Node& node) const override {
+    return graph[node.operands[0]].size() == node.size() ? nullptr : "changes size";
+  }
+
+  ValueId lower(Lowering& to, const ir::Node& node, const Point& point) const override {
+    const ir::NodeId x = node.operands[0];
+    return to.at(x, reshaped(to.build, point, node.shape, to.graph[x].shape));
+  }
+
+  void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const override {
+    const Array& x = operation.operands[0];
+    sums.add(x, g.moved([&](const Array& part) { return reshape(part, shape_of(x)); }));
+  }
+};
+
+}  // namespace
+
+const primitive::Definition primitive::view_rules = define<StridedView>();
+const primitive::Definition primitive::cycle_rules = define<Cycle>();
+const primitive::Definition primitive::reshape_rules = define<Reshape>();
+
+Array primitive::view(const Array& x, std::span<const ViewAxis> axes,
+                      std::span<const std::int64_t> starts) {
+  Shape shape;
+  std::vector<std::int64_t> attributes;
+  attributes.reserve(2 * axes.size() + starts.size());
+  for (const ViewAxis& axis : axes) {
+    shape.push_back(axis.extent);
+    const bool moves = axis.source >= 0 && axis.extent > 1 && axis.step != 0;
+    attributes.push_back(moves ? axis.source : -1);
+    attributes.push_back(moves ? axis.step : 0);
+  }
+  attributes.insert(attributes.end(), starts.begin(), starts.end());
+  return make({Primitive::view, x.dtype(), shape, std::move(attributes)}, {&x});
+}
+
+Array primitive::cycle(const Array& x, int axis, std::int64_t start, std::int64_t extent) {
+  return make({Primitive::cycle, x.dtype(), with_extent(shape_of(x), axis, extent), {axis, start}},
+              {&x});
+}
+
+Array primitive::alias(const Array& x) {
+  return make({Primitive::reshape, x.dtype(), shape_of(x)}, {&x});
+}
+
+Array primitive::same(const Array& x) {
+  const Node& node = Handle::node(x);
+  return node.weak || node.loan ? alias(x) : x;
+}
+
+Array primitive::stop_gradient(const Array& x) {
+  return make({Primitive::reshape, x.dtype(), shape_of(x), {1}}, {&x});
+}
+
+bool primitive::stops_gradients(const Node& node) {
+  return node.kind == Primitive::reshape && !node.attributes.empty();
+}
+
+}  // namespace weft

@@ -1,0 +1,66 @@
+// Sorting along the last axis, which gains nothing from fusion.
+#include "runtime/routines/sort.hpp"
+#include "codegen/cuda/generate.hpp"
+#include "engine/backend/routine.hpp"
+#include "engine/primitives/definition.hpp"
+
+namespace weft {
+namespace {
+
+using namespace rules;
+
+/// The one parameter says whether the call gives positions.
+template <class Job>
+Job job_of(const ir::Call& call) {
+  const auto& [dtype, shape] = call.buffers[0];
+  return {dtype, ir::product(shape) / shape[-1], shape[-1], call.parameters[0] != 0};
+}
+
+Arrays sorted_positions(const Array& x) {
+  return positions_along(shape_of(x), x.ndim() - 1, primitive::argsort(x));
+}
+
+struct Sort final : engine::Routine, OneResult {
+  std::string label(const ir::Node& node) const override {
+    return node.parameters()[0] != 0 ? "argsort" : "sort";
+  }
+
+  engine::CpuWork on_cpu(const ir::Call& call, int threads) const override {
+    const auto job = job_of<runtime::SortJob>(call);
+    return {[=](engine::CallBuffers x, std::byte* scratch) {
+              runtime::sort(job, threads, x[0], x[1], scratch);
+            },
+            runtime::sort_scratch_bytes(job, threads)};
+  }
+
+  engine::GpuWork on_gpu(const ir::Call& call) const override {
+    const auto job = job_of<codegen::cuda::Sort>(call);
+    return {generate(job), schedule(job)};
+  }
+
+  Dependence dependence(const ir::Node& /*form*/) const override { return Dependence::piecewise; }
+
+  MaybeDifferential jvp(const Operation& operation, Differentials tangents) const override {
+    const Array& x = operation.operands[0];
+    const Arrays positions = sorted_positions(x);
+    return tangents[0]->moved(
+        [&](const Array& part) { return primitive::gather(part, positions, shape_of(x)); });
+  }
+
+  void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const override {
+    sums.add_at(operation.operands[0], sorted_positions(operation.operands[0]), g);
+  }
+};
+
+}  // namespace
+
+namespace primitive {
+
+extern const Definition sort_routine = define<Sort>();
+
+Array sort(const Array& x) { return call(sort_routine, {x}, {{x.dtype(), shape_of(x)}}, {0})[0]; }
+
+Array argsort(const Array& x) { return call(sort_routine, {x}, {{int64, shape_of(x)}}, {1})[0]; }
+
+}  // namespace primitive
+}  // namespace weft

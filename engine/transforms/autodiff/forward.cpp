@@ -1,0 +1,107 @@
+// Each node that is made from a variable is made again from the primals of its operands, and then
+// becomes an alias of that twin, with the twin and its tangent as its Dual.
+#include "engine/transforms/autodiff/forward.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include <weft/elementwise.hpp>
+
+#include "engine/eval/early.hpp"
+#include "engine/graph/place.hpp"
+#include "engine/transforms/autodiff/derivatives.hpp"
+#include "runtime/system/cpu.hpp"
+
+namespace weft::transforms {
+namespace {
+
+using detail::Dual;
+
+void become_alias(Node& node, const Array& twin) {
+  detail::Operands old = std::exchange(node.operands, detail::Operands(1));
+  node.operands.all()[0] = Handle::retain(Handle::node(twin));
+  node.kind = ir::Primitive::reshape;
+  node.op = {}, node.combine = {};
+  node.attributes.clear();
+  node.body.reset();
+  engine::inherit_estimates(node, Handle::node(twin));
+  std::ranges::for_each(old.all(), detail::release);
+}
+
+class Forward final : public Watcher, public std::enable_shared_from_this<Forward> {
+ public:
+  Forward() : Watcher(false) {}
+
+  Reply follow(Node& node, std::span<Node* const> results) override {
+    std::vector<MaybeDifferential> tangents;
+    for (Node*& operand : node.operands.all()) {
+      auto [primal, tangent] = split(*operand);
+      detail::release(std::exchange(operand, Handle::take(std::move(primal))));
+      tangents.push_back(std::move(tangent));
+    }
+    const auto is_float = [](const Node* x) { return ir::is_float(x->dtype); };
+    if (std::ranges::none_of(results, is_float) || primitive::stops_gradients(node))
+      return Reply::pass;
+
+    const runtime::FloatMode mode;
+    Operation operation = operation_of(node);
+    for (Node* operand : node.operands.all()) operation.operands.push_back(Handle::to(*operand));
+    operation.results = primitive::results_like(operation.form, operation.operands, operation.body);
+    std::vector<MaybeDifferential> pushed(results.size());
+    derivatives_of(operation.form).push_forward(operation, tangents, pushed);
+    for (std::size_t k = 0; k < results.size(); ++k) {
+      become_alias(*results[k], operation.results[k]);
+      if (pushed[k] && is_float(results[k])) pair(*results[k], operation.results[k], *pushed[k]);
+    }
+    return Reply::replace;
+  }
+
+  bool watches(const Node& result) const override { return dual_of(result) != nullptr; }
+
+  void pair(Node& node, const Array& primal, const Differential& tangent) {
+    auto [amounts, selected] = tangent.fitted(node.shape);
+    node.duals.push_back(
+        {shared_from_this(), primal, astype(amounts, node.dtype), std::move(selected)});
+  }
+
+  std::pair<Array, MaybeDifferential> split(Node& node) const {
+    const Dual* const dual = dual_of(node);
+    if (dual == nullptr) return {Handle::to(node), {}};
+    return {dual->primal, Differential{dual->tangent, dual->selected}};
+  }
+
+ private:
+  const Dual* dual_of(const Node& node) const {
+    const auto found =
+        std::ranges::find(node.duals, this, [](const Dual& x) { return x.owner.get(); });
+    return found != node.duals.end() ? &*found : nullptr;
+  }
+};
+
+}  // namespace
+
+std::pair<Arrays, std::vector<MaybeDifferential>> push_forward(const Function& f, Arrays inputs,
+                                                               Differentials tangents) {
+  const auto forward = std::make_shared<Forward>();
+  const std::unique_ptr<Forward, void (*)(Forward*)> closer(forward.get(),
+                                                            [](Forward* x) { x->close(); });
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
+    if (!tangents[k]) continue;
+    const Array primal = primitive::same(inputs[k]);
+    inputs[k] = primitive::alias(primal);
+    forward->pair(Handle::node(inputs[k]), primal, *tangents[k]);
+    watch(Handle::node(inputs[k]), forward);
+  }
+  Arrays outputs = f(inputs);
+  std::vector<MaybeDifferential> results;
+  for (Array& y : outputs) {
+    auto [primal, tangent] = forward->split(Handle::node(y));
+    if (tangent)
+      tangent->amounts = primitive::placed(std::move(tangent->amounts), engine::place_of(y));
+    y = primitive::placed(std::move(primal), engine::place_of(y));
+    results.push_back(std::move(tangent));
+  }
+  return {std::move(outputs), std::move(results)};
+}
+
+}  // namespace weft::transforms

@@ -1,0 +1,31 @@
+// Matrix products through cuBLAS, which is opened when the first large one is made.
+#pragma once
+
+#include <weft/dtype.hpp>
+
+#include "runtime/cuda/command.hpp"
+
+namespace weft::runtime::cublas {
+
+/// `count` products of row-major matrices. The results lie one after another.
+struct Product {
+  struct Matrices {
+    const std::byte* first;
+    int lead;  ///< from one row to the next, or if transposed, one column
+    bool transposed;
+    std::int64_t stride;  ///< from one matrix to the next; not negative
+  };
+
+  DType dtype;  ///< of the operands. 16-bit floats give float32
+  int count, rows, inner, columns;
+  Matrices a, b;
+  std::byte* result;
+};
+
+/// False if there is no cuBLAS that the driver can run. Throws if it does not start on this GPU.
+bool works(int device);
+
+/// Only for a GPU on which it works.
+cuda::LibraryCall multiply(int device, const Product& product);
+
+}  // namespace weft::runtime::cublas
