@@ -40,14 +40,15 @@ std::pmr::vector<Node*> pending(std::span<Node* const> roots, std::pmr::memory_r
 
 /// Under `jvp` a tangent is evaluated with its array. Left pending, it would keep alive every array
 /// that it was made from. It comes first, so that the walk takes the two step by step.
-void add_with_tangents(Node& root, std::vector<Node*>& roots) {
-  for (const auto& [owner, primal, tangent, selected] : root.duals) {
+void add_with_tangents(Node& root, Arrays& roots) {
+  for (const std::shared_ptr<detail::Dual>& dual : root.duals) {
+    const auto& [level, primal, tangent, selected] = *dual;
     for (const Array* x : {&tangent, selected ? &*selected : &tangent, &primal}) {
-      Node& node = Handle::node(*x);
-      if (owner->is_open() && !transforms::is_traced(node)) add_with_tangents(node, roots);
+      if (level != 0 && !transforms::is_traced(Handle::node(*x)))
+        add_with_tangents(Handle::node(*x), roots);
     }
   }
-  roots.push_back(&root);
+  roots.push_back(Handle::to(root));
 }
 
 class Evaluation {
@@ -201,8 +202,10 @@ void compute_by_device(std::span<Node* const> roots) {
 void compute(std::span<Node* const> roots) try {
   if (std::ranges::all_of(roots, [](const Node* root) { return root->duals.empty(); }))
     return compute_by_device(roots);
+  Arrays arrays;
+  for (const auto lock = lock_graphs(); Node * root : roots) add_with_tangents(*root, arrays);
   std::vector<Node*> all;
-  for (Node* root : roots) add_with_tangents(*root, all);
+  for (const Array& x : arrays) all.push_back(&Handle::node(x));
   compute_by_device(all);
 } catch (const std::bad_alloc&) {
   detail::raise_out_of_memory("eval");

@@ -36,7 +36,7 @@ using Watchers = std::vector<std::shared_ptr<Watcher>>;
 /// What `jvp` knows of an array. Only handles keep such a node alive, since what is made from it
 /// refers to `primal` instead. So a tangent lives just as long as the program can use it.
 struct Dual {
-  std::shared_ptr<const Watcher> owner;
+  std::uint64_t level = 0;  ///< of the transform; 0 once that has ended
   Array primal, tangent;
   std::optional<Array> selected;  ///< see transforms::Differential
 };
@@ -99,7 +99,7 @@ struct Node {
   std::uint64_t bits = 0;                        ///< of a number
   std::unique_ptr<primitive::CheckSite> site;    ///< of a check
   std::shared_ptr<const transforms::Body> body;  ///< the graph that it owns, if any
-  std::vector<Dual> duals;                       ///< for each `jvp` that follows it
+  std::vector<std::shared_ptr<Dual>> duals;      ///< for each `jvp` that follows it
   std::shared_ptr<const Watchers> watchers;      ///< set as it is made; null outside transforms
   std::shared_ptr<engine::Loan> loan;  ///< of what `borrow` gives, which `eval` leaves as it is
 
@@ -133,8 +133,9 @@ struct Handle {
 
 /// The node without its operands.
 inline ir::Node form_of(const Node& node) {
-  return {node.kind, node.dtype,  {node.shape.begin(), node.shape.end()}, {}, node.attributes,
-          node.op,   node.combine};
+  return {
+      node.kind, node.dtype,  {node.shape.begin(), node.shape.end()}, {}, node.attributes,
+      node.op,   node.combine};
 }
 
 /// Turns the node into an input. The caller releases the operands that it gives back.

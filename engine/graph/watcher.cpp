@@ -17,7 +17,7 @@ std::span<const std::shared_ptr<Watcher>> watchers_of(const Node& node) {
 void refuse_ended_trace(const Watcher& watcher) {
   if (!watcher.traces() || watcher.is_open()) return;
   throw TraceError(
-      "compile: this array was made while a function was traced, and the trace has ended. "
+      "this array was made while a function was traced, and the trace has ended. "
       "Return it from the function instead of keeping it in a captured variable");
 }
 
@@ -92,8 +92,9 @@ void require_value(const Node& node) {
   if (!is_traced(node)) return;
   for (const auto& watcher : watchers_of(node)) refuse_ended_trace(*watcher);
   throw TraceError(
-      "compile: a value, or a length that depends on data, was needed while the function was "
-      "traced. Return the array and read it after the call; write where(condition, a, b) for a "
+      "a value, or a length that depends on data, was needed while compile, checkpoint or "
+      "custom_vjp traced a function. Return the array and read it after the call; write "
+      "where(condition, a, b) for a "
       "branch or a mask; and give nonzero, repeat and bincount a length");
 }
 

@@ -127,19 +127,37 @@ struct Checkpoint final : Owner {
   }
 };
 
+/// A derivative that passed through a slot, which hides how it depends on the arguments. So it
+/// becomes the result of a node that has no backward function, and refuses to go on in them.
+Differential last_derivative(const Operation& operation, const Differential& d) {
+  const std::span inputs = Owner::inputs_of(operation).subspan(operation.body->captures);
+  if (operation.body->outputs.empty()) return d;
+  return {own(Primitive::custom_vjp, {}, {inputs.begin(), inputs.end()}, 0, {d.amounts})[0],
+          d.selected};
+}
+
+[[noreturn]] void refuse_mixed_derivative() {
+  fail<ValueError>("custom_vjp",
+                   "a derivative in what the function captured cannot be differentiated in its "
+                   "arguments; make the capture an argument");
+}
+
 /// Its body is the backward function, which has captured the residuals. What the function itself
 /// captured is differentiated as usual, through the slots.
 struct CustomVjp final : Owner {
   void push_forward(const Operation& operation, Differentials tangents,
                     std::span<MaybeDifferential> results) const override {
     const Body& body = *operation.body;
+    if (body.outputs.empty() && !amounts_in(tangents.first(inputs_of(operation).size())).empty())
+      refuse_mixed_derivative();
     const auto backward = [&](const Arrays& g) {
       return instantiate(body, followed_by(std::span(operation.operands).first(body.captures), g));
     };
     std::ranges::move(transposed(backward, operation.results, tangents.subspan(body.captures)),
                       results.begin());
     for (std::size_t k = 0; k < results.size(); ++k) {
-      if (const MaybeDifferential& t = tangents.last(results.size())[k]) accumulate(results[k], *t);
+      if (const MaybeDifferential& t = tangents.last(results.size())[k])
+        accumulate(results[k], last_derivative(operation, *t));
     }
   }
 
@@ -147,11 +165,14 @@ struct CustomVjp final : Owner {
                  Cotangents& sums) const override {
     const Body& body = *operation.body;
     const std::span operands = operation.operands;
+    const auto wants = [&](const Array& x) { return sums.wants(x); };
+    if (body.outputs.empty() && std::ranges::any_of(inputs_of(operation), wants))
+      refuse_mixed_derivative();
     Arrays g;
     for (const Array& slot : operands.last(cotangents.size())) {
       const MaybeDifferential& given = cotangents[g.size()];
       g.push_back(or_none(given, slot).amounts);
-      if (given && sums.wants(slot)) sums.add(slot, *given);
+      if (given && sums.wants(slot)) sums.add(slot, last_derivative(operation, *given));
     }
     const Arrays shares = instantiate(body, followed_by(operands.first(body.captures), g));
     for (std::size_t k = 0; k < shares.size(); ++k) {
@@ -226,9 +247,11 @@ Flat detail::call_custom_vjp(Flat arguments, const FlatFunction& f,
   const Tracing tracing;
   const Flat shares = backward(outputs.replaced(std::move(cotangents), outputs.stand_ins(tracing)));
   auto [body, captures] = tracing.close(checked_cotangents(shares, arguments, given));
-  return outputs.replaced(std::move(results), own(Primitive::custom_vjp, std::move(body),
-                                                  followed_by(captures, given.arrays),
-                                                  captures.size(), outputs.arrays));
+  const Arrays inputs = followed_by(captures, given.arrays);
+  const std::size_t kept =
+      std::ranges::any_of(outputs.arrays, is_followed) ? inputs.size() : captures.size();
+  return outputs.replaced(std::move(results), own(Primitive::custom_vjp, std::move(body), inputs,
+                                                  kept, outputs.arrays));
 }
 
 }  // namespace weft

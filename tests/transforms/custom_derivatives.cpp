@@ -136,6 +136,27 @@ TEST_CASE("a custom derivative has several arguments and results, and its captur
   CHECK(holds(stack(g), {3, 10, 1}));
 }
 
+TEST_CASE(
+    "a derivative in a custom function's capture is not taken for constant in its arguments") {
+  const auto f = [](const Array& w, const Array& z) {
+    const auto value = [&](const Array& x) { return w * x * x; };
+    return custom_vjp(
+        value, [&](const Array& x) { return std::pair(value(x), x); },
+        [&](const Array& x, const Array& g) { return 2 * w * x * g; })(z);
+  };
+  const Array w = array(5.), z = array(3.);
+  const auto in_w = [&](const Array& x) { return grad(f)(w, x); };
+  const auto along_w = [&](const Array& x) {
+    return jvp([&](const Array& v) { return f(v, x); }, w, w).second;
+  };
+  CHECK(holds(compile(in_w)(z), {9}));
+  CHECK(holds(grad([&](const Array& v) { return grad(f, {1})(v, z)[0]; })(w), {6}));
+  CHECK_THROWS_AS(static_cast<void>(grad(in_w)(z)), ValueError);
+  CHECK_THROWS_AS(static_cast<void>(grad(compile(in_w))(z)), ValueError);
+  CHECK_THROWS_AS(static_cast<void>(jvp(in_w, z, z)), ValueError);
+  CHECK_THROWS_AS(static_cast<void>(grad(along_w)(z)), ValueError);
+}
+
 TEST_CASE("a backward function that gives the wrong cotangents is refused") {
   const auto with = [](auto backward) {
     const auto f = custom_vjp([](const Array& x) { return x; },

@@ -53,6 +53,26 @@ TEST_CASE_FIXTURE(OnCpu, "jvp keeps a few arrays alive, however many steps it ta
   }
 }
 
+TEST_CASE_FIXTURE(OnCpu,
+                  "jvp keeps a few arrays of a chain whose slopes are as deep as its tangents") {
+  const Array x = uniform({1 << 16});
+  const auto f = [](Array y) {
+    for (int step = 0; step < 400; ++step) y = sin(y);
+    return y;
+  };
+  CHECK(cost_of([&] { jvp(f, x, x).second.eval(); }).peak_bytes <= 12 * 4 * x.size());
+}
+
+TEST_CASE_FIXTURE(OnCpu, "an array that outlives a jvp keeps no tangent") {
+  const Array x = uniform({1 << 16});
+  Array state = x;
+  const auto f = [&](const Array& y) { return state = 0.9 * state + 0.1 * y * state, y * y; };
+  const auto steps = [&] {
+    for (int step = 0; step < 100; ++step) eval({jvp(f, x, x).second, state});
+  };
+  CHECK(cost_of(steps).peak_bytes <= 6 * 4 * x.size());
+}
+
 TEST_CASE("nested jvps keep their tangents apart") {
   const Array one = array(1.);
   const auto f = [&](const Array& x) {

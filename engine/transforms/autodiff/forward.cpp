@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <memory>
+#include <mutex>
 
 #include <weft/elementwise.hpp>
 
 #include "engine/eval/early.hpp"
 #include "engine/graph/place.hpp"
+#include "engine/graph/walk.hpp"
 #include "engine/transforms/autodiff/derivatives.hpp"
 #include "runtime/system/cpu.hpp"
 
@@ -28,7 +30,7 @@ void become_alias(Node& node, const Array& twin) {
   std::ranges::for_each(old.all(), detail::release);
 }
 
-class Forward final : public Watcher, public std::enable_shared_from_this<Forward> {
+class Forward final : public Watcher {
  public:
   Forward() : Watcher(false) {}
 
@@ -60,8 +62,18 @@ class Forward final : public Watcher, public std::enable_shared_from_this<Forwar
 
   void pair(Node& node, const Array& primal, const Differential& tangent) {
     auto [amounts, selected] = tangent.fitted(node.shape);
-    node.duals.push_back(
-        {shared_from_this(), primal, astype(amounts, node.dtype), std::move(selected)});
+    const auto dual = std::make_shared<Dual>(
+        Dual{level, primal, astype(amounts, node.dtype), std::move(selected)});
+    node.duals.push_back(dual);
+    // A walk then goes down the tangents first, and takes each primal just when it is needed.
+    if (Node& t = Handle::node(dual->tangent); t.depth > 0)
+      t.depth = std::max<int>(t.depth, node.depth + tangent_lead);
+    const std::lock_guard lock(mutex_);
+    if (duals_.size() == duals_.capacity()) {
+      std::erase_if(duals_, [](const auto& x) { return x.expired(); });
+      duals_.reserve(2 * duals_.size());
+    }
+    duals_.push_back(dual);
   }
 
   std::pair<Array, MaybeDifferential> split(Node& node) const {
@@ -70,12 +82,30 @@ class Forward final : public Watcher, public std::enable_shared_from_this<Forwar
     return {dual->primal, Differential{dual->tangent, dual->selected}};
   }
 
- private:
-  const Dual* dual_of(const Node& node) const {
-    const auto found =
-        std::ranges::find(node.duals, this, [](const Dual& x) { return x.owner.get(); });
-    return found != node.duals.end() ? &*found : nullptr;
+  /// An array that outlives the function keeps no tangent.
+  void finish() {
+    close();
+    for (const std::lock_guard lock(mutex_); const std::weak_ptr<Dual>& known : duals_) {
+      Dual ended{};
+      if (const std::shared_ptr<Dual> dual = known.lock()) {
+        const auto graphs = engine::lock_graphs();
+        std::swap(*dual, ended);
+      }
+    }
+    duals_ = {};
   }
+
+ private:
+  /// More than the depth of any slope.
+  static constexpr int tangent_lead = 32;
+
+  const Dual* dual_of(const Node& node) const {
+    const auto found = std::ranges::find(node.duals, level, &Dual::level);
+    return found != node.duals.end() ? found->get() : nullptr;
+  }
+
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<Dual>> duals_;
 };
 
 }  // namespace
@@ -84,7 +114,7 @@ std::pair<Arrays, std::vector<MaybeDifferential>> push_forward(const Function& f
                                                                Differentials tangents) {
   const auto forward = std::make_shared<Forward>();
   const std::unique_ptr<Forward, void (*)(Forward*)> closer(forward.get(),
-                                                            [](Forward* x) { x->close(); });
+                                                            [](Forward* x) { x->finish(); });
   for (std::size_t k = 0; k < inputs.size(); ++k) {
     if (!tangents[k]) continue;
     const Array primal = primitive::same(inputs[k]);
