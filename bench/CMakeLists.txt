@@ -5,6 +5,10 @@ weft_options(weft_bench)
 weft_may_include(weft_bench bench)
 target_link_libraries(weft_bench PRIVATE weft::weft)
 
+add_executable(weft_bench_loops EXCLUDE_FROM_ALL loops/programs.cpp)
+weft_options(weft_bench_loops)
+target_link_libraries(weft_bench_loops PRIVATE weft::weft)
+
 # Packed by scripts/gpu-archive. gpu/cub.cu, its peer, is compiled where it runs.
 add_executable(weft_gpu_shapes EXCLUDE_FROM_ALL gpu/shapes.cpp)
 weft_options(weft_gpu_shapes)

@@ -17,13 +17,15 @@ Stats stats() {
           .kernels_loaded = counters.kernels_loaded,
           .kernels_run = counters.kernels_run,
           .bytes_live = counters.bytes_live,
-          .bytes_peak = counters.bytes_peak};
+          .bytes_peak = counters.bytes_peak,
+          .plans_made = counters.plans_made};
 }
 
 void reset_stats() {
   counters.kernels_compiled = 0;
   counters.kernels_loaded = 0;
   counters.kernels_run = 0;
+  counters.plans_made = 0;
   counters.bytes_peak = counters.bytes_live.load();
 }
 

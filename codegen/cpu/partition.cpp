@@ -32,9 +32,14 @@ std::int64_t round_up(std::int64_t x, std::int64_t unit) { return divide_up(x, u
 
 class Partitioner {
  public:
-  Partitioner(const ir::Kernel& kernel, const Schedule& schedule,
+  Partitioner(const ir::Kernel& kernel, const Schedule& schedule, const Costs& costs,
               std::span<const std::int64_t> sizes, std::span<const std::int64_t> bytes, int threads)
-      : kernel_(kernel), schedule_(schedule), sizes_(sizes), bytes_(bytes), threads_(threads) {
+      : kernel_(kernel),
+        schedule_(schedule),
+        costs_(costs),
+        sizes_(sizes),
+        bytes_(bytes),
+        threads_(threads) {
     for (int axis = 0; axis < kernel.grid; ++axis) result_.extents.push_back(extent(axis));
     const double most = threads == 1 ? 1 : threads * tasks_per_thread;
     pieces_ = static_cast<std::int64_t>(std::clamp(work() / least_task_work, 1.0, most));
@@ -68,18 +73,9 @@ class Partitioner {
   }
 
   double work() const {
-    const int axis = schedule_.vector_axis;
-    const ir::Strides strides = axis == ir::none ? ir::Strides{} : interior_strides(kernel_, axis);
-    const auto goes_by_lanes = [&](const ir::Value& value) {
-      if (axis == ir::none || value.code != ir::Code::load) return false;
-      const ir::Stride stride = strides[value.operands[0]];
-      return !stride.uniform() && (!stride.step || std::abs(*stride.step) > 4);
-    };
-    double total = trips(kernel_.grid - 1) * (kernel_.action() == Action::scatter ? 4 : 1);
-    for (const ir::Value& value : kernel_.values) {
-      const int cost = goes_by_lanes(value) ? lane_load_cost : ir::cost_of(value);
-      total += trips(value.folds() ? value.slot : ir::deepest(value.axes)) * cost;
-    }
+    double total = 0;
+    for (int k = 0; k < std::ssize(costs_.per_step); ++k)
+      total += trips(k - 1) * costs_.per_step[k];
     return total;
   }
 
@@ -224,11 +220,12 @@ class Partitioner {
     if (has_tail && schedule_.columns && axis < kernel_.grid - 1) return false;
     if (row_bytes >= least_seamed_row_bytes) return true;
     const bool fills_lines = row_bytes % 64 == 0 || (!has_tail && extent(axis) >= 512);
-    return fills_lines && interior_strides(kernel_, axis).pieces.empty();
+    return fills_lines && !costs_.has_pieces;
   }
 
   const ir::Kernel& kernel_;
   const Schedule& schedule_;
+  const Costs& costs_;
   std::span<const std::int64_t> sizes_, bytes_;
   int threads_;
   std::int64_t pieces_;
@@ -252,10 +249,27 @@ void Partition::describe(const Stage& stage, std::int64_t number, Task& task) co
   task.parts = stage.parts;
 }
 
-Partition partition(const ir::Kernel& kernel, const Schedule& schedule,
+Costs costs_of(const ir::Kernel& kernel, const Schedule& schedule) {
+  const int axis = schedule.vector_axis;
+  const ir::Strides strides = axis == ir::none ? ir::Strides{} : interior_strides(kernel, axis);
+  const auto goes_by_lanes = [&](const ir::Value& value) {
+    if (axis == ir::none || value.code != ir::Code::load) return false;
+    const ir::Stride stride = strides[value.operands[0]];
+    return !stride.uniform() && (!stride.step || std::abs(*stride.step) > 4);
+  };
+  Costs costs{std::vector<int>(1 + kernel.axes.size()), !strides.pieces.empty()};
+  costs.per_step[kernel.grid] = kernel.action() == Action::scatter ? 4 : 1;
+  for (const ir::Value& value : kernel.values) {
+    costs.per_step[1 + (value.folds() ? value.slot : ir::deepest(value.axes))] +=
+        goes_by_lanes(value) ? lane_load_cost : ir::cost_of(value);
+  }
+  return costs;
+}
+
+Partition partition(const ir::Kernel& kernel, const Schedule& schedule, const Costs& costs,
                     std::span<const std::int64_t> sizes, std::span<const std::int64_t> bytes,
                     int threads) {
-  return Partitioner(kernel, schedule, sizes, bytes, threads).run();
+  return Partitioner(kernel, schedule, costs, sizes, bytes, threads).run();
 }
 
 }  // namespace weft::codegen

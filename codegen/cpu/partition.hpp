@@ -33,8 +33,15 @@ struct Partition {
   void describe(const Stage& stage, std::int64_t number, Task& task) const;
 };
 
+/// What dividing a kernel needs to know of it, at any size.
+struct Costs {
+  std::vector<int> per_step;  ///< outside all loops, and then in that of each axis
+  bool has_pieces = false;    ///< whether its vector loop is cut into any
+};
+Costs costs_of(const ir::Kernel& kernel, const Schedule& schedule);
+
 /// `bytes` has the size of each of the kernel's buffers.
-Partition partition(const ir::Kernel& kernel, const Schedule& schedule,
+Partition partition(const ir::Kernel& kernel, const Schedule& schedule, const Costs& costs,
                     std::span<const std::int64_t> sizes, std::span<const std::int64_t> bytes,
                     int threads);
 

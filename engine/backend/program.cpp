@@ -14,7 +14,7 @@ Program::Program(const ir::Plan& plan, int device) : plan_(plan) {
   if (!runtime::is_tracing()) return;
   const std::string name = device == runtime::on_host ? "cpu" : fmt::format("cuda:{}", device);
   for (const ir::Step& step : plan.steps) {
-    const std::vector<std::int64_t> bytes = bytes_of(plan, step);  // a gather may touch fewer
+    const std::vector<std::int64_t> bytes = bytes_of(step, plan.sizes);  // a gather may touch fewer
     events_.push_back(
         {"kernel", std::string(kind_of(step)),
          fmt::format(R"("device":"{}","fuses":"{}","bytes":{})", name, list_operations(plan, step),
@@ -43,7 +43,8 @@ std::uint64_t* Program::write_arguments(const ir::Step& step, const Bindings& bi
   for (const ir::NodeId number : step.numbers) *next++ = bindings.numbers[number];
   for (const std::int64_t check : step.checks)
     *next++ = reinterpret_cast<std::uintptr_t>(checks) + 8 * check;
-  for (const std::int64_t size : step.sizes) *next++ = static_cast<std::uint64_t>(size);
+  for (const std::int64_t size : arguments_of(step, bindings.sizes))
+    *next++ = static_cast<std::uint64_t>(size);
   return next;
 }
 

@@ -29,6 +29,7 @@ struct Target {
 struct Bindings {
   std::span<std::byte* const> buffers;     ///< for each of the plan's
   std::span<const std::uint64_t> numbers;  ///< by node
+  std::span<const std::int64_t> sizes;     ///< as the plan lists them
   std::span<std::uint64_t> checks;         ///< all 0; one that fails takes a bad index
   std::byte* scratch;
   runtime::cuda::Mailbox* mailbox;  ///< takes the checks' place on a GPU
@@ -40,6 +41,9 @@ class Program {
 
   /// A GPU only queues the work. The CPU cannot fail, which makes it safe to overwrite inputs.
   void run(const Bindings& bindings) const;
+
+  /// The same kernels, laid out for other sizes that the plan serves. Null if this one will do.
+  virtual std::unique_ptr<const Program> resized(std::span<const std::int64_t> sizes) const = 0;
 
   std::size_t scratch_bytes = 0;
   runtime::Digest identity;  ///< of all its kernels together
@@ -56,7 +60,7 @@ class Program {
   static std::uint64_t* write_arguments(const ir::Step& step, const Bindings& bindings,
                                         const void* checks, std::uint64_t* next);
   static std::size_t argument_count(const ir::Step& step) {
-    return step.buffers.size() + step.numbers.size() + step.checks.size() + step.sizes.size();
+    return step.buffers.size() + step.numbers.size() + step.checks.size() + step.sizes;
   }
 
   const ir::Plan& plan_;

@@ -1,5 +1,5 @@
-// A graph is kept as one line of numbers: its key, after the architecture that it ran on. That is
-// compact, and is also its form in a file.
+// A graph is kept as one line of numbers: its variables and its key, after the architecture that it
+// ran on. That is compact, and is also its form in a file.
 #include "engine/bundles/recording.hpp"
 
 #include <fcntl.h>
@@ -62,7 +62,11 @@ void add_line(Recorded& recorded, const std::string& line) {
   in.imbue(std::locale::classic());
   if (int architecture = 0; in >> architecture && architecture != 0)
     recorded.architectures.insert(architecture);
+  std::size_t count = 0;
+  std::vector<int> variables;
+  for (in >> count; in && count > 0; --count) in >> variables.emplace_back();
   recorded.graphs.push_back(decode(std::vector(std::istream_iterator<std::int64_t>(in), {})));
+  recorded.graphs.back().variables = std::move(variables);
 }
 
 // One write to a file that is open for appending, so that any number of processes may share it.
@@ -85,7 +89,9 @@ void record(const ir::Graph& graph, const Digest& kernels, int architecture) {
   Recording& all = recording();
   const std::scoped_lock lock(all.mutex);
   if (all.seen.contains(signature)) return;
-  const std::string line = fmt::format(" {} {}\n", architecture, fmt::join(encode(graph), " "));
+  const std::string line =
+      fmt::format(" {} {} {} {}\n", architecture, graph.variables.size(),
+                  fmt::join(graph.variables, " "), fmt::join(encode(graph), " "));
   if (const auto& path = runtime::settings().record; !path.empty()) append_to_file(path, line);
   all.overflowed = all.overflowed || all.lines.size() + line.size() > most_recorded_bytes;
   if (all.overflowed) return;

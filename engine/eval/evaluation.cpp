@@ -94,27 +94,29 @@ class Evaluation {
         continue;
       }
       const Key key = encode(walk, roots, &memory_);
-      if (std::shared_ptr<const Executable> executable = find_executable(key, target_)) {
-        bind(walk, run_.emplace(std::move(executable), &memory_));
+      if (std::shared_ptr<const Executable> executable = find_executable(key, target_, sizes_)) {
+        bind(walk, run_.emplace(std::move(executable), &memory_, sizes_));
         return true;
       }
+      std::vector<int> variables = choose_variables(key, target_);
       // The graph may change meanwhile, so it is walked again afterwards.
       lock.unlock();
-      auto executable = std::make_shared<const Executable>(decode(key), target_);
+      auto executable = std::make_shared<const Executable>(decode(key, variables), target_);
       lock.lock();
-      remember_executable(key, std::move(executable));
+      remember_executable(key, std::move(variables), std::move(executable));
       lock.unlock();
     }
   }
 
   void bind(const Walk& walk, Run& run) {
     const ir::Plan& plan = run.plan();
-    run.numbers.resize(walk.nodes.size());
+    numbers_.resize(walk.nodes.size());
+    run.numbers = numbers_;
     results_.reserve(plan.results.size());
     dropped_.reserve(plan.results.size());
     for (ir::NodeId id = 0; id < std::ssize(walk.nodes); ++id) {
       Node& node = *walk.nodes[id];
-      run.numbers[id] = node.bits;
+      numbers_[id] = node.bits;
       overwrites_ = overwrites_ || plan.given[id].liveness.reusable;
       if (node.failure) run.inherited.emplace_back(id, node.failure);
       if (plan.check_of[id] != ir::none) run.sites.emplace_back(id, *node.site);
@@ -176,6 +178,8 @@ class Evaluation {
   std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size(),
                                               std::pmr::new_delete_resource()};
 
+  std::pmr::vector<std::int64_t> sizes_{&memory_};
+  std::pmr::vector<std::uint64_t> numbers_{&memory_};
   std::optional<Run> run_;
   bool claimed_ = false, overwrites_ = false;
   std::pmr::vector<Array> results_{&memory_};

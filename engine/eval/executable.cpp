@@ -7,6 +7,7 @@
 #include "engine/backend/cuda/program.hpp"
 #include "engine/backend/kernel_store.hpp"
 #include "engine/bundles/recording.hpp"
+#include "runtime/system/counters.hpp"
 #include "runtime/system/cpu.hpp"
 #include "runtime/system/settings.hpp"
 #include "runtime/threads/thread_pool.hpp"
@@ -36,6 +37,7 @@ std::unique_ptr<const Program> load_or_replan(ir::Plan& plan, Target target) {
     } catch (const CompilerMissing&) {
       if (!has_bundles()) throw;
     }
+    plan.given.variables.clear();
     plan = plan_and_dump(std::move(plan.given), next);
   }
   return load(plan, target);
@@ -62,6 +64,7 @@ Executable::Executable(ir::Graph graph, Target chosen)
       program(load_or_replan(plan, target)),
       offsets(plan.buffers.size()),
       arena_bytes(program->scratch_bytes) {
+  ++runtime::counters.plans_made;
   const bool on_host = target.device == runtime::on_host;
   record(plan.given, program->identity,
          on_host ? 0 : runtime::cuda::gpu(target.device).properties().architecture);
@@ -70,28 +73,36 @@ Executable::Executable(ir::Graph graph, Target chosen)
   for (std::size_t k = 0; k < plan.buffers.size() && target.repeats; ++k) {
     if (plan.buffers[k].input != ir::none || is_result[k]) continue;
     offsets[k] = aligned(arena_bytes);
-    arena_bytes = aligned(arena_bytes) + aligned(plan.buffers[k].bytes);
+    arena_bytes = aligned(arena_bytes) + aligned(plan.sizes[k]);
   }
 }
 
-Run::Run(std::shared_ptr<const Executable> executable, std::pmr::memory_resource* memory)
+Run::Run(std::shared_ptr<const Executable> executable, std::pmr::memory_resource* memory,
+         std::span<const std::int64_t> sizes)
     : buffers(executable->plan.buffers.size(), memory),
-      numbers(memory),
+
       sites(memory),
       inherited(memory),
       executable_(std::move(executable)),
+      sizes_(sizes.empty() ? plan().sizes : sizes),
       addresses_(memory),
       checks_(memory),
       failures_(memory) {}
 
 void Run::allocate() {
   const int device = executable_->target.device;
-  if (executable_->arena_bytes > 0) arena_.emplace(executable_->arena_bytes, device);
+  if (sizes_.data() != plan().sizes.data()) {
+    const runtime::FloatMode mode;
+    resized_ = executable_->program->resized(sizes_);
+  }
+  if (const std::size_t bytes = resized_ ? resized_->scratch_bytes : executable_->arena_bytes;
+      bytes > 0)
+    arena_.emplace(bytes, device);
   addresses_.reserve(buffers.size());
   for (std::size_t k = 0; k < buffers.size(); ++k) {
     const std::optional<std::size_t> offset = executable_->offsets[k];
     if (!buffers[k] && !offset) {
-      buffers[k] = std::make_shared<runtime::Buffer>(plan().buffers[k].bytes, device);
+      buffers[k] = std::make_shared<runtime::Buffer>(sizes_[k], device);
     } else if (buffers[k] && buffers[k]->device() != device) {
       buffers[k] = duplicate(*buffers[k], device);  // an input that could be anywhere
     }
@@ -108,10 +119,10 @@ void Run::allocate() {
 }
 
 void Run::launch() {
-  executable_->program->run({addresses_, numbers, checks_, arena_ ? arena_->data() : nullptr,
-                             pending_checks_ ? pending_checks_->mailbox() : nullptr});
-  if (executable_->target.device == runtime::on_host)
-    trace_failures(plan(), checks_, sites, inherited, failures_);
+  (resized_ ? resized_ : executable_->program)
+      ->run({addresses_, numbers, sizes_, checks_, arena_ ? arena_->data() : nullptr,
+             pending_checks_ ? pending_checks_->mailbox() : nullptr});
+  if (failures_.capacity() > 0) trace_failures(plan(), checks_, sites, inherited, failures_);
 }
 
 Failure Run::failure_of(std::size_t result) const noexcept {

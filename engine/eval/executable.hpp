@@ -40,7 +40,9 @@ struct Executable {
 /// Its user fills in the public members, and then calls `allocate` and `launch`.
 class Run {
  public:
-  Run(std::shared_ptr<const Executable> executable, std::pmr::memory_resource* memory);
+  /// `sizes` are for another graph that the plan serves, or empty. They outlive this.
+  Run(std::shared_ptr<const Executable> executable, std::pmr::memory_resource* memory,
+      std::span<const std::int64_t> sizes = {});
 
   const ir::Plan& plan() const { return executable_->plan; }
 
@@ -54,12 +56,14 @@ class Run {
   Failure first_failure() const noexcept;
 
   std::pmr::vector<std::shared_ptr<runtime::Buffer>> buffers;  ///< of the plan; set the inputs'
-  std::pmr::vector<std::uint64_t> numbers;                     ///< by node
+  std::span<const std::uint64_t> numbers;                      ///< by node
   Sites sites;
   Inherited inherited;
 
  private:
   std::shared_ptr<const Executable> executable_;
+  std::span<const std::int64_t> sizes_;
+  std::unique_ptr<const Program> resized_;
   std::pmr::vector<std::byte*> addresses_;
   std::optional<runtime::Buffer> arena_;
   std::pmr::vector<std::uint64_t> checks_;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -81,7 +82,7 @@ class Loan : public std::enable_shared_from_this<Loan> {
     std::vector<primitive::ViewAxis> axes;
     for (std::size_t axis = 0; axis < shape_.size(); ++axis)
       axes.push_back({shape_[axis], 0, layout_->strides[axis]});
-    return primitive::view(whole, axes, std::span(&layout_->offset, 1));
+    return primitive::view(whole, axes, std::array{layout_->offset.guess()});
   }
 
   /// Whether nothing but this refers to the reading.

@@ -34,13 +34,38 @@ void open_pool() {
 
 bool drop_reference(Node* node) {
   // The last holder needs no atomic write, and most nodes only ever have one at their end.
-  return node->references.load(std::memory_order_acquire) == 1 ||
+  return (node->references.load(std::memory_order_acquire) == 1 &&
+          !node->has_weak.load(std::memory_order_relaxed)) ||
          node->references.fetch_sub(1, std::memory_order_acq_rel) == 1;
+}
+
+void disown(Node* node) noexcept {
+  if (node->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete node;
+}
+
+void destroy(Node* node) noexcept {
+  if (!node->has_weak.load(std::memory_order_relaxed)) return delete node;
+  node->buffer.reset(), node->failure.reset(), node->loan.reset();
+  node->watchers.reset(), node->body.reset(), node->duals.clear();
+  disown(node);
 }
 
 }  // namespace
 
-Operands::Operands(std::size_t count) : count_(count), spill_(count > inline_.size() ? count : 0) {}
+WeakNode::WeakNode(Node& node) noexcept : node_(&node) {
+  node.has_weak.store(true, std::memory_order_relaxed);
+  node.owners.fetch_add(1, std::memory_order_relaxed);
+}
+
+void WeakNode::Disown::operator()(Node* node) const noexcept { disown(node); }
+
+std::optional<Array> WeakNode::lock() const {
+  for (std::uint32_t count = node_ ? node_->references.load() : 0; count > 0;) {
+    if (node_->references.compare_exchange_weak(count, count + 1))
+      return Handle::adopt(node_.get());
+  }
+  return {};
+}
 
 void* Node::operator new(std::size_t bytes) {
   Pool& mine = pool;
@@ -68,7 +93,7 @@ void release(Node* node) noexcept {
     for (Node* operand : node->operands.all()) {
       if (drop_reference(operand)) operand->next_dead = std::exchange(next, operand);
     }
-    delete std::exchange(node, next);
+    destroy(std::exchange(node, next));
   }
 }
 
@@ -97,3 +122,18 @@ Operands materialise(Node& node, std::shared_ptr<runtime::Buffer> buffer,
 }
 
 }  // namespace weft::detail
+
+namespace weft {
+
+using detail::Handle;
+
+Array::Array(const Array& other)
+    : node_(other.node_ != nullptr ? Handle::retain(*other.node_) : nullptr) {}
+
+Shape Array::shape() const { return Handle::node(*this).shape; }
+std::int64_t Array::shape(detail::Int axis) const { return Handle::node(*this).shape[axis]; }
+std::int64_t Array::size() const { return Handle::node(*this).size; }
+int Array::ndim() const { return static_cast<int>(Handle::node(*this).shape.size()); }
+DType Array::dtype() const { return Handle::node(*this).dtype; }
+
+}  // namespace weft

@@ -44,16 +44,24 @@ struct Dual {
 /// Counted references to a node's operands, which `release` drops.
 class Operands {
  public:
-  Operands() = default;
-  explicit Operands(std::size_t count);
+  /// For one that has none yet.
+  void resize(std::size_t count) {
+    if (count > inline_.size()) spill_.resize(count);
+    count_ = count;
+  }
 
-  std::span<Node*> all() { return {spill_.empty() ? inline_.data() : spill_.data(), count_}; }
+  std::span<Node*> all() {
+    return {count_ <= inline_.size() ? inline_.data() : spill_.data(), count_};
+  }
 
  private:
   std::array<Node*, 3> inline_{};
   std::size_t count_ = 0;
   std::vector<Node*> spill_;
 };
+
+/// How a node depends on the variables of a loop.
+enum class StateUse : std::uint8_t { none, pointwise, other };
 
 /// Once evaluated, a node is an input: it has a buffer and no operands. That change is made under
 /// the graph's lock, so anything but the shape, the dtype and the atomics is read under it too, or
@@ -84,6 +92,11 @@ struct Node {
   std::atomic<std::int32_t> depth = 0;
   std::atomic<std::int64_t> pinned = 0;     ///< bytes under it; shared ones count many times
   std::atomic<std::int64_t> footprint = 0;  ///< see ir::may_store
+
+  // For engine/eval/loops.hpp.
+  std::atomic<StateUse> state_use = StateUse::none;
+  std::atomic<bool> has_weak = false;     ///< a WeakNode has referred to it
+  std::atomic<std::uint32_t> owners = 1;  ///< of its memory: each WeakNode, and the references
 
   // Scratch for one walk at a time, and for `release`.
   std::int32_t position = 0;
@@ -131,10 +144,29 @@ struct Handle {
   static Node& empty_node();
 };
 
+/// Knows a node without keeping its operands or its buffer alive. Only its constants and atomics
+/// may be read.
+class WeakNode {
+ public:
+  WeakNode() = default;
+  explicit WeakNode(Node& node) noexcept;
+
+  const Node* get() const { return node_.get(); }
+  bool is_alive() const { return node_ && node_->references.load(std::memory_order_relaxed) > 0; }
+  /// Nothing if it has died. Call it with the graphs locked.
+  std::optional<Array> lock() const;
+
+ private:
+  struct Disown {
+    void operator()(Node* node) const noexcept;
+  };
+  std::unique_ptr<Node, Disown> node_;
+};
+
 /// The node without its operands.
 inline ir::Node form_of(const Node& node) {
   return {
-      node.kind, node.dtype,  {node.shape.begin(), node.shape.end()}, {}, node.attributes,
+      node.kind, node.dtype,  {node.shape.begin(), node.shape.end()}, {}, ir::dims(node.attributes),
       node.op,   node.combine};
 }
 
@@ -143,3 +175,15 @@ Operands materialise(Node& node, std::shared_ptr<runtime::Buffer> buffer,
                      engine::Failure failure) noexcept;
 
 }  // namespace weft::detail
+
+namespace weft::engine {
+
+/// Lives as long as `x` does.
+inline const Shape& shape_of(const Array& x) { return detail::Handle::node(x).shape; }
+
+inline Shape with_extent(Shape shape, int axis, std::int64_t extent) {
+  shape.data()[axis] = extent;
+  return shape;
+}
+
+}  // namespace weft::engine

@@ -12,23 +12,11 @@ constinit std::mutex graphs;
 constinit std::uint64_t walks = 0;
 constinit std::uint32_t forks = 0;
 
-/// In a key, a node is its traits, these counts, and then its shape, operands and attributes.
-struct Counts {
-  std::uint16_t rank, attributes;
-  std::uint32_t operands;
-};
-
 /// The walk's order is the order of the kernels. Taking a long chain first computes each thing that
-/// hangs off it just when the chain needs it, so that few are alive at once. Null if none is long.
-Node* deepest_of(std::span<Node* const> operands) {
-  Node* deepest = nullptr;
-  std::int32_t most = 16;
-  for (Node* operand : operands) {
-    if (const std::int32_t depth = operand->depth.load(std::memory_order_relaxed); depth > most)
-      deepest = operand, most = depth;
-  }
-  return deepest;
-}
+/// hangs off it just when the chain needs it, so that few are alive at once.
+constexpr std::int32_t least_long_chain = 18;
+
+std::int32_t depth_of(const Node* node) { return node->depth.load(std::memory_order_relaxed); }
 
 template <class Out>
 Out write(Out next, Traits traits, const auto& shape, const auto& operands, const auto& attributes,
@@ -70,10 +58,11 @@ Walk::Walk(std::span<Node* const> roots, std::pmr::memory_resource* memory,
       auto& [node, next] = open.back();
       const std::span<Node*> operands =
           boundary && boundary(*node) ? std::span<Node*>() : node->operands.all();
-      if (Node* const first = next == 0 ? deepest_of(operands) : nullptr;
-          first && first->walk != walk) {
-        open.push_back({first, 0});
-        continue;
+      if (depth_of(node) >= least_long_chain && next == 0 && !operands.empty()) {
+        if (Node* const first = std::ranges::max(operands, {}, depth_of); first->walk != walk) {
+          open.push_back({first, 0});
+          continue;
+        }
       }
       while (next < operands.size() && operands[next]->walk == walk)
         ++uses[operands[next++]->position];
@@ -126,13 +115,19 @@ Key encode(const ir::Graph& graph) {
   return key;
 }
 
-ir::Graph decode(std::span<const std::int64_t> key) {
+ir::Graph decode(std::span<const std::int64_t> key, std::span<const int> variables) {
+  ir::Graph graph{primitive::rules_of};
+  if (!variables.empty()) {
+    constexpr int structural = -2;
+    graph.variables.assign(variables.begin(), variables.end());
+    for_each_structural(key, [&](std::size_t k) { graph.variables[k] = structural; });
+    std::erase(graph.variables, structural);
+  }
   const auto take = [&](std::size_t count) {
     const std::span words = key.first(count);
     key = key.subspan(count);
     return words;
   };
-  ir::Graph graph{primitive::rules_of};
   while (!key.empty()) {
     const auto traits = std::bit_cast<Traits>(take(1)[0]);
     const auto counts = std::bit_cast<Counts>(take(1)[0]);

@@ -38,7 +38,8 @@ bool casts_in_kind(DType from, DType to);
 /// For a number, one of bool, int64, uint64 and float64.
 inline DType dtype_of(const Operand& operand) {
   const Number* number = detail::Access::number(operand);
-  return number != nullptr ? number->dtype : detail::Access::array(operand).dtype();
+  return number != nullptr ? number->dtype
+                           : detail::Handle::node(detail::Access::array(operand)).dtype;
 }
 
 /// The dtype of an operation on the two.

@@ -5,7 +5,7 @@
 
 #include <weft/array.hpp>
 
-#include "engine/graph/handle.hpp"
+#include "engine/graph/node.hpp"
 
 namespace weft::ops {
 

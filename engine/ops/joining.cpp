@@ -94,13 +94,14 @@ Array concatenate(const Arrays& arrays, detail::Int axis) {
 Array stack(const Arrays& arrays, detail::Int axis) {
   const Array& first = first_of("stack", arrays);
   const int dim = checked_axis("stack", axis, first.ndim() + 1);
+  const Shape shape = expand_dims(first, dim).shape();
   Arrays layers;
   layers.reserve(arrays.size());
   for (const Array& layer : arrays) {
     if (shape_of(layer) != shape_of(first)) {
       fail<ShapeError>("stack", "shapes {} and {} differ", shape_of(first), shape_of(layer));
     }
-    layers.push_back(expand_dims(layer, dim));
+    layers.push_back(reshape(layer, shape));
   }
   return concatenate(layers, dim);
 }

@@ -133,6 +133,10 @@ Array Array::matmul(const Array& other) const { return weft::matmul(*this, other
 
 Array dot(const Array& a, const Array& b) {
   if (a.ndim() == 0 || b.ndim() == 0) return a * b;
+  if (a.ndim() == 1 && shape_of(a) == shape_of(b)) {
+    const DType dtype = promote(a.dtype(), b.dtype()), working = working_dtype(dtype);
+    return astype(sum(astype(a, working) * astype(b, working), 0, KeepDims::no, working), dtype);
+  }
   return contract("dot", a, b, -1, b.ndim() == 1 ? -1 : -2);
 }
 

@@ -48,14 +48,14 @@ Differential through_softmax(const Array& y, AxisSet axes, const Differential& g
 
 /// Which composite it is, and its axes or its axis.
 std::pair<Composite, AxisSet> parameters_of(const Operation& operation) {
-  const ir::Extents& attributes = operation.form.attributes;
+  const std::vector attributes = ir::pinned(operation.form.attributes);
   return {static_cast<Composite>(attributes[0]), attributes.size() > 1 ? attributes[1] : 0};
 }
 
 /// For a composite whose Jacobian is a row or a diagonal, `d` times that. It is not yet summed.
 Differential times_slope_in(const Operation& operation, std::size_t operand,
                             const Differential& d) {
-  const ir::Extents& attributes = operation.form.attributes;
+  const std::vector attributes = ir::pinned(operation.form.attributes);
   const Array &x = operation.operands[1], &y = operation.result();
   const auto [which, axes] = parameters_of(operation);
   const auto find_slope = [&] {

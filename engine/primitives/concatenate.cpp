@@ -1,6 +1,7 @@
 // Pieces side by side. A kernel computes each under a guard on the position.
 #include <algorithm>
 
+#include "engine/eval/evaluation.hpp"
 #include "engine/primitives/definition.hpp"
 
 namespace weft {
@@ -13,10 +14,10 @@ struct Concatenate final : ir::Rules, OneResult {
     const ir::Index& index = point[node.axis()];
     Point inner = point;
     ValueId result = ir::none;
-    std::int64_t end = node.shape[node.axis()];
+    Dim end = node.shape[node.axis()];
     const ir::Range reach = intersection(index.range, {0, end - 1});
     for (auto piece = node.operands.rbegin(); piece != node.operands.rend(); ++piece) {
-      const std::int64_t start = end - to.graph[*piece].shape[node.axis()];
+      const Dim start = end - to.graph[*piece].shape[node.axis()];
       const ir::Range part = intersection(reach, {start, end - 1});
       if (part.low <= part.high) {
         const ValueId before_end = reach.high < end ? ir::none : to.build.below(index, end);
@@ -25,8 +26,9 @@ struct Concatenate final : ir::Rules, OneResult {
           guard = to.build.both(
               guard, to.build.elementwise(ir::Op::invert, bool_, {to.build.below(index, start)}));
         }
-        const double share = to.region().share * static_cast<double>(part.high - part.low + 1) /
-                             static_cast<double>(reach.high - reach.low + 1);
+        const double share = to.region().share *
+                             static_cast<double>((part.high - part.low + 1).guess()) /
+                             static_cast<double>((reach.high - reach.low + 1).guess());
         inner[node.axis()] = index - start;
         const ValueId value = to.at(*piece, inner, {guard, share});
         result = result == ir::none
@@ -68,6 +70,35 @@ struct Concatenate final : ir::Rules, OneResult {
   }
 };
 
+/// A loop's history is very many small arrays, nearly all evaluated. Copying one takes far less
+/// time than planning to. Nothing for any other pieces.
+std::optional<Array> copied_now(const Arrays& pieces, int axis, const Shape& shape) {
+  constexpr std::int64_t least_pieces = 64, most_bytes = 1 << 14;
+  const auto is_small = [](const Array& x) {
+    const Node& node = Handle::node(x);
+    return node.place == runtime::on_host && node.bytes() <= most_bytes && !node.loan &&
+           !is_watched(node);
+  };
+  const auto is_pending = [](const Array& x) { return !Handle::node(x).evaluated; };
+  if (std::ssize(pieces) < least_pieces || !std::ranges::all_of(pieces, is_small) ||
+      4 * std::ranges::count_if(pieces, is_pending) > std::ssize(pieces))
+    return {};
+  std::vector<Node*> nodes;
+  for (const Array& x : pieces) nodes.push_back(&Handle::node(x));
+  engine::compute(nodes);
+  if (std::ranges::any_of(nodes, [](const Node* x) { return x->failure || x->buffer->borrowed(); }))
+    return {};
+
+  auto buffer = std::make_shared<runtime::Buffer>(ir::product(shape) * itemsize(pieces[0].dtype()));
+  const std::int64_t rows = ir::product(std::span(shape).first(axis));
+  std::byte* next = buffer->data();
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (const Node* x : nodes)
+      next = std::copy_n(x->buffer->data() + row * (x->bytes() / rows), x->bytes() / rows, next);
+  }
+  return primitive::input(std::move(buffer), shape, pieces[0].dtype());
+}
+
 }  // namespace
 
 const primitive::Definition primitive::concatenate_rules = define<Concatenate>();
@@ -80,6 +111,9 @@ Array primitive::concatenate(std::span<const Array> pieces, int axis) {
     extent = std::min(extent + piece.shape(axis), 2 * detail::max_elements);
   }
   const Shape shape = with_extent(shape_of(pieces[0]), axis, extent);
+  if (pieces[0].size() > 0) {
+    if (std::optional<Array> copy = copied_now(operands, axis, shape)) return *copy;
+  }
   return make({Primitive::concatenate, pieces[0].dtype(), shape, {axis}}, {}, operands);
 }
 

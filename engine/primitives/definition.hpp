@@ -56,7 +56,7 @@ Array make(Form form, Array&& a, Array&& b);
 /// The results of a routine, which have these types. No input may be empty, unless there is one
 /// result and that is.
 Arrays call(const Definition& routine, Arrays inputs, const std::vector<ir::Call::Type>& results,
-            const ir::Extents& parameters = {});
+            const std::vector<std::int64_t>& parameters = {});
 
 }  // namespace weft::primitive
 
@@ -67,6 +67,7 @@ using namespace ops;
 using namespace transforms;
 using ir::Code;
 using ir::Combine;
+using ir::Dim;
 using ir::Fault;
 using ir::Lowering;
 using ir::Point;

@@ -97,8 +97,8 @@ struct Reduce final : Fold {
         inner[axis] = point[node.rank() == x.rank() ? axis : next++];
       }
     }
-    const std::int64_t length = fold_of(to.graph, node).length;
-    if (length <= ir::most_unrolled && !finds_position(node.combine))
+    const Dim length = fold_of(to.graph, node).length;
+    if (unrolls(length) && !finds_position(node.combine))
       return unroll(to, node, std::move(inner), joined, length);
     if (to.region().guard != ir::none) return to.refuse(node, point);
     const int axis = to.build.axis(length, ir::deepest(axes_of(to, point)));
@@ -161,10 +161,10 @@ Array running_sum(const Array& x, int axis) {
 
 struct Scan final : Fold {
   ValueId lower(Lowering& to, const ir::Node& node, const Point& point) const override {
-    const std::int64_t length = node.shape[node.axis()];
+    const Dim length = node.shape[node.axis()];
     const ir::Index& index = point[node.axis()];
     const bool is_guarded = to.region().guard != ir::none;
-    if (length <= ir::most_unrolled && index.is_constant() && !is_guarded)
+    if (unrolls(length) && index.is_constant() && !is_guarded)
       return unroll(to, node, point, {node.axis()}, index.offset + 1);
     // Otherwise it must be read in order, from its start, by the deepest loop that it depends on.
     const ir::Kernel& kernel = to.build.kernel;

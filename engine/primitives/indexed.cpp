@@ -67,7 +67,7 @@ class Updates {
         values_(operation.operands[1]),
         result_(operation.result()),
         positions_(std::span(operation.operands).subspan(2, target_.ndim())),
-        shape_(operation.form.attributes),
+        shape_(ir::pinned(operation.form.attributes)),
         combine_(operation.form.combine) {
     if (operation.operands.size() > 2 + positions_.size()) mask_ = operation.operands.back();
   }

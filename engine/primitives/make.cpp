@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "engine/eval/early.hpp"
+#include "engine/eval/loops.hpp"
 #include "engine/graph/loans.hpp"
 #include "engine/primitives/definition.hpp"
 
@@ -18,7 +19,7 @@ using engine::shape_of;
 using ir::Primitive;
 
 // As in NumPy, an extent of 0 does not excuse the others.
-std::int64_t checked_size(const Shape& shape) {
+inline std::int64_t checked_size(const Shape& shape) {
   std::int64_t size = 1;
   bool is_empty = false;
   for (const std::int64_t extent : shape) {
@@ -61,7 +62,7 @@ Array new_node(Form& form, std::size_t count, OperandAt operand_at, Reference re
     node.footprint.store(ir::formula_footprint(size), std::memory_order_relaxed);
     return x;
   }
-  node.operands = detail::Operands(count);
+  node.operands.resize(count);
   for (std::size_t k = 0; k < count; ++k) {
     const Node& given = Handle::node(operand_at(k));
     node.operands.all()[k] = given.loan ? Handle::take(engine::reading_of(given)) : reference(k);
@@ -85,6 +86,7 @@ void announce(Node& node, std::span<Node* const> results) {
 Array finished(Array x) {
   Node& node = Handle::node(x);
   if (node.operands.all().empty()) return x;
+  engine::follow_loops(node);
   engine::account_for_operands(node);
   announce(node, std::array{&node});
   return x;
@@ -105,8 +107,9 @@ Array make(Form form, Array&& a, Array&& b) {
 Array like(const ir::Node& form, std::span<const Array> operands) {
   if (form.kind == Primitive::transfer)
     return operands[0].to(detail::Access::device(static_cast<int>(form.attributes[1])));
-  return make({form.kind, form.dtype, form.shape, form.attributes, form.op, form.combine}, {},
-              operands);
+  return make({form.kind, form.dtype, ir::pinned(form.shape), ir::pinned(form.attributes), form.op,
+               form.combine},
+              {}, operands);
 }
 
 // The node itself is only a token, which puts its results after it.
@@ -119,7 +122,7 @@ Arrays results_like(const ir::Node& form, std::span<const Array> operands,
     if (form.kind == Primitive::call)
       slot = make({Primitive::empty, slot.dtype(), shape_of(slot)}, {});
   }
-  const Array token = new_node({form.kind, int64, Shape{1}, form.attributes}, {}, all);
+  const Array token = new_node({form.kind, int64, Shape{1}, ir::pinned(form.attributes)}, {}, all);
   Node& node = Handle::node(token);
   node.body = std::move(body);
   engine::account_for_operands(node);
@@ -135,7 +138,7 @@ Arrays results_like(const ir::Node& form, std::span<const Array> operands,
 }
 
 Arrays call(const Definition& routine, Arrays inputs, const std::vector<ir::Call::Type>& results,
-            const ir::Extents& parameters) {
+            const std::vector<std::int64_t>& parameters) {
   const auto row = std::ranges::find(routines(), &routine);
   if (row == routines().end()) throw InternalError("a routine has no row in the table");
   ir::Node form{

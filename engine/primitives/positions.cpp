@@ -15,7 +15,7 @@ struct Check final : ir::Rules, NoDerivative {
 
   ValueId lower(Lowering& to, const ir::Node& node, const Point& point) const override {
     const ValueId index = to.at(node.operands[0], point);
-    const std::int64_t wrap = node.attributes[0], limit = node.attributes[1];
+    const Dim wrap = node.attributes[0], limit = node.attributes[1];
     return to.build.add(
         {Code::check, int64, {index}, to.check(node), {{wrap}, {limit}}, to.region().guard},
         {0, limit - 1});

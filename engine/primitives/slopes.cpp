@@ -188,11 +188,11 @@ MaybeDifferential times_slope(const Operation& operation, std::size_t operand,
 }
 
 Array slope_of_slope(const Operation& operation, std::size_t input) {
-  const auto which = static_cast<Composite>(operation.form.attributes[0]);
+  const auto which = static_cast<Composite>(operation.form.attributes[0].guess());
   const std::span<const Array> x = std::span(operation.operands).subspan(1);
   const Array& y = operation.result();
   if (which == Composite::slope)
-    return curvature(static_cast<Op>(operation.form.attributes[1]), x[0], y);
+    return curvature(static_cast<Op>(operation.form.attributes[1].guess()), x[0], y);
   if (which == Composite::cosine) {
     const Array sine = cosine(x[1], x[0]);
     return (input == 0 ? sine : -y) * (sine / nonzero_or_one(hypot(x[0], x[1])));

@@ -18,10 +18,10 @@ struct StridedView final : ir::Rules, Moves {
     const ir::Node& x = graph[node.operands[0]];
     if (node.attributes.size() != 2 * node.shape.size() + x.shape.size()) return "lacks attributes";
     for (int source = 0; source < x.rank(); ++source) {
-      std::int64_t low = node.view_start(source), high = low;
+      Dim low = node.view_start(source), high = low;
       for (int axis = 0; axis < node.rank(); ++axis) {
         if (node.view_source(axis) != source) continue;
-        const std::int64_t span = node.view_step(axis) * (node.shape[axis] - 1);
+        const Dim span = node.view_step(axis) * (node.shape[axis] - 1);
         (span < 0 ? low : high) += span;
       }
       if (low < 0 || high >= x.shape[source]) return "reaches outside its operand";
@@ -73,11 +73,11 @@ struct StridedView final : ir::Rules, Moves {
       std::optional<Array> position;
       for (const int axis : readers[source]) {
         const Array steps =
-            primitive::iota(form.shape[axis], position ? 0 : form.view_start(source),
+            primitive::iota(form.shape[axis], position ? 0 : form.view_start(source).guess(),
                             form.view_step(axis), form.rank() - 1 - axis);
         position = position ? *position + steps : steps;
       }
-      positions.push_back(position ? *position : constant(form.view_start(source), int64));
+      positions.push_back(position ? *position : constant(form.view_start(source).guess(), int64));
     }
     sums.add_at(x, positions, once);
   }
@@ -102,7 +102,7 @@ struct Cycle final : ir::Rules, Moves {
       return sums.add(x, g.moved([&](const Array& part) { return roll(part, start, axis); }));
     const Array line = with_trailing(primitive::cycle(primitive::iota(period), 0, start, extent),
                                      form.rank() - 1 - axis);
-    sums.add_at(x, positions_along(form.shape, axis, line), g);
+    sums.add_at(x, positions_along(shape_of(g.amounts), axis, line), g);
   }
 };
 

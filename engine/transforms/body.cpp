@@ -63,7 +63,8 @@ Arrays instantiate(const Body& body, std::span<const Array> captures,
       if (node.slots() > 0)
         return (results[id] = primitive::results_like(node, operands, source.body))[0];
       switch (node.kind) {
-        case Primitive::number: return primitive::number(body.numbers[id], node.dtype, node.shape);
+        case Primitive::number:
+          return primitive::number(body.numbers[id], node.dtype, ir::pinned(node.shape));
         case Primitive::check:
           return primitive::check(operands[0], node.attributes[0], node.attributes[1], source.site);
         case Primitive::result: {

@@ -37,12 +37,13 @@ struct Stats {
   std::int64_t kernels_run = 0;
   std::int64_t bytes_live = 0;  ///< in arrays and scratch, without the idle pool
   std::int64_t bytes_peak = 0;
+  std::int64_t plans_made = 0;  ///< each takes some tens of microseconds, even if no kernel is new
 };
 
 /// The counts as they are now.
 [[nodiscard]] WEFT_API Stats stats();
 
-/// Sets the kernel counts to 0, and `bytes_peak` to `bytes_live`.
+/// Sets the counts of kernels and plans to 0, and `bytes_peak` to `bytes_live`.
 WEFT_API void reset_stats();
 
 /// Gives the pool's idle memory back to the system.

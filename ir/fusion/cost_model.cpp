@@ -47,7 +47,7 @@ class CostModel {
   double trips(AxisSet axes) const {
     double count = 1;
     for (int axis = deepest(axes); axis != none; axis = kernel_.axes[axis].parent) {
-      count *= static_cast<double>(kernel_.axes[axis].extent.value);
+      count *= static_cast<double>(kernel_.axes[axis].extent.value.guess());
     }
     return count;
   }
@@ -77,13 +77,13 @@ class CostModel {
       if (is_view(graph_[id]) || graph_[id].operands.empty()) continue;
       double evaluations = 0;
       for (const auto& [value, share] : values) evaluations += share * trips(kernel_[value].axes);
-      const double repeats = evaluations / static_cast<double>(graph_[id].size()) - 1;
+      const double repeats = evaluations / static_cast<double>(graph_[id].size().guess()) - 1;
       if (repeats < 0.01) continue;
       const Effort effort = effort_of(kernel_, values.rbegin()->first);
       if (effort.folds) {
         need_cut(id, Cut::repeated_fold);
       } else if (effort.cost > 4 && effort.cost * repeats > 16 && evaluations >= 4096) {
-        if (may_store(graph_[id].size(), footprints_[id])) {
+        if (may_store(graph_[id].size().guess(), footprints_[id])) {
           need_cut(id, Cut::costly);
         } else {
           result_.repeats_work = true;
@@ -118,13 +118,13 @@ class CostModel {
   bool is_better_apart(const Use& use) const {
     const Node& node = graph_[use.node];
     const AxisSet axes = kernel_[use.value].axes;
-    if (graph_[node.operands[0]].size() < least_steps_apart ||
-        least_shrinkage * node.size() > footprints_[use.node]) {
+    if (graph_[node.operands[0]].size().guess() < least_steps_apart ||
+        least_shrinkage * node.size().guess() > footprints_[use.node]) {
       return false;
     }
     // A column that is picked out takes a cache line for each element.
     const double waste = use.gathered && fold_of(graph_, node).in_columns() ? 16 : 2;
-    if (waste * trips(axes) < static_cast<double>(node.size())) return false;
+    if (waste * trips(axes) < static_cast<double>(node.size().guess())) return false;
     const auto runs_over_it = [&](ValueId other_id, const Value& other) {
       return has(axes, other.slot) && reads(other_id, use.value);
     };
@@ -147,7 +147,7 @@ class CostModel {
     if (deepest(reduction.axes) >= kernel_.grid) return Cut::fused;
 
     const Fold fold = fold_of(graph_, graph_[use.node]);
-    const auto columns = fold.in_columns() ? std::min(fold.inner, columns_per_task) : 1;
+    const auto columns = fold.in_columns() ? std::min(fold.inner.guess(), columns_per_task) : 1;
     const double tasks = trips(reduction.axes) / static_cast<double>(columns);
     const auto starves = [&](Parallelism limit) {
       return tasks < limit.tasks && steps_ >= limit.steps;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -37,15 +38,39 @@ bool loads(const Graph& graph, const Cuts& cuts, NodeId root, NodeId target) {
   return open.contains(target);
 }
 
-// Values see the target as it was. Storing a few of them first is cheaper than copying it.
+/// The topmost nodes of at most `most` elements through which the scatter reads its target. Nothing
+/// if it also reads it by a way that has none.
+std::optional<std::vector<NodeId>> readers_of(const Graph& graph, const Cuts& cuts,
+                                              const Node& scatter, NodeId target,
+                                              std::int64_t most) {
+  std::vector<NodeId> readers;
+  for (std::set<NodeId> open(scatter.operands.begin() + 1, scatter.operands.end());
+       !open.empty();) {
+    const NodeId id = open.extract(std::prev(open.end())).value();
+    if (id == target) return {};
+    if (!loads(graph, cuts, id, target)) continue;
+    if (graph[id].size().guess() <= most) {
+      readers.push_back(id);
+    } else {
+      open.insert(graph[id].operands.begin(), graph[id].operands.end());
+    }
+  }
+  return readers;
+}
+
+// Values see the target as it was. Storing a few of them first is cheaper than copying it, and best
+// of all are much fewer than the updates, such as the factors of an outer product.
 void cut_readers_of_targets(const Graph& graph, Cuts& cuts) {
   for (const Node& node : graph.nodes) {
     if (node.kind != Primitive::scatter) continue;
     const NodeId target = same_elements(graph, node.operands[0]);
-    if (!cuts.stored[target] || 2 * product(node.attributes) > node.size()) continue;
-    for (const NodeId operand : std::span(node.operands).subspan(1)) {
-      if (loads(graph, cuts, operand, target)) cuts.store(operand, Cut::reads_target);
-    }
+    if (!cuts.stored[target]) continue;
+    const std::int64_t updates = product(node.attributes).guess();
+    auto readers = readers_of(graph, cuts, node, target, updates / 8);
+    if (!readers && 2 * updates <= node.size().guess())
+      readers = readers_of(graph, cuts, node, target, updates);
+    for (const NodeId id : readers.value_or(std::vector<NodeId>()))
+      cuts.store(id, Cut::reads_target);
   }
 }
 
@@ -74,7 +99,7 @@ class Fuser {
     const auto [reader, value] = *readers_[id].begin();
     const Effort effort = effort_of(clusters_.at(reader).lowered.kernel, value);
     return effort.folds ||
-           (effort.cost * others > 48 && may_store(graph_[id].size(), footprints_[id]));
+           (effort.cost * others > 48 && may_store(graph_[id].size().guess(), footprints_[id]));
   }
 
   /// Lowers the node's kernel, storing one more of its nodes for as long as a cut is needed.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/fusion/limits.hpp"
+#include "ir/kernel/points.hpp"
 
 namespace weft::ir {
 namespace {
@@ -21,15 +22,15 @@ bool contiguous(const Kernel& kernel, int outer) {
   for (const Value& value : kernel.values) {
     if (value.code == Code::scan && either(value.slot)) return false;
     if (value.code == Code::reduce && either(value.slot)) return false;
-    __int128_t mismatch = 0;
+    Dim mismatch = 0;
     for (std::size_t k = 0; k < value.operands.size(); ++k) {
       const int axis = axis_of(value.operands[k]);
       if (!either(axis)) continue;
       if (value.code != Code::affine) return false;
-      const __int128_t factor = value.sizes[k].value;
+      const Dim factor = value.sizes[k].value;
       mismatch += axis == outer ? factor : -factor * kernel.axes[inner].extent.value;
     }
-    if (mismatch != 0) return false;
+    if (!mismatch.is(0)) return false;
   }
   return kernel.axes[outer].apart == kernel.axes[inner].apart;
 }
@@ -93,10 +94,10 @@ class GridSearch {
     return copies <= most_unrolled ? values <= most_values : copies < 8 && values <= 120;
   }
 
+  /// One that varies counts as long.
   std::int64_t extent(const std::vector<int>& group) const {
-    std::int64_t result = 1;
-    for (const int axis : group) result *= domain_[axis];
-    return result;
+    const Dim result = product(pick(domain_, group));
+    return result.varies() ? most_values : result.guess();
   }
 
   /// Merges the axes that are contiguous in every access, and then does away with a short last one.

@@ -31,7 +31,7 @@ std::vector<std::uint64_t> readings(const Graph& graph, NodeId id, std::size_t o
   const Node& node = graph[id];
   if (node.kind == Primitive::reduce || node.kind == Primitive::scan) {
     const Fold fold = fold_of(graph, node);
-    if (fold.length <= most_unrolled) {
+    if (unrolls(fold.length)) {
       std::vector<std::uint64_t> hashes;
       for (int k = 0; k < fold.length; ++k) hashes.push_back(mix(node.attributes[0], k));
       return hashes;
@@ -44,8 +44,10 @@ std::vector<std::uint64_t> readings(const Graph& graph, NodeId id, std::size_t o
     return {0};
   }
   std::uint64_t hash = mix(0, static_cast<std::uint64_t>(node.kind));
-  for (const std::int64_t word : node.attributes) hash = mix(hash, word);
-  for (const std::int64_t word : node.shape) hash = mix(hash, word);
+  for (const Dim word : node.attributes)
+    hash = mix(hash, word.guess() + (std::int64_t{word.formula()} << 48));
+  for (const Dim word : node.shape)
+    hash = mix(hash, word.guess() + (std::int64_t{word.formula()} << 48));
   return {hash};
 }
 
@@ -112,15 +114,15 @@ class Limiter {
     for (NodeId x : graph_[id].operands) {
       while (!cuts_.stored[x] && is_view(graph_[x])) {
         const NodeId under = graph_[x].operands[0];
-        if (graph_[under].size() > 2 * graph_[x].size() || cones_[under].depth == 0 ||
-            cuts_.stored[under]) {
+        if (graph_[under].size().guess() > 2 * graph_[x].size().guess() ||
+            cones_[under].depth == 0 || cuts_.stored[under]) {
           break;
         }
         x = under;
       }
       if (cuts_.stored[x] || graph_[x].operands.empty()) continue;
       const std::size_t pairs = cones_[x].pairs.size();
-      const bool worthwhile = may_store(graph_[x].size(), footprints_[x]) && pairs > 8;
+      const bool worthwhile = may_store(graph_[x].size().guess(), footprints_[x]) && pairs > 8;
       if (const std::pair weight{worthwhile, pairs}; weight > most) {
         most = weight;
         heaviest = x;

@@ -120,7 +120,8 @@ ValueId Lowering::refuse(const Node& node, const Point& point) {
 [[gnu::noinline]] ValueId Lowering::load(NodeId id, const Point& point) {
   const Node& node = graph[id];
   const Index index = ravel(point, node.shape);
-  const bool safe = index.is_constant() && index.range.within({0, node.size() - 1});
+  const bool safe =
+      region_.guard == none || (index.is_constant() && index.range.within({0, node.size() - 1}));
   return build.add({Code::load,
                     node.dtype,
                     {build.value_of(index)},

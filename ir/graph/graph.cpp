@@ -19,6 +19,18 @@ std::int64_t product(std::span<const std::int64_t> extents) {
   return result;
 }
 
+Dim product(std::span<const Dim> extents) {
+  Dim result = 1;
+  for (const Dim extent : extents) result *= extent;
+  return result;
+}
+
+std::vector<std::int64_t> guesses(std::span<const Dim> numbers) {
+  std::vector<std::int64_t> result;
+  for (const Dim number : numbers) result.push_back(number.guess());
+  return result;
+}
+
 NodeId Graph::add(Node node) {
   nodes.push_back(std::move(node));
   return size() - 1;
@@ -39,15 +51,15 @@ Strided seen_through(const Node& view, const Strided& operand) {
   }
   for (int axis = 0; axis < view.rank(); ++axis) {
     const int source = view.view_source(axis);
-    result.strides.push_back(source == none ? 0 : view.view_step(axis) * operand.strides[source]);
+    result.strides.push_back(source == none ? Dim(0)
+                                            : view.view_step(axis) * operand.strides[source]);
   }
   return result;
 }
 
 bool broadcasts(const Extents& from, const Extents& to) {
-  return from.size() <= to.size() &&
-         std::equal(from.rbegin(), from.rend(), to.rbegin(),
-                    [](std::int64_t a, std::int64_t b) { return a == b || a == 1; });
+  return from.size() <= to.size() && std::equal(from.rbegin(), from.rend(), to.rbegin(),
+                                                [](Dim a, Dim b) { return a == b || a == 1; });
 }
 
 bool is_view(const Node& node) {
@@ -67,9 +79,9 @@ std::vector<std::int64_t> footprints(const Graph& graph) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (needs_memory(node)) {
-      result[id] = node.size();
+      result[id] = node.size().guess();
     } else if (node.operands.empty()) {
-      result[id] = formula_footprint(node.size());
+      result[id] = formula_footprint(node.size().guess());
     }
     for (const NodeId operand : node.operands) result[id] = std::max(result[id], result[operand]);
   }

@@ -5,18 +5,30 @@
 #include <span>
 #include <vector>
 
+#include "ir/graph/dim.hpp"
 #include "ir/graph/ops.hpp"
 #include "ir/graph/primitive.hpp"
 
 namespace weft::ir {
 
-using Extents = std::vector<std::int64_t>;
+using Extents = std::vector<Dim>;
 using NodeId = int;
 inline constexpr int none = -1;
 
 std::int64_t product(std::span<const std::int64_t> extents);
+Dim product(std::span<const Dim> extents);
+
+/// The plan will serve only these values.
+inline std::vector<std::int64_t> pinned(std::span<const Dim> numbers) {
+  return {numbers.begin(), numbers.end()};
+}
+std::vector<std::int64_t> guesses(std::span<const Dim> numbers);
+inline Extents dims(std::span<const std::int64_t> numbers) {
+  return {numbers.begin(), numbers.end()};
+}
 
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+constexpr Dim divided_up(Dim a, Dim b) { return (a + b - 1) / b; }
 
 /// What the program around an evaluation needs of a node.
 struct Liveness {
@@ -38,27 +50,26 @@ struct Node {
   NodeId origin = none;  ///< for an input or a number, its id in the graph given to the passes
 
   int rank() const { return static_cast<int>(shape.size()); }
-  std::int64_t size() const { return product(shape); }
-  std::int64_t bytes() const { return size() * itemsize(dtype); }
+  Dim size() const { return product(shape); }
+  Dim bytes() const { return size() * itemsize(dtype); }
 
   // The attributes by name. Each applies to the kinds that ir/graph/primitive.hpp gives it to.
   int axis() const { return static_cast<int>(attributes[0]); }
   bool joins(int axis) const { return (attributes[0] >> axis & 1) != 0; }
   int view_source(std::size_t axis) const { return static_cast<int>(attributes[2 * axis]); }
-  std::int64_t view_step(std::size_t axis) const { return attributes[2 * axis + 1]; }
-  std::int64_t view_start(std::size_t source) const {
-    return attributes[2 * shape.size() + source];
-  }
+  Dim view_step(std::size_t axis) const { return attributes[2 * axis + 1]; }
+  Dim view_start(std::size_t source) const { return attributes[2 * shape.size() + source]; }
   std::span<const NodeId> scatter_positions() const { return {&operands[0] + 2, shape.size()}; }
   NodeId scatter_mask() const {
     return operands.size() > 2 + shape.size() ? operands.back() : none;
   }
   std::size_t slots() const {
     using enum Primitive;
-    return kind == call || kind == checkpoint || kind == custom_vjp ? attributes[0] : 0;
+    return kind == call || kind == checkpoint || kind == custom_vjp ? std::int64_t{attributes[0]}
+                                                                    : 0;
   }
   std::size_t routine() const { return attributes[1]; }
-  std::span<const std::int64_t> parameters() const { return std::span(attributes).subspan(2); }
+  std::span<const Dim> parameters() const { return std::span(attributes).subspan(2); }
 };
 
 class Rules;
@@ -68,6 +79,9 @@ struct Graph {
   /// The engine supplies these, so that they can stand beside each primitive's derivatives.
   const Rules& (*rules_of)(const Node&);
   std::vector<Node> nodes{};
+  /// For each number, the variable that it moves with, or `none`. Empty if none does. The numbers
+  /// are each node's extents and then its attributes.
+  std::vector<int> variables{};
 
   int size() const { return static_cast<int>(nodes.size()); }
   const Node& operator[](NodeId id) const { return nodes[id]; }
@@ -77,7 +91,7 @@ struct Graph {
 
 /// Where the elements of an array lie in a buffer.
 struct Strided {
-  std::int64_t offset = 0;
+  Dim offset = 0;
   Extents strides{};
 };
 

@@ -12,17 +12,17 @@ constexpr std::int64_t most_scatter_chunks = 16;
 
 void order_reduction(Fold& fold) {
   if (!fold.in_columns() && fold.length >= 16) fold.order.lanes = Order::reduction_lanes;
-  const std::int64_t blocks = divide_up(fold.length, fold.order.block());
-  fold.order.is_long = blocks > 1;
-  fold.chunk = divide_up(blocks, most_reduction_chunks) * fold.order.block();
+  fold.order.is_long = fold.length > fold.order.block();
+  const Dim blocks = divided_up(fold.length, fold.order.block());
+  fold.chunk = divided_up(blocks, most_reduction_chunks) * fold.order.block();
 }
 
 void order_scan(Fold& fold) {
   if (!fold.in_columns() && fold.length >= 16) fold.order.lanes = Order::scan_lanes;
-  const std::int64_t scans = fold.outer * fold.inner;
+  const Dim scans = fold.outer * fold.inner;
   const bool few = fold.outer < 8 && fold.inner < 512 && scans < 1024;
   fold.order.tiled = few && scans * fold.length >= least_tiled_scan;
-  if (fold.order.tiled) fold.chunk = divide_up(Order::scan_tile / scans, 16) * 16;
+  if (fold.order.tiled) fold.chunk = divided_up(Order::scan_tile / scans, 16) * 16;
 }
 
 }  // namespace
@@ -58,23 +58,22 @@ bool keeps_apart(const Graph& graph, const Node& scatter, int axis) {
   });
 }
 
-std::int64_t scatter_chunk(const Graph& graph, const Node& scatter) {
+Dim scatter_chunk(const Graph& graph, const Node& scatter) {
   const Extents& shape = scatter.attributes;
-  const std::int64_t updates = product(shape);
+  const Dim updates = product(shape);
   // A part of a float product may leave the range where the whole does not.
   const bool is_serial = scatter.combine == Combine::assign ||
                          (scatter.combine == Combine::multiply && is_float(scatter.dtype));
   if (is_serial || scatter.size() > largest_private_target || updates < least_private_updates) {
     return 0;
   }
-  const auto first = std::ranges::find_if(shape, [](std::int64_t extent) { return extent > 1; });
+  const auto first = std::ranges::find_if(shape, [](Dim extent) { return extent > 1; });
   const int last = static_cast<int>(shape.size()) - 1;
   const bool whole_rows = shape[last] >= 16 && keeps_apart(graph, scatter, last);
   if (whole_rows || keeps_apart(graph, scatter, static_cast<int>(first - shape.begin()))) return 0;
   // The copies take at most a sixteenth of the memory that the updates would.
-  const std::int64_t chunks =
-      std::min({updates / (16 * scatter.size()), most_scatter_chunks, *first});
-  return chunks > 1 ? divide_up(*first, chunks) : 0;
+  const Dim chunks = std::min<Dim>({updates / (16 * scatter.size()), most_scatter_chunks, *first});
+  return chunks > 1 ? divided_up(*first, chunks) : Dim(0);
 }
 
 }  // namespace weft::ir

@@ -35,12 +35,13 @@ struct Order {
 
 /// Reductions and scans up to this long are written out as plain arithmetic.
 inline constexpr std::int64_t most_unrolled = 4;
+inline bool unrolls(Dim length) { return !length.varies() && length <= most_unrolled; }
 
 /// A reduction's or a scan's operand, seen as (outer, length, inner).
 struct Fold {
-  std::int64_t outer = 1, length = 1, inner = 1;
+  Dim outer = 1, length = 1, inner = 1;
   Order order{};
-  std::int64_t chunk = 0;  ///< the length of a long reduction's chunks, or of a scan's tiles
+  Dim chunk = 0;  ///< the length of a long reduction's chunks, or of a scan's tiles
 
   /// Whether neighbouring results come from neighbouring elements, enough to fill a vector.
   bool in_columns() const { return inner >= 8; }
@@ -61,7 +62,7 @@ constexpr bool is_exact(Combine combine, DType dtype) {
 /// A scatter applies its updates in row-major order, unless many go to a small target. Then each
 /// chunk of the updates' first axis starts from the identity, and the chunks join the target in
 /// turn; unless a float sum of a chunk is not finite. Gives a chunk's steps along that axis, or 0.
-std::int64_t scatter_chunk(const Graph& graph, const Node& scatter);
+Dim scatter_chunk(const Graph& graph, const Node& scatter);
 
 /// Whether updates that differ along this axis of the updates never meet in the target.
 bool keeps_apart(const Graph& graph, const Node& scatter, int axis);

@@ -12,18 +12,18 @@ namespace {
 constexpr Range narrow_range{std::numeric_limits<std::int32_t>::min(),
                              std::numeric_limits<std::int32_t>::max()};
 
-std::int64_t floor_divide(std::int64_t a, std::int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
+Dim floor_divide(Dim a, Dim b) { return a >= 0 ? a / b : a / b - (a % b < 0 ? 1 : 0); }
 
 /// The quotient, if it is the same over the whole range.
-std::optional<std::int64_t> sole_quotient(Range range, std::int64_t divisor) {
-  const std::int64_t quotient = floor_divide(range.low, divisor);
+std::optional<Dim> sole_quotient(Range range, Dim divisor) {
+  const Dim quotient = floor_divide(range.low, divisor);
   if (quotient != floor_divide(range.high, divisor)) return {};
   return quotient;
 }
 
 }  // namespace
 
-int KernelBuilder::axis(std::int64_t extent, int parent) {
+int KernelBuilder::axis(Dim extent, int parent) {
   const int count = static_cast<int>(kernel.axes.size());
   for (int axis = 0; axis < count; ++axis) {
     if (kernel.axes[axis].parent == parent && kernel.axes[axis].extent.is(extent)) return axis;
@@ -79,7 +79,7 @@ ValueId KernelBuilder::both(ValueId a, ValueId b) {
   return elementwise(Op::bit_and, bool_, {a, b});
 }
 
-ValueId KernelBuilder::below(const Index& index, std::int64_t limit) {
+ValueId KernelBuilder::below(const Index& index, Dim limit) {
   return add({Code::below, bool_, {value_of(index)}, none, {{limit}}});
 }
 
@@ -96,7 +96,7 @@ ValueId KernelBuilder::value_of(const Index& index) {
   return add(std::move(sum), intersection(range, index.range));
 }
 
-Index KernelBuilder::index_of(ValueId value, std::int64_t extent, ValueId guard) {
+Index KernelBuilder::index_of(ValueId value, Dim extent, ValueId guard) {
   if (const Value& sum = kernel[value]; sum.code == Code::affine && ranges_[value].known()) {
     Index index(sum.sizes.back().value);
     for (std::size_t k = 0; k < sum.operands.size(); ++k) {
@@ -117,8 +117,8 @@ AxisSet KernelBuilder::axes_of(const Index& index) const {
   return axes;
 }
 
-Index KernelBuilder::divide(const Index& index, std::int64_t divisor) {
-  if (divisor == 1) return index;
+Index KernelBuilder::divide(const Index& index, Dim divisor) {
+  if (divisor.is(1)) return index;
   if (const auto constant = sole_quotient(index.range, divisor)) return *constant;
 
   // Write the index as divisor * whole + rest. First take all that can be taken from each factor,
@@ -126,8 +126,7 @@ Index KernelBuilder::divide(const Index& index, std::int64_t divisor) {
   for (const bool greedy : {true, false}) {
     Index whole, rest(index.offset);
     for (const auto [value, factor] : index.terms) {
-      const std::int64_t taken =
-          greedy || factor % divisor == 0 ? floor_divide(factor, divisor) : 0;
+      const Dim taken = greedy || factor % divisor == 0 ? floor_divide(factor, divisor) : Dim(0);
       whole = whole + term(value) * taken;
       rest = rest + term(value) * (factor - taken * divisor);
     }
@@ -143,16 +142,16 @@ Index KernelBuilder::divide(const Index& index, std::int64_t divisor) {
 }
 
 // Shifts the dividend by a multiple of the divisor so that it is never negative.
-Index KernelBuilder::quotient(const Index& index, std::int64_t divisor) {
+Index KernelBuilder::quotient(const Index& index, Dim divisor) {
   if (!index.range.known()) throw InternalError("an index with no known range is divided");
-  const std::int64_t least = floor_divide(index.range.low, divisor);
+  const Dim least = floor_divide(index.range.low, divisor);
   const Index shifted = index - least * divisor;
   const ValueId value = add({Code::quotient, int64, {value_of(shifted)}, none, {{divisor}}},
                             {0, shifted.range.high / divisor});
   return term(value) + least;
 }
 
-Index KernelBuilder::remainder(const Index& index, std::int64_t divisor) {
+Index KernelBuilder::remainder(const Index& index, Dim divisor) {
   Index rest = index - divide(index, divisor) * divisor;
   rest.range = intersection(rest.range, {0, divisor - 1});
   return rest;
@@ -160,12 +159,10 @@ Index KernelBuilder::remainder(const Index& index, std::int64_t divisor) {
 
 Point KernelBuilder::unravel(const Index& flat, const Extents& shape) {
   Point point(shape.size());
-  std::int64_t stride = product(shape);
   std::optional<Index> outer;  // the position among the axes so far
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 1) continue;
-    stride /= shape[axis];
-    Index position = divide(flat, stride);
+    Index position = divide(flat, product(std::span(shape).subspan(axis + 1)));
     point[axis] = position;
     if (outer) {
       point[axis] = position - *outer * shape[axis];

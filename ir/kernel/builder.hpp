@@ -14,7 +14,7 @@ class KernelBuilder {
  public:
   /// An axis under `parent`. One with that parent and extent is used again, so that the loops over
   /// a row all see the same values.
-  int axis(std::int64_t extent, int parent);
+  int axis(Dim extent, int parent);
   Index along(int axis);
 
   /// The value, or an equal one that is already there. `range` holds wherever it is used.
@@ -26,16 +26,16 @@ class KernelBuilder {
 
   /// `a && b`, where `none` stands for true.
   ValueId both(ValueId a, ValueId b);
-  ValueId below(const Index& index, std::int64_t limit);
+  ValueId below(const Index& index, Dim limit);
 
   ValueId value_of(const Index& index);
   /// A value as an index into `extent` elements, which it is wherever `guard` holds.
-  Index index_of(ValueId value, std::int64_t extent, ValueId guard);
+  Index index_of(ValueId value, Dim extent, ValueId guard);
   AxisSet axes_of(const Index& index) const;
 
   /// Rounds down.
-  Index divide(const Index& index, std::int64_t divisor);
-  Index remainder(const Index& index, std::int64_t divisor);
+  Index divide(const Index& index, Dim divisor);
+  Index remainder(const Index& index, Dim divisor);
   Point unravel(const Index& flat, const Extents& shape);
 
   /// Drops the values that no effect needs. Gives each old value's new id, or `none`.
@@ -48,7 +48,7 @@ class KernelBuilder {
                          std::vector<Size>, Order, bool>;
 
   Index term(ValueId value) const { return {value, ranges_[value]}; }
-  Index quotient(const Index& index, std::int64_t divisor);
+  Index quotient(const Index& index, Dim divisor);
 
   std::map<Key, ValueId> known_;
   std::vector<Range> ranges_;

@@ -59,8 +59,7 @@ ValueId joined(KernelBuilder& build, Code code, Combine combine, std::span<const
   const ValueId plain = total(as_it_is);
   const auto rises = [&](ValueId term) { return is_never_negative(build.kernel, term); };
   if (code == Code::scan && dtype == float32) return plain;
-  if (!averages && (length.is(1) || length.is(2) || std::ranges::all_of(terms, rises)))
-    return plain;
+  if (!averages && (length.value <= 2 || std::ranges::all_of(terms, rises))) return plain;
 
   // A float32 sum passes to float64 within 2^16 terms. A larger factor would make more subnormals.
   const double factor = std::ldexp(1.0, dtype == float32 && !averages ? 16 : 48);

@@ -5,51 +5,48 @@
 namespace weft::ir {
 namespace {
 
-// Terms of a valid index may overflow and then cancel, as they do in the kernel.
-std::int64_t wrapping_add(std::int64_t a, std::int64_t b) {
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
-}
-
-std::int64_t wrapping_multiply(std::int64_t a, std::int64_t b) {
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
-}
-
 Index tidied(Index index) {
-  std::erase_if(index.terms, [](Index::Term term) { return term.factor == 0; });
+  std::erase_if(index.terms, [](Index::Term term) { return term.factor.is(0); });
   return index.is_constant() ? Index(index.offset) : index;
 }
 
 }  // namespace
 
 Range operator+(Range a, Range b) {
-  Range sum;
-  const bool overflows = !a.known() || !b.known() ||
-                         __builtin_add_overflow(a.low, b.low, &sum.low) ||
-                         __builtin_add_overflow(a.high, b.high, &sum.high);
-  return overflows ? Range{} : sum;
+  std::int64_t unused = 0;
+  const auto overflows = [&](Dim x, Dim y) {
+    return __builtin_add_overflow(x.guess(), y.guess(), &unused);
+  };
+  if (!a.known() || !b.known()) return {};
+  const Range sum{a.low + b.low, a.high + b.high};
+  return overflows(a.low, b.low) || overflows(a.high, b.high) ? Range{} : sum;
 }
 
-Range operator*(Range a, std::int64_t factor) {
-  std::int64_t x = 0, y = 0;
-  const bool overflows = !a.known() || __builtin_mul_overflow(a.low, factor, &x) ||
-                         __builtin_mul_overflow(a.high, factor, &y);
-  return overflows ? Range{} : Range{std::min(x, y), std::max(x, y)};
+Range operator*(Range a, Dim factor) {
+  std::int64_t unused = 0;
+  const auto overflows = [&](Dim x) {
+    return __builtin_mul_overflow(x.guess(), factor.guess(), &unused);
+  };
+  if (!a.known()) return {};
+  const Dim x = a.low * factor, y = a.high * factor;
+  return overflows(a.low) || overflows(a.high) ? Range{} : factor < 0 ? Range{y, x} : Range{x, y};
 }
 
 Range intersection(Range a, Range b) { return {std::max(a.low, b.low), std::min(a.high, b.high)}; }
 
 ValueId Index::plain() const {
-  return offset == 0 && terms.size() == 1 && terms[0].factor == 1 ? terms[0].value : none;
+  return offset.is(0) && terms.size() == 1 && terms[0].factor.is(1) ? terms[0].value : none;
 }
 
+// Terms of a valid index may overflow and then cancel, as they do in the kernel.
 Index operator+(const Index& a, const Index& b) {
   Index sum = a;
-  sum.offset = wrapping_add(a.offset, b.offset);
+  sum.offset = a.offset + b.offset;
   sum.range = a.range + b.range;
   for (const Index::Term term : b.terms) {
     const auto place = std::ranges::lower_bound(sum.terms, term.value, {}, &Index::Term::value);
     if (place != sum.terms.end() && place->value == term.value) {
-      place->factor = wrapping_add(place->factor, term.factor);
+      place->factor = place->factor + term.factor;
     } else {
       sum.terms.insert(place, term);
     }
@@ -57,9 +54,9 @@ Index operator+(const Index& a, const Index& b) {
   return tidied(std::move(sum));
 }
 
-Index operator*(Index a, std::int64_t factor) {
-  for (Index::Term& term : a.terms) term.factor = wrapping_multiply(term.factor, factor);
-  a.offset = wrapping_multiply(a.offset, factor);
+Index operator*(Index a, Dim factor) {
+  for (Index::Term& term : a.terms) term.factor = term.factor * factor;
+  a.offset = a.offset * factor;
   a.range = a.range * factor;
   return tidied(std::move(a));
 }

@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <tuple>
 #include <vector>
 
 #include "ir/kernel/kernel.hpp"
@@ -13,15 +14,15 @@ namespace weft::ir {
 /// The least and the greatest that an int64 may be. Arithmetic that overflows gives the whole
 /// range.
 struct Range {
-  std::int64_t low = std::numeric_limits<std::int64_t>::min();
-  std::int64_t high = std::numeric_limits<std::int64_t>::max();
+  Dim low = std::numeric_limits<std::int64_t>::min();
+  Dim high = std::numeric_limits<std::int64_t>::max();
 
-  bool known() const { return low != Range{}.low && high != Range{}.high; }
+  bool known() const { return !low.is(Range{}.low) && !high.is(Range{}.high); }
   bool within(Range other) const { return low >= other.low && high <= other.high; }
 };
 
 Range operator+(Range a, Range b);
-Range operator*(Range a, std::int64_t factor);
+Range operator*(Range a, Dim factor);
 Range intersection(Range a, Range b);
 
 /// `offset + sum(factor * value)`. A remainder is written `x - c * (x / c)`, so an index that is
@@ -30,11 +31,12 @@ Range intersection(Range a, Range b);
 struct Index {
   struct Term {
     ValueId value;
-    std::int64_t factor;
+    Dim factor;
     auto operator<=>(const Term&) const = default;
   };
 
-  Index(std::int64_t constant = 0) : offset(constant), range{constant, constant} {}
+  Index(Dim constant = 0) : offset(constant), range{constant, constant} {}
+  Index(std::integral auto constant) : Index(Dim(constant)) {}
   Index(ValueId value, Range range) : terms{{value, 1}}, offset(0), range(range) {}
 
   bool is_constant() const { return terms.empty(); }
@@ -45,16 +47,16 @@ struct Index {
     return offset == other.offset && terms == other.terms;
   }
   bool operator<(const Index& other) const {
-    return offset != other.offset ? offset < other.offset : terms < other.terms;
+    return std::tie(offset, terms) < std::tie(other.offset, other.terms);
   }
 
   std::vector<Term> terms;  ///< by value, and with no factor of 0
-  std::int64_t offset;
+  Dim offset;
   Range range;
 };
 
 Index operator+(const Index& a, const Index& b);
-Index operator*(Index a, std::int64_t factor);
+Index operator*(Index a, Dim factor);
 inline Index operator-(const Index& a, const Index& b) { return a + b * -1; }
 
 /// One index for each axis of an array.

@@ -12,7 +12,7 @@ int deepest(AxisSet axes) { return static_cast<int>(std::bit_width(axes)) - 1; }
 
 std::int64_t Axis::typical() const {
   constexpr std::array<std::int64_t, 4> extents{6, 48, 1024, 1 << 18};
-  return extent.bound() ? extent.value : extents[static_cast<std::size_t>(length)];
+  return extent.bound() ? extent.value.guess() : extents[static_cast<std::size_t>(length)];
 }
 
 // Granlund and Montgomery's round-up method. Dividends have a spare top bit, so the multiplier

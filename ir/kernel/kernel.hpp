@@ -32,13 +32,13 @@ int deepest(AxisSet axes);
 /// An extent, stride or offset. Lowering gives each its value; specialisation leaves some bound,
 /// and replaces the others by arguments.
 struct Size {
-  std::int64_t value = 0;
+  Dim value = 0;
   int argument = none;
 
   bool bound() const { return argument == none; }
-  bool is(std::int64_t number) const { return bound() && value == number; }
+  bool is(Dim number) const { return bound() && value == number; }
   std::int64_t in(std::span<const std::int64_t> arguments) const {
-    return bound() ? value : arguments[argument];
+    return bound() ? value.guess() : arguments[argument];
   }
   auto operator<=>(const Size&) const = default;
 };

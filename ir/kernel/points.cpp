@@ -23,7 +23,7 @@ Point reshaped(KernelBuilder& build, const Point& point, const Extents& from, co
   while (i < from.size()) {
     Index flat;
     std::vector<int> run;
-    std::int64_t from_size = 1, to_size = 1;
+    Dim from_size = 1, to_size = 1;
     do {
       if (from_size <= to_size) {
         if (from[i] > 1) flat = flat * from[i] + point[i];

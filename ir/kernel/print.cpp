@@ -16,7 +16,7 @@ void append(std::string& text, fmt::format_string<Args...> format, Args&&... arg
 }
 
 std::string print(Size size) {
-  return size.bound() ? std::to_string(size.value) : fmt::format("s{}", size.argument);
+  return size.bound() ? std::to_string(size.value.guess()) : fmt::format("s{}", size.argument);
 }
 
 void print_affine(std::string& text, const Value& value) {

@@ -9,14 +9,19 @@ namespace {
 
 constexpr std::int64_t most_short = 16, most_small_bytes = 1 << 19;
 
-bool is_short(std::int64_t stride) { return stride >= -most_short && stride <= most_short; }
+// What varies is never compiled in, so that a loop's steps share their kernels.
 
-bool pays(std::int64_t extent) {
-  return extent <= most_short ||
-         (extent <= 4096 && std::has_single_bit(static_cast<std::uint64_t>(extent)));
+bool is_short(Dim stride) {
+  return !stride.varies() && stride >= -most_short && stride <= most_short;
 }
 
-Length length_of(std::int64_t extent) {
+bool pays(Dim extent) {
+  return !extent.varies() &&
+         (extent <= most_short ||
+          (extent <= 4096 && std::has_single_bit(static_cast<std::uint64_t>(extent))));
+}
+
+Length length_of(Dim extent) {
   if (extent <= most_short) return Length::tiny;
   if (extent < 128) return Length::small;
   return extent <= 32768 ? Length::medium : Length::large;
@@ -27,7 +32,7 @@ class Specialiser {
   Specialiser(Kernel& kernel, Specialisation how)
       : kernel_(kernel), by_shape_(how == Specialisation::by_shape) {}
 
-  std::vector<std::int64_t> run() {
+  Extents run() {
     for (std::size_t axis = 0; axis < kernel_.axes.size(); ++axis)
       visit(kernel_.axes[axis], axis == 0);
     for (Value& value : kernel_.values) visit(value);
@@ -49,14 +54,13 @@ class Specialiser {
   }
 
   void visit(Axis& axis, bool outermost) {
-    const std::int64_t extent = axis.extent.value;
-    axis.length = by_shape_ ? length_of(extent) : Length::large;
+    const Dim extent = axis.extent.value;
+    const bool is_only = kernel_.axes.size() == 1;
+    axis.length = by_shape_ && !is_only ? length_of(extent) : Length::large;
     // The outermost axis of a fold may be its columns.
     const bool folds = kernel_.has(Code::reduce) || kernel_.has(Code::scan);
-    if (outermost &&
-        (axis.length > (folds ? Length::small : Length::tiny) || kernel_.axes.size() == 1)) {
+    if (outermost && axis.length > (folds ? Length::small : Length::tiny))
       axis.length = Length::large;
-    }
     if (outermost || !by_shape_ || !pays(extent)) unbind(axis.extent);
   }
 
@@ -75,18 +79,19 @@ class Specialiser {
     // An offset under a short stride names a field of a record, such as the y of (x, y, z).
     bool is_field = false;
     for (Size& factor : std::span(value.sizes).first(value.operands.size())) {
-      if (factor.is(1) || factor.is(-1)) continue;
+      if (factor.value.is(1) || factor.value.is(-1)) continue;
       if (by_shape_ && is_short(factor.value)) {
-        is_field = is_field || (offset.value > 0 && offset.value < factor.value);
+        is_field =
+            is_field || (!offset.value.varies() && offset.value > 0 && offset.value < factor.value);
       } else {
         unbind(factor);
       }
     }
-    if (!is_field && !(by_shape_ && offset.is(0))) unbind(offset);
+    if (!is_field && !(by_shape_ && offset.value.is(0))) unbind(offset);
   }
 
   void visit_quotient(Value& value) {
-    const std::int64_t divisor = value.sizes[0].value;
+    const Dim divisor = value.sizes[0].value;
     if (by_shape_ && pays(divisor)) return;
     const auto [multiplier, shift] = reciprocal_of(divisor, kernel_[value.operands[0]].narrow);
     value.sizes = {{divisor}, {static_cast<std::int64_t>(multiplier)}, {shift}};
@@ -95,12 +100,12 @@ class Specialiser {
 
   Kernel& kernel_;
   bool by_shape_;
-  std::vector<std::int64_t> arguments_;
+  Extents arguments_;
 };
 
 }  // namespace
 
-std::vector<std::int64_t> specialise(Kernel& kernel, Specialisation how) {
+Extents specialise(Kernel& kernel, Specialisation how) {
   return how == Specialisation::unfused ? number_sizes(kernel) : Specialiser(kernel, how).run();
 }
 
@@ -114,8 +119,8 @@ void for_each_argument(Kernel& kernel, const std::function<void(Size&)>& visit) 
   if_unbound(kernel.chunk);
 }
 
-std::vector<std::int64_t> number_sizes(Kernel& kernel) {
-  std::vector<std::int64_t> arguments;
+Extents number_sizes(Kernel& kernel) {
+  Extents arguments;
   for_each_argument(kernel, [&](Size& size) {
     arguments.push_back(size.value);
     size = {0, static_cast<int>(arguments.size()) - 1};

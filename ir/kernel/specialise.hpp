@@ -19,15 +19,15 @@ enum class Specialisation : std::uint8_t {
 };
 
 /// Gives the values of the arguments that it made.
-std::vector<std::int64_t> specialise(Kernel& kernel, Specialisation how);
+Extents specialise(Kernel& kernel, Specialisation how);
 
 void for_each_argument(Kernel& kernel, const std::function<void(Size&)>& visit);
 
 /// A size that is to be an argument, which `number_sizes` will give a place.
-constexpr Size argument(std::int64_t value) { return {value, 0}; }
+constexpr Size argument(Dim value) { return {value, 0}; }
 
 /// Numbers the sizes that are arguments already, in the order in which `specialise` would have made
 /// them, and gives the values that they held.
-std::vector<std::int64_t> number_sizes(Kernel& kernel);
+Extents number_sizes(Kernel& kernel);
 
 }  // namespace weft::ir

@@ -15,7 +15,7 @@ Stride accumulate(Stride sum, Stride term, Size factor) {
   if (sum.varying() || term.varying()) return varying;
   std::int64_t step = 0;
   const bool known = sum.step && term.step && factor.bound() &&
-                     !__builtin_mul_overflow(*term.step, factor.value, &step) &&
+                     !__builtin_mul_overflow(*term.step, factor.value.guess(), &step) &&
                      !__builtin_add_overflow(step, *sum.step, &step);
   return {Kind::linear, known ? std::optional(step) : std::nullopt};
 }
@@ -50,7 +50,7 @@ std::optional<Stride> piecewise(const Kernel& kernel, const Value& value, const 
   if (!x.is(1) && !x.is(-1)) return {};
   if (value.code == Code::below) return uniform;
   if (value.code == Code::quotient) {
-    const bool holds_vectors = !value.sizes[0].bound() || value.sizes[0].value >= 32;
+    const bool holds_vectors = !value.sizes[0].bound() || value.sizes[0].value.guess() >= 32;
     if (holds_vectors) return uniform;
   }
   // The user's own arithmetic may wrap, and then the needles do not rise.

@@ -41,7 +41,7 @@ class Model {
     Lowered lowered = Lowering(graph, stored, std::array{id}).run(grid);
     lowered.buffers[0] = none;
     lowered.uses.clear();
-    const std::vector<std::int64_t> sizes = specialise(lowered.kernel, Specialisation::any_size);
+    const Extents sizes = specialise(lowered.kernel, Specialisation::any_size);
     for_each_argument(lowered.kernel, [&](Size& size) { size.value = real(sizes[size.argument]); });
     return lowered;
   }
@@ -106,7 +106,8 @@ Lowered advance(const Graph& graph, std::int64_t count, std::int64_t stride) {
 Lowered fold(const Graph& graph, const Node& node, const Fold& fold) {
   Model model(graph);
   const bool reduces = node.kind == Primitive::reduce, columns = fold.in_columns();
-  Extents shape{model.size(fold.outer * (columns ? 1 : fold.inner)), model.size(fold.length)};
+  Extents shape{model.size(columns ? fold.outer : fold.outer * fold.inner),
+                model.size(fold.length)};
   Grid grid{{{0}}, {}};
   if (columns) shape.push_back(model.size(fold.inner)), grid.groups.push_back({2});
   const NodeId x = model.input(graph[node.operands[0]].dtype, shape);

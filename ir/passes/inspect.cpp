@@ -11,7 +11,7 @@ namespace {
 
 Fault fault_in(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
-  if (std::ranges::any_of(node.shape, [](std::int64_t n) { return n < 1; })) return "is empty";
+  if (std::ranges::any_of(node.shape, [](Dim n) { return n < 1; })) return "is empty";
   if (std::ranges::any_of(node.operands, [&](NodeId x) { return x < 0 || x >= id; }))
     return "comes before an operand";
   return graph.rules_of(node).verify(graph, node);
@@ -20,7 +20,7 @@ Fault fault_in(const Graph& graph, NodeId id) {
 }  // namespace
 
 std::string type_of(const Node& node) {
-  return fmt::format("{}[{}]", name_of(node.dtype), fmt::join(node.shape, ", "));
+  return fmt::format("{}[{}]", name_of(node.dtype), fmt::join(guesses(node.shape), ", "));
 }
 
 std::string print(const Graph& graph) {
@@ -29,7 +29,8 @@ std::string print(const Graph& graph) {
     const Node& node = graph[id];
     text += fmt::format("  n{}: {} = {}", id, type_of(node), label(graph, id));
     for (const NodeId operand : node.operands) text += fmt::format(" n{}", operand);
-    if (!node.attributes.empty()) text += fmt::format(" {{{}}}", fmt::join(node.attributes, ", "));
+    if (!node.attributes.empty())
+      text += fmt::format(" {{{}}}", fmt::join(guesses(node.attributes), ", "));
     text += node.liveness.output ? " output\n" : "\n";
   }
   return text;

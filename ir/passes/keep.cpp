@@ -17,7 +17,7 @@ void keep_repeated(Graph& graph) {
     if (free[id]) continue;
     const bool repeats = node.liveness.recomputed ||
                          std::ranges::any_of(node.operands, [&](NodeId x) { return stale[x]; });
-    if (repeats && node.liveness.live_out && may_store(node.size(), footprint[id])) {
+    if (repeats && node.liveness.live_out && may_store(node.size().guess(), footprint[id])) {
       node.liveness.output = true;
     }
     stale[id] = repeats && !node.liveness.output;
@@ -32,7 +32,7 @@ void keep_readers_of_targets(Graph& graph) {
     const NodeId target = same_elements(graph, node.operands[0]);
     const Liveness liveness = graph[target].liveness;
     if (needs_memory(graph[target]) && !liveness.live_out && !liveness.output) {
-      target_size[target] = node.size();
+      target_size[target] = node.size().guess();
     }
   }
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -40,7 +40,7 @@ void keep_readers_of_targets(Graph& graph) {
     if (needs_memory(node)) continue;
     std::int64_t read = 0;
     for (const NodeId operand : node.operands) read = std::max(read, target_size[operand]);
-    if (node.liveness.live_out && 8 * node.size() <= read) node.liveness.output = true;
+    if (node.liveness.live_out && 8 * node.size().guess() <= read) node.liveness.output = true;
     if (!node.liveness.output) target_size[id] = read;
   }
 }

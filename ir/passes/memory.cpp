@@ -114,7 +114,8 @@ class Planner {
     }
     for (const NodeId id : dying) {
       const int buffer = memory_.buffer_of[id];
-      free_.emplace(memory_.buffers[buffer].bytes, buffer);
+      const Dim bytes = memory_.buffers[buffer].bytes;
+      free_.emplace(std::pair(bytes.formula(), bytes.guess()), buffer);
     }
   }
 
@@ -127,7 +128,7 @@ class Planner {
       return static_cast<int>(std::ranges::find(buffers, id) - buffers.begin());
     };
     for (const NodeId id : dying) {
-      if (memory_.buffers[memory_.buffer_of[id]].bytes == graph_[root].bytes() &&
+      if (std::is_eq(memory_.buffers[memory_.buffer_of[id]].bytes <=> graph_[root].bytes()) &&
           may_overwrite(cluster.lowered.kernel, slot(id), slot(root))) {
         memory_.idle[step] = only_copies(cluster.lowered.kernel, slot(id));
         return id;
@@ -138,9 +139,11 @@ class Planner {
 
   /// A free buffer or a new one. What may outlive the evaluation takes none that is too large.
   int take(NodeId id) {
-    const std::int64_t bytes = graph_[id].bytes();
-    const auto fit = free_.lower_bound(bytes);
-    if (fit == free_.end() || fit->first > (lasting_[id] ? bytes : 2 * bytes))
+    const Dim bytes = graph_[id].bytes();
+    const auto fit = free_.lower_bound({bytes.formula(), bytes.guess()});
+    const bool must_match = lasting_[id] || bytes.varies();
+    if (fit == free_.end() || fit->first.first != bytes.formula() ||
+        fit->first.second > bytes.guess() * (must_match ? 1 : 2))
       return make(id, none);
     return free_.extract(fit).mapped();
   }
@@ -156,7 +159,8 @@ class Planner {
   const Fusion& fusion_;
   std::vector<int> last_use_;
   std::vector<bool> lasting_;
-  std::multimap<std::int64_t, int> free_;  ///< by size
+  std::multimap<std::pair<int, std::int64_t>, int>
+      free_;  ///< by the formula and the value of a size
   Memory memory_;
 };
 

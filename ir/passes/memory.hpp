@@ -9,7 +9,7 @@
 namespace weft::ir {
 
 struct Buffer {
-  std::int64_t bytes;
+  Dim bytes;
   NodeId input = none;  ///< whose memory it is, in the graph given; else it is to be allocated
 };
 

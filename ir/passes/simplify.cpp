@@ -63,7 +63,7 @@ class Simplifier {
     if (const Node& inner = graph[node.operands[0]]; inner.kind == Primitive::view) {
       node = compose(node, inner);
     }
-    bool changes = node.shape != graph[node.operands[0]].shape;
+    bool changes = std::is_neq(node.shape <=> graph[node.operands[0]].shape);
     for (int axis = 0; axis < node.rank() && !changes; ++axis) {
       changes =
           node.shape[axis] > 1 && (node.view_source(axis) != axis || node.view_step(axis) != 1);
@@ -77,11 +77,11 @@ class Simplifier {
       const int middle = outer.view_source(axis);
       const int source = middle == none ? none : inner.view_source(middle);
       result.attributes.push_back(source);
-      result.attributes.push_back(source == none ? 0
+      result.attributes.push_back(source == none ? Dim(0)
                                                  : outer.view_step(axis) * inner.view_step(middle));
     }
     for (int source = 0; source < graph[inner.operands[0]].rank(); ++source) {
-      std::int64_t start = inner.view_start(source);
+      Dim start = inner.view_start(source);
       for (int middle = 0; middle < inner.rank(); ++middle) {
         if (inner.view_source(middle) == source) {
           start += outer.view_start(middle) * inner.view_step(middle);
@@ -107,7 +107,7 @@ class Simplifier {
     };
     const auto first = std::ranges::find_if(node.operands, is_selection);
     if (first == node.operands.end() || node.shape != graph[*first].shape ||
-        (only_folded && node.bytes() > graph[*first].bytes())) {
+        (only_folded && itemsize(node.dtype) > itemsize(graph[*first].dtype))) {
       return share(std::move(node));
     }
     const NodeId packed = graph[*first].operands[1];
@@ -129,7 +129,7 @@ class Simplifier {
   NodeId add_concatenation(Node node) {
     if (node.operands.size() <= most_fused_pieces) return share(std::move(node));
     NodeId result = graph.add({Primitive::empty, node.dtype, node.shape});
-    std::int64_t start = 0;
+    Dim start = 0;
     for (const NodeId piece : node.operands) {
       const Extents shape = graph[piece].shape;
       Node write{Primitive::scatter, node.dtype, node.shape, {result, piece}, shape};
@@ -138,7 +138,7 @@ class Simplifier {
         Extents ramp(node.rank() - axis, 1);
         ramp[0] = shape[axis];
         write.operands.push_back(
-            share({Primitive::iota, int64, ramp, {}, {axis == node.axis() ? start : 0, 1}}));
+            share({Primitive::iota, int64, ramp, {}, {axis == node.axis() ? start : Dim(0), 1}}));
       }
       result = graph.add(std::move(write));
       start += shape[node.axis()];

@@ -66,8 +66,8 @@ std::string explain(const Plan& plan) {
     const bool is_result = std::ranges::count(plan.results, k, &Result::buffer) > 0;
     const char* role = is_input ? (is_result ? "input, reused for a result" : "input")
                                 : (is_result ? "result" : "temporary");
-    buffers += fmt::format("buffer {}: {} bytes, {}\n", k, buffer.bytes, role);
-    if (!is_input) allocated += buffer.bytes;
+    buffers += fmt::format("buffer {}: {} bytes, {}\n", k, plan.sizes[k], role);
+    if (!is_input) allocated += plan.sizes[k];
   }
   std::string text =
       fmt::format("{}, {} bytes to allocate\n", counted(plan.steps.size(), "kernel"), allocated);

@@ -1,5 +1,6 @@
 #include "ir/plan/plan.hpp"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -34,22 +35,43 @@ std::string print(const Memory& memory) {
   std::string text;
   for (NodeId id = 0; id < std::ssize(memory.buffer_of); ++id) {
     if (const int buffer = memory.buffer_of[id]; buffer != none)
-      text += fmt::format("  n{}: buffer {}, {} bytes\n", id, buffer, memory.buffers[buffer].bytes);
+      text += fmt::format("  n{}: buffer {}, {} bytes\n", id, buffer,
+                          memory.buffers[buffer].bytes.guess());
   }
   return text;
 }
 
-std::string print(const std::vector<Step>& steps) {
+std::string print(const Plan& plan) {
   std::string text;
-  for (const Step& step : steps) {
+  for (const Step& step : plan.steps) {
     const auto* kernel = std::get_if<Kernel>(&step.work);
     text += kernel != nullptr ? ir::print(*kernel) : std::get<Call>(step.work).name + "\n";
-    text += fmt::format("  with buffers {} and sizes {}\n", step.buffers, step.sizes);
+    text += fmt::format("  with buffers {} and sizes {}\n", step.buffers,
+                        arguments_of(step, plan.sizes));
   }
   return text;
 }
 
-Step make_step(const Graph& graph, Cluster cluster, const Memory& memory, Specialisation how) {
+/// Gives the graph's numbers their formulas, and takes away any that an earlier plan gave them.
+void follow_variables(Graph& graph, Recorder& recorder) {
+  auto variable = graph.variables.begin();
+  const auto follow = [&](Dim& number) {
+    const int which = graph.variables.empty() ? none : *variable++;
+    number = which == none ? Dim(number.guess()) : recorder.variable(number.guess(), which);
+  };
+  for (Node& node : graph.nodes) {
+    std::ranges::for_each(node.shape, follow);
+    std::ranges::for_each(node.attributes, follow);
+    // The passes go by guesses of what things cost, so each extent is kept near its guess.
+    for (Dim& extent : node.shape) {
+      if (extent == 1) extent = 1;  // an axis that is not there
+      for (std::int64_t bound = 128; extent.varies() && extent >= bound;) bound *= 16;
+    }
+  }
+}
+
+Step make_step(const Graph& graph, Cluster cluster, const Memory& memory, Specialisation how,
+               Extents& sizes) {
   Step step;
   for (const NodeId id : cluster.lowered.buffers) step.buffers.push_back(memory.buffer_of[id]);
   for (const NodeId id : cluster.lowered.numbers) step.numbers.push_back(graph[id].origin);
@@ -57,7 +79,10 @@ Step make_step(const Graph& graph, Cluster cluster, const Memory& memory, Specia
   step.checks = cluster.lowered.checks;
   step.stores = cluster.roots;
   if (is_generated(graph, cluster)) {
-    step.sizes = specialise(cluster.lowered.kernel, how);
+    const Extents arguments = specialise(cluster.lowered.kernel, how);
+    step.first_size = sizes.size();
+    step.sizes = arguments.size();
+    sizes.insert(sizes.end(), arguments.begin(), arguments.end());
     verify(cluster.lowered.kernel);
     step.work = std::move(cluster.lowered.kernel);
   } else {
@@ -86,16 +111,16 @@ void number_checks(Plan& plan, const std::vector<NodeId>& image) {
 
 Call call_of(const Graph& graph, const Node& node) {
   const Rules& routine = graph.rules_of(node);
-  Call call{
-      &routine, routine.label(node), {node.parameters().begin(), node.parameters().end()}, {}};
-  for (const NodeId id : node.operands) call.buffers.push_back({graph[id].dtype, graph[id].shape});
-  if (node.slots() == 0) call.buffers.push_back({node.dtype, node.shape});
+  Call call{&routine, routine.label(node), pinned(node.parameters()), {}};
+  for (const NodeId id : node.operands)
+    call.buffers.push_back({graph[id].dtype, pinned(graph[id].shape)});
+  if (node.slots() == 0) call.buffers.push_back({node.dtype, pinned(node.shape)});
   return call;
 }
 
-std::vector<std::int64_t> bytes_of(const Plan& plan, const Step& step) {
+std::vector<std::int64_t> bytes_of(const Step& step, std::span<const std::int64_t> sizes) {
   std::vector<std::int64_t> bytes;
-  for (const int buffer : step.buffers) bytes.push_back(plan.buffers[buffer].bytes);
+  for (const int buffer : step.buffers) bytes.push_back(sizes[buffer]);
   return bytes;
 }
 
@@ -105,6 +130,9 @@ Plan make_plan(Graph graph, Specialisation how, std::string* log) {
   };
   verify(graph);
   after("input", graph);
+  if (how == Specialisation::unfused) graph.variables.clear();
+  Recorder recorder(graph.variables.empty() ? 0 : std::ranges::max(graph.variables) + 1);
+  follow_variables(graph, recorder);
 
   keep_values(graph);
   after("keep", graph);
@@ -125,11 +153,16 @@ Plan make_plan(Graph graph, Specialisation how, std::string* log) {
   after("memory", memory);
 
   Plan plan{};
+  Extents sizes;
+  for (const Buffer& buffer : memory.buffers) sizes.push_back(buffer.bytes);
   for (std::size_t k = 0; k < fusion.clusters.size(); ++k) {
     if (memory.idle[k]) continue;
-    plan.steps.push_back(make_step(simplified.graph, std::move(fusion.clusters[k]), memory, how));
+    plan.steps.push_back(
+        make_step(simplified.graph, std::move(fusion.clusters[k]), memory, how, sizes));
   }
-  after("specialise", plan.steps);
+  plan.sizes = guesses(sizes);
+  plan.formulas = recorder.finish(sizes);
+  after("specialise", plan);
 
   plan.given = std::move(graph);
   plan.simplified = std::move(simplified.graph);

@@ -8,6 +8,7 @@
 
 #include <weft/shape.hpp>
 
+#include "ir/graph/formulas.hpp"
 #include "ir/kernel/specialise.hpp"
 #include "ir/passes/memory.hpp"
 
@@ -22,7 +23,7 @@ struct Call {
 
   const Rules* routine;
   std::string name;
-  Extents parameters;
+  std::vector<std::int64_t> parameters;
   std::vector<Type> buffers;  ///< of its inputs, and then of its results
 };
 
@@ -30,10 +31,10 @@ Call call_of(const Graph& graph, const Node& node);
 
 struct Step {
   std::variant<Kernel, Call> work;
-  std::vector<int> buffers{};     ///< the plan's buffer for each of the kernel's
-  std::vector<NodeId> numbers{};  ///< of the graph given
-  std::vector<int> checks{};      ///< the plan's check for each of the kernel's
-  std::vector<std::int64_t> sizes{};
+  std::vector<int> buffers{};             ///< the plan's buffer for each of the kernel's
+  std::vector<NodeId> numbers{};          ///< of the graph given
+  std::vector<int> checks{};              ///< the plan's check for each of the kernel's
+  std::size_t first_size = 0, sizes = 0;  ///< where its size arguments are among the plan's
   std::vector<NodeId> stores{}, fuses{};  ///< of the simplified graph, for `explain`
 };
 
@@ -45,12 +46,21 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<Result> results;
 
+  /// Each buffer's bytes, and then each step's arguments, for the graph that was planned.
+  std::vector<std::int64_t> sizes;
+  Formulas formulas;  ///< for other graphs, if that one has variables
+
   int checks = 0;
   std::vector<int> check_of;  ///< for each node given; `none` if no kernel checks it
 };
 
 /// The size of each of the step's buffers.
-std::vector<std::int64_t> bytes_of(const Plan& plan, const Step& step);
+std::vector<std::int64_t> bytes_of(const Step& step, std::span<const std::int64_t> sizes);
+
+inline std::span<const std::int64_t> arguments_of(const Step& step,
+                                                  std::span<const std::int64_t> sizes) {
+  return sizes.subspan(step.first_size, step.sizes);
+}
 
 /// Runs the passes. If there is a `log`, adds to it what each of them gave.
 Plan make_plan(Graph graph, Specialisation how, std::string* log = nullptr);

@@ -137,8 +137,9 @@ Kernels kernels_of(const Graph& graph, Specialisation how) {
 
 }  // namespace
 
-std::vector<Kernel> kernels_to_precompile(const Graph& graph) {
+std::vector<Kernel> kernels_to_precompile(Graph graph) {
   Kernels kernels = kernels_of(graph, Specialisation::by_shape);
+  graph.variables.clear();
   for (const Kernel& kernel : kernels_of(graph, Specialisation::any_size)) {
     kernels.push_back(kernel);
     add_other_orders(kernels, kernel);

@@ -10,6 +10,6 @@ namespace weft::ir {
 /// The graph's own kernels; their any-size forms, in each order that other lengths would give their
 /// reductions, scans and scatters; and all that its primitives may need when they run unfused. The
 /// list has repeats.
-std::vector<Kernel> kernels_to_precompile(const Graph& graph);
+std::vector<Kernel> kernels_to_precompile(Graph graph);
 
 }  // namespace weft::ir

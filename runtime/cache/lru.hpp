@@ -23,8 +23,11 @@ class Lru {
   /// A value with this hash that `suits`, or null. The pointer is good until the next `add`.
   template <class Suits>
   const Value* find(std::size_t hash, Suits suits) {
+    const auto newest = entries_.begin();
+    if (newest != entries_.end() && newest->hash == hash && suits(std::as_const(newest->value)))
+      return &newest->value;
     for (auto [found, end] = index_.equal_range(hash); found != end; ++found) {
-      if (!suits(std::as_const(found->second->value))) continue;
+      if (found->second == newest || !suits(std::as_const(found->second->value))) continue;
       entries_.splice(entries_.begin(), entries_, found->second);
       return &found->second->value;
     }

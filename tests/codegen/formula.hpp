@@ -52,18 +52,20 @@ class Formula {
   }
 
   std::string source(codegen::cuda::Options options = {}) const {
-    return codegen::cuda::generate(std::get<ir::Kernel>(last_step().work), options);
+    return codegen::cuda::generate(std::get<ir::Kernel>(plan().steps.back().work), options);
   }
   codegen::cuda::Schedule launches(codegen::cuda::Options options = {}) const {
-    const ir::Step step = last_step();
-    return codegen::cuda::schedule(std::get<ir::Kernel>(step.work), step.sizes, options);
+    const ir::Plan planned = plan();
+    const ir::Step& step = planned.steps.back();
+    return codegen::cuda::schedule(std::get<ir::Kernel>(step.work),
+                                   arguments_of(step, planned.sizes), options);
   }
 
  private:
-  ir::Step last_step() const {
+  ir::Plan plan() const {
     ir::Graph graph = graph_;
     graph.nodes.back().liveness.output = true;
-    return ir::make_plan(graph, ir::Specialisation::by_shape).steps.back();
+    return ir::make_plan(graph, ir::Specialisation::by_shape);
   }
 
   ir::Graph graph_{primitive::rules_of};

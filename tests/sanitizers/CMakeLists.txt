@@ -20,7 +20,7 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
 endif()
 
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
-  weft_short_tests(engine/host.cpp engine/one_value.cpp transforms/compile.cpp)
+  weft_short_tests(engine/host.cpp engine/loops.cpp engine/one_value.cpp transforms/compile.cpp)
 
 elseif(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address" AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   weft_short_tests(engine/bad_input.cpp engine/index_errors.cpp io/load_test.cpp)

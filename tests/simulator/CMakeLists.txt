@@ -55,7 +55,7 @@ set_tests_properties(cuda.simulated PROPERTIES FIXTURES_REQUIRED no_kernels FIXT
 set_tests_properties(cuda.nvrtc PROPERTIES FIXTURES_REQUIRED kernels SKIP_RETURN_CODE 77)
 
 add_test(NAME cuda.extremes COMMAND ${simulate} $<TARGET_FILE:weft_tests>
-  --source-file=*/extremes.cpp,*/borrowing.cpp,*/selections.cpp,*/compiled_numbers.cpp,*/custom_derivatives.cpp)
+  --source-file=*/extremes.cpp,*/borrowing.cpp,*/selections.cpp,*/compiled_numbers.cpp,*/custom_derivatives.cpp,*/loops.cpp)
 add_test(NAME cuda.primitives COMMAND ${simulate} $<TARGET_FILE:weft_primitive_tests>)
 add_test(NAME cuda.fuzz COMMAND ${simulate} $<TARGET_FILE:weft_tests> "--test-case=random programs*")
 set_tests_properties(cuda.fuzz PROPERTIES ENVIRONMENT WEFT_FUZZ_SEEDS=0:40)

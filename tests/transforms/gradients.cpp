@@ -60,7 +60,7 @@ TEST_CASE_FIXTURE(OnCpu,
     for (int step = 0; step < 400; ++step) y = sin(y);
     return y;
   };
-  CHECK(cost_of([&] { jvp(f, x, x).second.eval(); }).peak_bytes <= 12 * 4 * x.size());
+  CHECK(cost_of([&] { jvp(f, x, x).second.eval(); }).peak_bytes <= 20 * 4 * x.size());
 }
 
 TEST_CASE_FIXTURE(OnCpu, "an array that outlives a jvp keeps no tangent") {

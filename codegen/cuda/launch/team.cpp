@@ -70,7 +70,8 @@ void Team::launch(Launches& launches, const std::string& entry, std::int64_t tas
 
 std::int64_t longest(const ir::Axis& axis) {
   constexpr std::array<std::int64_t, 4> extents{16, 127, 32768, std::int64_t{1} << 48};
-  return axis.extent.bound() ? axis.extent.value : extents[static_cast<std::size_t>(axis.length)];
+  return axis.extent.bound() ? axis.extent.value.guess()
+                             : extents[static_cast<std::size_t>(axis.length)];
 }
 
 }  // namespace weft::codegen::cuda

@@ -22,7 +22,8 @@ Value emit_quotient(Scope& scope, const ir::Value& quotient) {
   const Value x = scope.get_index(operand, scope.index_dtype(operand));
   const Value bits = convert(x, unsigned_like(x.type.dtype));
   const auto size = [&](int k) { return convert(scope.frame().size(quotient.sizes[k]), uint64); };
-  if (quotient.sizes[0].bound()) return convert(bits / quotient.sizes[0].value, x.type.dtype);
+  if (quotient.sizes[0].bound())
+    return convert(bits / quotient.sizes[0].value.guess(), x.type.dtype);
   if (scope.kernel()[operand].narrow) {
     const Value multiplier = convert(convert(size(1), uint32), uint64);
     return convert(convert(bits, uint64) * multiplier >> size(2), x.type.dtype);

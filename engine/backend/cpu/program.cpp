@@ -74,57 +74,94 @@ bool works_in_place(const ir::Step& step, const ir::Kernel& kernel) {
 
 class CpuProgram final : public Program {
  public:
-  CpuProgram(const ir::Plan& plan, int threads) : Program(plan, runtime::on_host) {
+  CpuProgram(const ir::Plan& plan, int threads)
+      : Program(plan, runtime::on_host), threads_(threads) {
     const codegen::Target target = cpu_target();
     library_ = codegen::math_table(target);
     const LoadedKernels loaded = load_kernels(Llvm(target), sources_of(plan.steps));
     identity = loaded.identity;
+    auto steps = std::make_shared<std::vector<Ready>>();
     for (const ir::Step& step : plan.steps) {
-      const auto code = std::static_pointer_cast<const runtime::Code>(loaded.codes[steps_.size()]);
-      Ready& ready = steps_.emplace_back(Ready{code});
+      Ready& ready = steps->emplace_back(
+          Ready{std::static_pointer_cast<const runtime::Code>(loaded.codes[steps->size()])});
       if (const auto* call = std::get_if<ir::Call>(&step.work)) {
         ready.call = routine_of(*call).on_cpu(*call, threads);
-        scratch_bytes = std::max(scratch_bytes, ready.call.scratch_bytes);
         continue;
       }
       const auto& kernel = std::get<ir::Kernel>(step.work);
-      codegen::Partition& partition = ready.partition = codegen::partition(
-          kernel, codegen::schedule(kernel, target), step.sizes, bytes_of(plan, step), threads);
+      ready.schedule = codegen::schedule(kernel, target);
+      ready.costs = codegen::costs_of(kernel, ready.schedule);
       // What has just been loaded is in the cache already.
-      if (works_in_place(step, kernel)) partition.streams = false;
+      if (works_in_place(step, kernel)) ready.schedule.may_stream = false;
       if (argument_count(step) > most_arguments_on_stack)
         ready.spilled_bytes = aligned(8 * argument_count(step));
-      scratch_bytes =
-          std::max(scratch_bytes, ready.spilled_bytes + aligned(partition.shared_bytes) +
-                                      aligned(partition.workers * partition.worker_bytes));
     }
+    steps_ = std::move(steps);
+    lay_out(plan.sizes);
+  }
+
+  CpuProgram(const CpuProgram& other, std::span<const std::int64_t> sizes)
+      : Program(other), threads_(other.threads_), library_(other.library_), steps_(other.steps_) {
+    lay_out(sizes);
+  }
+
+  std::unique_ptr<const Program> resized(std::span<const std::int64_t> sizes) const override {
+    const auto is_same = [&](ir::Size size, const ir::Step& step) {
+      return size.in(arguments_of(step, sizes)) == size.in(arguments_of(step, plan_.sizes));
+    };
+    const auto differs = [&](const ir::Step& step) {
+      const auto* kernel = std::get_if<ir::Kernel>(&step.work);
+      return kernel != nullptr && (!is_same(kernel->target_size, step) ||
+                                   std::ranges::any_of(kernel->axes, [&](const ir::Axis& axis) {
+                                     return !is_same(axis.extent, step);
+                                   }));
+    };
+    return std::ranges::any_of(plan_.steps, differs) ? std::make_unique<CpuProgram>(*this, sizes)
+                                                     : nullptr;
   }
 
  private:
   struct Ready {
     std::shared_ptr<const runtime::Code> code;
-    codegen::Partition partition{};
+    codegen::Schedule schedule{};
+    codegen::Costs costs{};
     std::size_t spilled_bytes = 0;
     CpuWork call{};  ///< in their place, for a routine
   };
 
+  void lay_out(std::span<const std::int64_t> sizes) {
+    scratch_bytes = 0;
+    partitions_.resize(plan_.steps.size());
+    for (std::size_t k = 0; k < partitions_.size(); ++k) {
+      const ir::Step& step = plan_.steps[k];
+      const Ready& ready = (*steps_)[k];
+      codegen::Partition& partition = partitions_[k];
+      if (const auto* kernel = std::get_if<ir::Kernel>(&step.work))
+        partition = codegen::partition(*kernel, ready.schedule, ready.costs,
+                                       arguments_of(step, sizes), bytes_of(step, sizes), threads_);
+      scratch_bytes = std::max({scratch_bytes, ready.call.scratch_bytes,
+                                ready.spilled_bytes + aligned(partition.shared_bytes) +
+                                    aligned(partition.workers * partition.worker_bytes)});
+    }
+  }
+
   void run_steps(std::size_t first, std::size_t end, const Bindings& bindings) const override {
     for (std::size_t k = first; k < end; ++k) {
-      if (steps_[k].code) {
-        launch(plan_.steps[k], steps_[k], bindings);
+      if ((*steps_)[k].code) {
+        launch(plan_.steps[k], (*steps_)[k], partitions_[k], bindings);
       } else {
-        steps_[k].call.run({bindings.buffers, plan_.steps[k].buffers}, bindings.scratch);
+        (*steps_)[k].call.run({bindings.buffers, plan_.steps[k].buffers}, bindings.scratch);
       }
     }
   }
 
-  void launch(const ir::Step& step, const Ready& ready, const Bindings& bindings) const {
+  void launch(const ir::Step& step, const Ready& ready, const codegen::Partition& partition,
+              const Bindings& bindings) const {
     std::array<std::uint64_t, most_arguments_on_stack> room;
     std::uint64_t* const arguments =
         ready.spilled_bytes > 0 ? reinterpret_cast<std::uint64_t*>(bindings.scratch) : room.data();
     write_arguments(step, bindings, bindings.checks.data(), arguments);
 
-    const codegen::Partition& partition = ready.partition;
     codegen::Task task;
     task.arguments = arguments;
     task.library = library_;
@@ -137,8 +174,10 @@ class CpuProgram final : public Program {
       run_stage(*ready.code, partition, stage, task);
   }
 
+  int threads_;
   const void* library_ = nullptr;
-  std::vector<Ready> steps_;
+  std::shared_ptr<const std::vector<Ready>> steps_;  ///< which other sizes share
+  std::vector<codegen::Partition> partitions_;
 };
 
 }  // namespace

@@ -64,10 +64,10 @@ KernelSource source_of(const ir::Step& step, Options options) {
   return {codegen::cuda::generate(kernel, options), kind_of(kernel), &kernel};
 }
 
-GpuWork work_of(const ir::Step& step, Options options) {
+GpuWork work_of(const ir::Step& step, std::span<const std::int64_t> sizes, Options options) {
   if (const auto* call = std::get_if<ir::Call>(&step.work)) return routine_of(*call).on_gpu(*call);
-  return {.schedule =
-              codegen::cuda::schedule(std::get<ir::Kernel>(step.work), step.sizes, options)};
+  return {.schedule = codegen::cuda::schedule(std::get<ir::Kernel>(step.work),
+                                              arguments_of(step, sizes), options)};
 }
 
 /// The scratch holds a word for each check, and then what the steps use in turn.
@@ -76,24 +76,29 @@ class GpuProgram final : public Program {
   GpuProgram(const ir::Plan& plan, Target target)
       : Program(plan, target.device),
         device_(target.device),
+        options_{target.deterministic},
         gpu_(runtime::cuda::gpu(target.device)),
         check_bytes_(ir::divide_up(8 * std::int64_t{plan.checks}, scratch_alignment) *
                      scratch_alignment) {
-    const Options options{.deterministic = target.deterministic};
-    const LoadedKernels loaded = load_modules(options);
+    const LoadedKernels loaded = load_modules(options_);
     identity = loaded.identity;
-    scratch_bytes = check_bytes_;
-    for (const ir::Step& step : plan.steps) {
-      const auto module =
-          std::static_pointer_cast<const runtime::cuda::Module>(loaded.codes[steps_.size()]);
-      Ready& ready = steps_.emplace_back(Ready{module, work_of(step, options)});
-      for (const Launch& launch : ready.work.schedule.launches) {
-        ready.functions.push_back(module->function(launch.entry, static_cast<int>(launch.threads)));
-        words_ += argument_count(step) + 1 + launch.extras.size();
-      }
-      scratch_bytes = std::max(scratch_bytes, check_bytes_ + ready.work.schedule.scratch_bytes);
-    }
+    for (const auto& code : loaded.codes)
+      add(std::static_pointer_cast<const runtime::cuda::Module>(code), plan.sizes);
     if (target.repeats && !runtime::is_tracing()) graphs_ = gpu_.graph_queue();
+  }
+
+  GpuProgram(const GpuProgram& other, std::span<const std::int64_t> sizes)
+      : Program(other),
+        device_(other.device_),
+        options_(other.options_),
+        gpu_(other.gpu_),
+        check_bytes_(other.check_bytes_) {
+    scratch_bytes = 0;
+    for (const Ready& ready : other.steps_) add(ready.module, sizes);
+  }
+
+  std::unique_ptr<const Program> resized(std::span<const std::int64_t> sizes) const override {
+    return std::make_unique<GpuProgram>(*this, sizes);
   }
 
  private:
@@ -102,6 +107,17 @@ class GpuProgram final : public Program {
     GpuWork work;
     std::vector<runtime::cuda::Function> functions{};  ///< for each launch
   };
+
+  void add(const std::shared_ptr<const runtime::cuda::Module>& module,
+           std::span<const std::int64_t> sizes) {
+    const ir::Step& step = plan_.steps[steps_.size()];
+    Ready& ready = steps_.emplace_back(Ready{module, work_of(step, sizes, options_)});
+    for (const Launch& launch : ready.work.schedule.launches) {
+      ready.functions.push_back(module->function(launch.entry, static_cast<int>(launch.threads)));
+      words_ += argument_count(step) + 1 + launch.extras.size();
+    }
+    scratch_bytes = std::max(scratch_bytes, check_bytes_ + ready.work.schedule.scratch_bytes);
+  }
 
   LoadedKernels load_modules(Options options) const {
     const runtime::cuda::Properties& gpu = gpu_.properties();
@@ -152,6 +168,7 @@ class GpuProgram final : public Program {
   void wait() const override { gpu_.wait(); }
 
   int device_;
+  Options options_;
   runtime::cuda::Gpu& gpu_;
   std::size_t check_bytes_, words_ = 0;
   std::vector<Ready> steps_;

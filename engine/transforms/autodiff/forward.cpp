@@ -9,6 +9,7 @@
 #include <weft/elementwise.hpp>
 
 #include "engine/eval/early.hpp"
+#include "engine/eval/loops.hpp"
 #include "engine/graph/place.hpp"
 #include "engine/graph/walk.hpp"
 #include "engine/transforms/autodiff/derivatives.hpp"
@@ -20,7 +21,8 @@ namespace {
 using detail::Dual;
 
 void become_alias(Node& node, const Array& twin) {
-  detail::Operands old = std::exchange(node.operands, detail::Operands(1));
+  detail::Operands old = std::exchange(node.operands, {});
+  node.operands.resize(1);
   node.operands.all()[0] = Handle::retain(Handle::node(twin));
   node.kind = ir::Primitive::reshape;
   node.op = {}, node.combine = {};
@@ -46,6 +48,7 @@ class Forward final : public Watcher {
       return Reply::pass;
 
     const runtime::FloatMode mode;
+    const engine::NotALoop rules_are_no_steps;
     Operation operation = operation_of(node);
     for (Node* operand : node.operands.all()) operation.operands.push_back(Handle::to(*operand));
     operation.results = primitive::results_like(operation.form, operation.operands, operation.body);
@@ -65,9 +68,6 @@ class Forward final : public Watcher {
     const auto dual = std::make_shared<Dual>(
         Dual{level, primal, astype(amounts, node.dtype), std::move(selected)});
     node.duals.push_back(dual);
-    // A walk then goes down the tangents first, and takes each primal just when it is needed.
-    if (Node& t = Handle::node(dual->tangent); t.depth > 0)
-      t.depth = std::max<int>(t.depth, node.depth + tangent_lead);
     const std::lock_guard lock(mutex_);
     if (duals_.size() == duals_.capacity()) {
       std::erase_if(duals_, [](const auto& x) { return x.expired(); });
@@ -96,9 +96,6 @@ class Forward final : public Watcher {
   }
 
  private:
-  /// More than the depth of any slope.
-  static constexpr int tangent_lead = 32;
-
   const Dual* dual_of(const Node& node) const {
     const auto found = std::ranges::find(node.duals, level, &Dual::level);
     return found != node.duals.end() ? found->get() : nullptr;

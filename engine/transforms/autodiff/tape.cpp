@@ -7,6 +7,7 @@
 
 #include <weft/creation.hpp>
 
+#include "engine/eval/loops.hpp"
 #include "engine/graph/watcher.hpp"
 #include "engine/transforms/autodiff/derivatives.hpp"
 #include "runtime/system/cpu.hpp"
@@ -100,6 +101,7 @@ std::vector<MaybeDifferential> Tape::pull_back(std::span<const Array> outputs,
                                                Differentials cotangents,
                                                std::span<const Array> variables) {
   const runtime::FloatMode mode;
+  const engine::NotALoop sums_are_no_state;
   auto [operations, slots] = history_->take();
   Cotangents sums(*history_, std::move(slots));
   for (std::size_t k = 0; k < outputs.size(); ++k) {

@@ -3,11 +3,10 @@
 
 #include <algorithm>
 #include <mutex>
-#include <numeric>
 #include <utility>
 
 #include "engine/eval/evaluate.hpp"
-#include "engine/graph/handle.hpp"
+#include "engine/graph/node.hpp"
 #include "engine/operands/promote.hpp"
 #include "engine/transforms/compile/replay.hpp"
 #include "runtime/cache/lru.hpp"
@@ -27,10 +26,10 @@ class Shared {
  public:
   /// `make` may give null, which is not kept. It may also come back here for another value.
   template <class Suits, class Make>
-  std::shared_ptr<Value> find_or(std::size_t hash, Suits suits, Make make) {
+  std::shared_ptr<Value> find_or(Suits suits, Make make) {
     const auto find = [&] {
       const std::lock_guard lock(mutex_);
-      const auto* found = values_.find(hash, [&](const auto& x) { return suits(*x); });
+      const auto* found = values_.find(0, [&](const auto& x) { return suits(*x); });
       return found != nullptr ? *found : nullptr;
     };
     if (std::shared_ptr<Value> found = find()) return found;
@@ -39,7 +38,7 @@ class Shared {
     std::shared_ptr<Value> made = make();
     if (!made) return nullptr;
     std::unique_lock lock(mutex_);
-    const auto evicted = values_.add(hash, made);
+    const auto evicted = values_.add(0, made);
     lock.unlock();
     return made;
   }
@@ -52,24 +51,22 @@ class Shared {
 
 using Signature = std::vector<std::int64_t>;
 
-Signature signature_of(const Flat& arguments) {
-  Signature words;
-  words.reserve(2 + arguments.layout.size() + 7 * arguments.leaves.size());
-  words.push_back(Access::ordinal(default_device()));  // where the function's new arrays go
-  words.push_back(std::ssize(arguments.layout));
-  words.insert(words.end(), arguments.layout.begin(), arguments.layout.end());
+/// Calls `visit` on each word of a call's signature, which only a new trace stores.
+void for_each_word(const Flat& arguments, int device, auto visit) {
+  visit(device);
+  visit(std::ssize(arguments.layout));
+  std::ranges::for_each(arguments.layout, visit);
   for (const Operand& argument : arguments.leaves) {
-    words.push_back(static_cast<std::int64_t>(ops::dtype_of(argument)));
+    visit(static_cast<std::int64_t>(ops::dtype_of(argument)));
     if (ops::is_weak(argument)) {
-      words.push_back(-1);
+      visit(-1);
     } else {
-      const Shape& shape = engine::shape_of(Access::array(argument));
-      words.push_back(std::ssize(shape));
-      words.push_back(engine::place_of(Access::array(argument)));
-      words.insert(words.end(), shape.begin(), shape.end());
+      const Node& node = Handle::node(Access::array(argument));
+      visit(std::ssize(node.shape));
+      visit(node.place);
+      std::ranges::for_each(node.shape, visit);
     }
   }
-  return words;
 }
 
 class Runnable {
@@ -80,7 +77,7 @@ class Runnable {
              std::span<const Number> numbers) {
     const auto suits = [&](const Replay& replay) { return replay.options == now; };
     const auto plan = [&] { return std::make_shared<const Replay>(trace, now); };
-    return replays_.find_or(0, suits, plan)->run(arguments, numbers);
+    return replays_.find_or(suits, plan)->run(arguments, numbers);
   }
 
   const Trace trace;
@@ -115,9 +112,9 @@ Arrays run(Variant& variant, std::span<const Operand> arguments, std::span<const
     return results;
   }
   CallOptions now = transforms::prepare(trace, arguments);
-  if (variant.checks && std::ranges::count(now.donated, true) > 0) {
+  if (variant.checks && !now.donated.empty()) {
     // A call that may be about to fail overwrites nothing.
-    const CallOptions sparing{now.target, std::vector<bool>(arguments.size())};
+    const CallOptions sparing{now.target, {}};
     try {
       variant.checks->run(sparing, arguments, numbers);
     } catch (const IndexError&) {
@@ -151,25 +148,30 @@ Traces::Traces() : cache_(std::make_shared<Cache>()) {}
 
 Flat Traces::call(Flat& arguments, const FlatFunction& function) const {
   if (!cache_) throw ValueError("compile: this function has been moved from");
-  const Signature signature = signature_of(arguments);
+  const int device = Access::ordinal(default_device());  // where the function's new arrays go
   std::vector<Number> numbers;
   const auto serves = [&](const Variant& variant) {
-    if (variant.signature != signature) return false;
+    std::span rest = variant.signature;
+    bool is_same = true;
+    for_each_word(arguments, device, [&](std::int64_t word) {
+      is_same = is_same && !rest.empty() && rest.front() == word;
+      if (is_same) rest = rest.subspan(1);
+    });
+    if (!is_same || !rest.empty()) return false;
     list_numbers(arguments.leaves, numbers);
     return variant.whole.trace.serves(numbers);
   };
   std::shared_ptr<Variant> variant;
   const auto trace = [&] {
-    variant = std::make_shared<Variant>(signature, transforms::trace(arguments, function));
+    Signature signature;
+    for_each_word(arguments, device, [&](std::int64_t word) { signature.push_back(word); });
+    variant =
+        std::make_shared<Variant>(std::move(signature), transforms::trace(arguments, function));
     list_numbers(arguments.leaves, numbers);
     variant->whole.trace.steps.run(numbers);
     return variant->whole.trace.is_followed ? nullptr : variant;
   };
-  const std::size_t hash =
-      std::accumulate(signature.begin(), signature.end(), std::size_t{0},
-                      [](std::size_t sum, std::size_t word) { return 31 * sum + word; });
-  if (std::shared_ptr<Variant> kept = cache_->find_or(hash, serves, trace))
-    variant = std::move(kept);
+  if (std::shared_ptr<Variant> kept = cache_->find_or(serves, trace)) variant = std::move(kept);
 
   Arrays outputs = run(*variant, arguments.leaves, numbers);
   Flat results = std::exchange(arguments, {});  // for its vectors' memory

@@ -16,12 +16,12 @@ namespace {
 
 using detail::Access;
 
-ir::Graph graph_of(const Body& body, const std::vector<bool>& donated) {
+ir::Graph graph_of(const Body& body, const std::vector<int>& donated) {
   ir::Graph graph = body.graph;
   for (ir::NodeId id = 0; id < graph.size(); ++id) {
     const int argument = body.sources[id].argument;
     graph[id].liveness.reusable =
-        graph[id].kind == ir::Primitive::input && argument != ir::none && donated[argument];
+        graph[id].kind == ir::Primitive::input && std::ranges::binary_search(donated, argument);
   }
   return graph;
 }
@@ -39,13 +39,14 @@ CallOptions prepare(const Trace& trace, std::span<const Operand> arguments) {
 
   CallOptions result{engine::current_target(*trace.device), {}};
   result.target.repeats = true;
-  result.donated.reserve(arguments.size());
-  for (const Operand& argument : arguments) {
-    const Node& node = Handle::node(Access::array(argument));
+  for (int k = 0; k < std::ssize(arguments); ++k) {
+    const Node& node = Handle::node(Access::array(arguments[k]));
     // Indices are checked once more before an argument is overwritten, which must cost less.
-    result.donated.push_back(node.bytes() > 8 * trace.checked_indices && !node.weak && !node.loan &&
-                             node.references.load(std::memory_order_acquire) == 1 &&
-                             !node.buffer->borrowed() && node.buffer.use_count() == 1);
+    if (node.references.load(std::memory_order_acquire) == 1 &&
+        node.bytes() > 8 * trace.checked_indices && !node.weak && !node.loan &&
+        !node.buffer->borrowed() && node.buffer.use_count() == 1) {
+      result.donated.push_back(k);
+    }
   }
   return result;
 }
@@ -62,9 +63,12 @@ Replay::Replay(const Trace& trace, CallOptions chosen)
       number_arguments_.push_back(id);
     if (plan.check_of[id] != ir::none) sites_.emplace_back(id, body.sources[id].site);
   }
-  for (const ir::NodeId id : body.outputs)
-    results_.push_back(std::ranges::find(plan.results, id, &ir::Result::node) -
-                       plan.results.begin());
+  std::vector<std::size_t> result_of(body.graph.size());
+  for (std::size_t k = 0; k < plan.results.size(); ++k) result_of[plan.results[k].node] = k;
+  for (const ir::NodeId id : body.outputs) {
+    results_.push_back(result_of[id]);
+    shapes_.emplace_back(ir::pinned(body.graph[id].shape));
+  }
 }
 
 Arrays Replay::run(std::span<const Operand> arguments, std::span<const Number> call_numbers) const {
@@ -72,7 +76,13 @@ Arrays Replay::run(std::span<const Operand> arguments, std::span<const Number> c
   std::pmr::monotonic_buffer_resource memory(room.data(), room.size(),
                                              std::pmr::new_delete_resource());
   engine::Run run(executable_, &memory);
-  bind(run, arguments, call_numbers);
+  const Body& body = trace_.body;
+  std::pmr::vector<std::uint64_t> numbers(&memory);
+  if (!number_arguments_.empty()) numbers.assign(body.numbers.begin(), body.numbers.end());
+  for (const ir::NodeId id : number_arguments_)
+    numbers[id] = ops::to_bits(call_numbers[body.sources[id].argument], body.graph[id].dtype);
+  run.numbers = numbers.empty() ? std::span(body.numbers) : numbers;
+  bind(run, arguments);
   run.allocate();
   launch(run, arguments);
 
@@ -84,20 +94,16 @@ Arrays Replay::run(std::span<const Operand> arguments, std::span<const Number> c
       continue;
     }
     const auto [id, buffer] = run.plan().results[results_[index]];
-    const ir::Node& node = trace_.body.graph[id];
-    outputs.push_back(primitive::input(run.buffers[buffer], node.shape, node.dtype));
+    const ir::Node& node = body.graph[id];
+    outputs.push_back(primitive::input(run.buffers[buffer], shapes_[index], node.dtype));
     Handle::node(outputs.back()).failure = run.failure_of(results_[index]);
   }
   return outputs;
 }
 
-void Replay::bind(engine::Run& run, std::span<const Operand> arguments,
-                  std::span<const Number> call_numbers) const {
+void Replay::bind(engine::Run& run, std::span<const Operand> arguments) const {
   const Body& body = trace_.body;
-  run.numbers.assign(body.numbers.begin(), body.numbers.end());
-  for (const ir::NodeId id : number_arguments_)
-    run.numbers[id] = ops::to_bits(call_numbers[body.sources[id].argument], body.graph[id].dtype);
-  run.sites = sites_;
+  if (!sites_.empty()) run.sites = sites_;
   for (const Operand& argument : arguments) {
     const engine::Failure& failure = Handle::node(Access::array(argument)).failure;
     if (failure && trace_.device == runtime::on_host) engine::raise(failure);
@@ -118,10 +124,8 @@ void Replay::launch(engine::Run& run, std::span<const Operand> arguments) const 
   run.launch();
   if (const engine::Failure failure = run.first_failure()) engine::raise(failure);
 } catch (const std::exception& error) {
-  for (std::size_t k = 0; k < arguments.size(); ++k) {
-    if (options.donated[k])
-      Handle::node(Access::array(arguments[k])).failure = engine::lost_to(error);
-  }
+  for (const int k : options.donated)
+    Handle::node(Access::array(arguments[k])).failure = engine::lost_to(error);
   throw;
 }
 

@@ -14,7 +14,7 @@ namespace weft::transforms {
 /// What a replay depends on beyond its trace.
 struct CallOptions {
   engine::Target target;
-  std::vector<bool> donated;  ///< for each argument: whether its memory may be overwritten
+  std::vector<int> donated;  ///< the arguments whose memory may be overwritten, in order
 
   bool operator==(const CallOptions&) const = default;
 };
@@ -35,8 +35,7 @@ class Replay {
   const CallOptions options;
 
  private:
-  void bind(engine::Run& run, std::span<const Operand> arguments,
-            std::span<const Number> call_numbers) const;
+  void bind(engine::Run& run, std::span<const Operand> arguments) const;
   void launch(engine::Run& run, std::span<const Operand> arguments) const;
 
   const Trace& trace_;
@@ -44,6 +43,7 @@ class Replay {
   engine::Sites sites_;
   std::vector<ir::NodeId> number_arguments_;
   std::vector<std::size_t> results_;  ///< the plan's result for each of the body's outputs
+  std::vector<Shape> shapes_;
 };
 
 }  // namespace weft::transforms

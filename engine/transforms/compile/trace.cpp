@@ -27,6 +27,7 @@ Captures pending_captures(const Arrays& outputs, const Walk::Boundary& is_follow
   Captures captures;
   const auto lock = engine::lock_graphs();
   const Walk walk(roots, std::pmr::new_delete_resource(), is_followed);
+  std::ranges::sort(roots);
   std::vector<bool> borrows(walk.nodes.size());
   for (std::size_t position = 0; position < walk.nodes.size(); ++position) {
     Node& node = *walk.nodes[position];
@@ -35,7 +36,8 @@ Captures pending_captures(const Arrays& outputs, const Walk::Boundary& is_follow
                                     : std::ranges::any_of(node.operands.all(), [&](Node* x) {
                                         return borrows[x->position];
                                       });
-    if (is_traced(node) || node.operands.all().empty() || std::ranges::count(roots, &node) > 0) {
+    if (is_traced(node) || node.operands.all().empty() ||
+        std::ranges::binary_search(roots, &node)) {
       continue;
     }
     // One that another thread has claimed may be overwriting its inputs, so it is waited for.

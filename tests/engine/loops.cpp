@@ -1,0 +1,120 @@
+// Loops that are written as in NumPy, with no `eval`.
+#include <numeric>
+#include <thread>
+
+#include "tests/engine/probes.hpp"
+
+namespace weft::test {
+namespace {
+
+int64_t plans_for(const std::function<void()>& work) {
+  const int64_t before = stats().plans_made;
+  work();
+  return stats().plans_made - before;
+}
+
+TEST_CASE("a loop over moving slices makes a handful of plans") {
+  const Values values = whole_numbers(1500, -9, 10);
+  const Array x = array_of(values, {1500}, float64);
+  const auto sums = [&](auto first, auto end) {
+    for (int k = 1; k < 1400; k += 3) {
+      const double wanted =
+          std::accumulate(values.begin() + first(k), values.begin() + end(k), 0.0);
+      REQUIRE(x(slice(first(k), end(k))).sum().template item<double>() == wanted);
+    }
+  };
+  const int64_t windows =
+      plans_for([&] { sums([](int k) { return k; }, [](int k) { return k + 8; }); });
+  const int64_t prefixes = plans_for([&] { sums([](int) { return 0; }, [](int k) { return k; }); });
+  CHECK(windows <= 4);
+  CHECK(prefixes <= 8);
+}
+
+TEST_CASE_FIXTURE(OnCpu, "a triangular loop updates in place, with a handful of plans") {
+  constexpr int n = 300;
+  const Values lower = whole_numbers(int64_t{n} * n, -1, 2), b = whole_numbers(n, -5, 6, 1);
+  Values wanted(n);
+  for (int i = 0; i < n; ++i) {
+    wanted[i] = b[i];
+    for (int j = 0; j < i; ++j) wanted[i] -= lower[i * n + j] * wanted[j];
+    wanted[i] = wanted[i] > 0 ? 1 : -2;
+  }
+  const Array a = array_of(lower, {n, n}, float64), right = array_of(b, {n}, float64);
+  Array x = zeros({n}, float64);
+  CHECK(plans_for([&] {
+          for (int i = 0; i < n; ++i)
+            x = x.at(i).set(where(right[i] > dot(a(i, slice(0, i)), x(slice(0, i))), 1., -2.));
+        }) <= 12);
+  CHECK(holds(x, wanted));
+}
+
+TEST_CASE_FIXTURE(OnCpu, "a loop with several variables settles on one plan, and changes no bit") {
+  const auto run = [](int steps, bool evaluates) {
+    Array x = uniform({40, 3}), v = zeros({40, 3}, float32);
+    for (int t = 0; t < steps; ++t) {
+      const Array d = x - x(slice(), newaxis);
+      v += 1e-3 * (d / ((d * d).sum(2, keepdims) + 0.1)).sum(1);
+      x = x + 0.1 * v;
+      if (evaluates) eval({x, v});
+    }
+    return x.eval();
+  };
+  CHECK(identical(run(30, false), run(30, true)));
+  CHECK(plans_for([&] { run(333, false); }) <= 1);
+}
+
+TEST_CASE_FIXTURE(OnCpu, "a short sum of terms in one variable stays one kernel") {
+  const Array x = uniform({100'000});
+  const auto filter = [&] {
+    Array y = x(slice(0, -20));
+    for (int k = 1; k < 20; ++k) y += k * x(slice(k, k - 20));
+    y.eval();
+  };
+  CHECK(cost_of(filter).kernels_run == 1);
+}
+
+TEST_CASE_FIXTURE(OnCpu, "a log of small values keeps no old state alive") {
+  constexpr int64_t n = mib;
+  Array x = zeros({n}, float64).eval();
+  Arrays log;
+  const auto elements = [&] {
+    for (int i = 0; i < 1000; ++i) log.push_back(x[i % 7]), x = x.at(i % 7).add(1.0);
+    eval(log);
+  };
+  CHECK(cost_of(elements).peak_bytes < 8 * n * 3 / 2);
+  CHECK(log[999].item<double>() == 142);
+  const auto sums = [&] {
+    for (int i = 0; i < 20; ++i) log.push_back(x.sum()), x = (x * 0.5 + 1).eval();
+  };
+  CHECK(cost_of(sums).peak_bytes < 8 * n * 5 / 2);
+  CHECK(log[1000].item<double>() == 1000);
+}
+
+TEST_CASE("a long history is stacked along any axis, and keeps its errors") {
+  Arrays history;
+  Array x = array({0., 1.});
+  for (int t = 0; t < 300; ++t) history.push_back(x = x + 2);
+  CHECK(identical(stack(history), arange(2, 602).astype(float64).reshape({300, 2})));
+  CHECK(identical(stack(history, 1), stack(history).transpose()));
+  history[5] = x[array({0, 2})];
+  const Array spoilt = stack(history);
+  CHECK_THROWS_AS(spoilt.eval(), IndexError);
+}
+
+TEST_CASE_FIXTURE(OnCpu, "a loop's arrays may go to another thread, and outlive their own") {
+  for (int round = 0; round < 20; ++round) {
+    Array x = zeros({1 << 14}, float64), total;
+    std::jthread([&] {
+      std::vector<std::jthread> readers;
+      for (int t = 0; t < 20; ++t) {
+        readers.emplace_back([t, sum = x.sum()] { CHECK(sum.item<double>() == t << 14); });
+        x = roll(x, 1) + 1;
+      }
+      total = x.sum();
+    }).join();
+    CHECK(total.item<double>() == 20 << 14);
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
