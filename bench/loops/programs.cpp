@@ -1,4 +1,4 @@
-// Whole programs, written line by line as they are in programs.py.
+// Whole programs, written line by line as they are in race.py.
 //
 // Usage: weft_bench_loops PROGRAM plain|stepwise
 // Prints the seconds of one run and a checksum. `stepwise` evaluates the state after each step.

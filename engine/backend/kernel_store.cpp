@@ -56,9 +56,9 @@ struct Request {
   bool find_in_memory() {
     if (!to_run) return false;
     const std::scoped_lock lock(memory().mutex);
-    const auto* entry = memory().entries.find(key.low, [&](const Memory::Entry& x) {
-      return x.key == key && x.device == toolchain.device;
-    });
+    const auto* entry = memory().entries.find(
+        [&] { return key.low; },
+        [&](const Memory::Entry& x) { return x.key == key && x.device == toolchain.device; });
     if (entry != nullptr) code = entry->code;
     return entry != nullptr;
   }

@@ -75,9 +75,15 @@ struct Family {
 
 struct Cache {
   Family* family_of(KeyWords key, Target target) {
-    const auto* found = families.find(hash_of_structure(key), [&](const auto& family) {
-      return family->target == target && family->first.size() == key.size();
-    });
+    const auto* found = families.find(
+        [&] { return hash_of_structure(key); },
+        [&](const auto& family) {
+          bool is_alike = family->target == target && family->first.size() == key.size();
+          if (is_alike)
+            for_each_structural(key,
+                                [&](std::size_t k) { is_alike &= key[k] == family->first[k]; });
+          return is_alike;
+        });
     return found != nullptr ? found->get() : nullptr;
   }
 
@@ -95,9 +101,11 @@ Cache& cache() {
 
 std::shared_ptr<const Executable> find_executable(KeyWords key, Target target,
                                                   std::pmr::vector<std::int64_t>& sizes) {
-  const Entry* const found = cache().exact.find(hash_of(key), [&](const Entry& entry) {
-    return entry.executable->target == target && std::ranges::equal(entry.key, key);
-  });
+  const Entry* const found = cache().exact.find([&] { return hash_of(key); },
+                                                [&](const Entry& entry) {
+                                                  return entry.executable->target == target &&
+                                                         std::ranges::equal(entry.key, key);
+                                                });
   if (found != nullptr) return found->executable;
   Family* const family = cache().family_of(key, target);
   if (family == nullptr) return nullptr;
@@ -119,10 +127,6 @@ std::vector<int> choose_variables(KeyWords key, Target target) {
                          4 * (key.size() + least_weight));
     return {};
   }
-  bool is_alike = true;  // or else only the hashes are
-  for_each_structural(key,
-                      [&](std::size_t k) { is_alike = is_alike && key[k] == family->first[k]; });
-  if (!is_alike) return {};
   std::map<std::pair<int, std::int64_t>, int> refined{{{ir::none, 0}, ir::none}};
   for (std::size_t k = 0; k < key.size(); ++k) {
     int& variable = family->variables[k];

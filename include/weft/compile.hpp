@@ -179,6 +179,8 @@ class Compiled {
     using Result = std::remove_cvref_t<std::invoke_result_t<F&, detail::Received<Args>...>>;
     detail::Flat arguments;
     arguments.tells_types = !std::is_pointer_v<F> && !requires { &F::operator(); };
+    arguments.leaves.reserve(sizeof...(Args));
+    arguments.layout.reserve(sizeof...(Args));
     (arguments.put(std::forward<Args>(args)), ...);
     const auto body = [this](detail::Flat given) {
       detail::Flat results;

@@ -20,13 +20,14 @@ class Lru {
 
   explicit Lru(std::size_t capacity) : room_(static_cast<std::ptrdiff_t>(capacity)) {}
 
-  /// A value with this hash that `suits`, or null. The pointer is good until the next `add`.
-  template <class Suits>
-  const Value* find(std::size_t hash, Suits suits) {
+  /// A value that `suits`, or null. The pointer is good until the next `add`. Loops ask for the
+  /// same one again, so the newest is tried before `hash()` is called.
+  template <class Hash, class Suits>
+  const Value* find(Hash hash, Suits suits) {
     const auto newest = entries_.begin();
-    if (newest != entries_.end() && newest->hash == hash && suits(std::as_const(newest->value)))
-      return &newest->value;
-    for (auto [found, end] = index_.equal_range(hash); found != end; ++found) {
+    if (newest == entries_.end()) return nullptr;
+    if (suits(std::as_const(newest->value))) return &newest->value;
+    for (auto [found, end] = index_.equal_range(hash()); found != end; ++found) {
       if (found->second == newest || !suits(std::as_const(found->second->value))) continue;
       entries_.splice(entries_.begin(), entries_, found->second);
       return &found->second->value;

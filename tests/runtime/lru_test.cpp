@@ -8,7 +8,7 @@ namespace {
 TEST_CASE("a cache in memory evicts by recency and weight, among equal hashes too") {
   Lru<int> cache(3);
   const auto has = [&](int x) {
-    return cache.find(x % 2, [x](int y) { return x == y; }) != nullptr;
+    return cache.find([x] { return x % 2; }, [x](int y) { return x == y; }) != nullptr;
   };
   for (const int x : {1, 2, 3}) CHECK(cache.add(x % 2, x).empty());
   CHECK(has(1));

@@ -29,7 +29,7 @@ class Shared {
   std::shared_ptr<Value> find_or(Suits suits, Make make) {
     const auto find = [&] {
       const std::lock_guard lock(mutex_);
-      const auto* found = values_.find(0, [&](const auto& x) { return suits(*x); });
+      const auto* found = values_.find([] { return 0; }, [&](const auto& x) { return suits(*x); });
       return found != nullptr ? *found : nullptr;
     };
     if (std::shared_ptr<Value> found = find()) return found;

@@ -1,6 +1,6 @@
 """Whole programs in NumPy, raced against the same lines in Weft.
 
-Usage: programs.py WEFT_BENCH_LOOPS [PROGRAM...]
+Usage: race.py WEFT_BENCH_LOOPS [PROGRAM...]
 
 Each of Weft's times is of a fresh process with a warm disk cache, and includes making the inputs.
 """
