@@ -16,14 +16,19 @@ weft_options(weft_gpu_shapes)
 weft_may_include(weft_gpu_shapes bench)
 target_link_libraries(weft_gpu_shapes PRIVATE weft::weft)
 
-# The limit that Weft is measured against gets every liberty that Weft denies itself.
+# The limits that Weft is measured against get every liberty that Weft denies itself.
 add_executable(weft_bench_by_hand EXCLUDE_FROM_ALL
   by_hand/main.cpp by_hand/harness.cpp by_hand/dense.cpp by_hand/indexed.cpp)
 weft_may_include(weft_bench_by_hand bench)
-target_compile_options(weft_bench_by_hand PRIVATE
-  -Wall -Wextra $<$<BOOL:${WEFT_WERROR}>:-Werror> -O3 -march=native -ffast-math -fopenmp)
-target_link_options(weft_bench_by_hand PRIVATE -ffast-math -fopenmp)
-target_link_libraries(weft_bench_by_hand PRIVATE mvec m)
+add_executable(weft_bench_loops_by_hand EXCLUDE_FROM_ALL
+  loops/by_hand/main.cpp loops/by_hand/stencils.cpp loops/by_hand/sweeps.cpp
+  loops/by_hand/triangular.cpp loops/by_hand/iterations.cpp)
+foreach(target weft_bench_by_hand weft_bench_loops_by_hand)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra $<$<BOOL:${WEFT_WERROR}>:-Werror> -O3 -march=native -ffast-math -fopenmp)
+  target_link_options(${target} PRIVATE -ffast-math -fopenmp)
+  target_link_libraries(${target} PRIVATE mvec m)
+endforeach()
 
 find_package(Eigen3 3.4 QUIET NO_MODULE)
 if(Eigen3_FOUND)

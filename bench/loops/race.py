@@ -1,59 +1,150 @@
-"""Whole programs in NumPy, raced against the same lines in Weft.
+"""Races whole programs in NumPy, Numba, JAX, C++ by hand, and Weft with and without `eval`.
 
-Making the inputs is not timed. Each of Weft's times is of a fresh process with a warm disk cache.
+Neither making the inputs nor the peers' compiling is timed. Each of Weft's times is of a fresh
+process with a warm disk cache, and includes its planning and loading.
 """
 
 import argparse
 import math
-import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from statistics import geometric_mean
+from typing import NamedTuple
 
 import numpy as np
 from catalog import PROGRAMS
 from inputs import weighted
 
+PEERS = {"numba": "Numba", "jax": "JAX", "by_hand": "by hand"}
+FORMS = {"numba": ["numba", "numba-parallel"], "jax": ["jax", "jax-whole-loops"]}
+TOLERANCE = 1e-9  # of the sum of the magnitudes of the check's terms
 
-def race(binary: Path, name: str, size: str, rounds: int) -> tuple[float, float]:
-    """Prints a row, and gives NumPy / plain and plain / stepwise."""
+
+class Side(NamedTuple):
+    column: str  # which shows the best of its sides
+    run: Callable[[str, int, int], list[float]]  # gives seconds, the check value and any counts
+
+
+class Row(NamedTuple):
+    label: str
+    seconds: dict[str, float]
+
+    def ratio(self, above: str, below: str) -> float:
+        return self.seconds[above] / self.seconds[below]
+
+
+def execute(binary: Path, form: list[str], name: str, n: int, steps: int) -> list[float]:
+    output = subprocess.check_output([str(binary), name, *form, str(n), str(steps)], text=True)
+    return [float(word) for word in output.split()]
+
+
+def ask(peer: subprocess.Popen[str], name: str, n: int, steps: int) -> list[float]:
+    assert peer.stdin and peer.stdout
+    print(name, n, steps, file=peer.stdin, flush=True)
+    answer = peer.stdout.readline()
+    if not answer:
+        sys.exit(f"{name}: {peer.args!r} ended")
+    return [float(word) for word in answer.split()]
+
+
+def start_sides(weft: Path, peers: list[str], processes: ExitStack) -> dict[str, Side]:
+    sides = {}
+    for peer in peers:
+        for form in FORMS.get(peer, []):
+            command = [sys.executable, str(Path(__file__).with_name("peer.py")), form]
+            child = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            )
+            sides[form] = Side(PEERS[peer], partial(ask, processes.enter_context(child)))
+    if "by_hand" in peers:
+        by_hand = weft.with_name("weft_bench_loops_by_hand")
+        sides["by_hand"] = Side(PEERS["by_hand"], partial(execute, by_hand, ["plain"]))
+    for form in ("plain", "stepwise"):
+        sides[form] = Side(f"Weft {form}", partial(execute, weft, [form]))
+    return sides
+
+
+def race(name: str, size: str, sides: dict[str, Side], rounds: int) -> Row:
+    """Prints a row of the table."""
     program = PROGRAMS[name]
     n, steps = getattr(program, size)
-    best = dict.fromkeys(("NumPy", "stepwise", "plain"), math.inf)
-    for _ in range(1 + rounds):  # the first fills the disk cache
-        inputs = program.inputs(n)
+    inputs, racing = program.inputs(n), dict(sides)
+    best = dict.fromkeys(["NumPy", *(side.column for side in sides.values())], math.inf)
+    plans = sides["plain"].run(name, n, steps)[2]  # these two runs fill the disk cache
+    sides["stepwise"].run(name, n, steps)
+    for _ in range(rounds):
+        arguments = [each.copy() for each in inputs]
         start = time.perf_counter()
-        result = program.run(steps, *inputs)
+        result = program.run(steps, *arguments)
         best["NumPy"] = min(best["NumPy"], time.perf_counter() - start)
         terms = weighted(result)
-        for form in ("stepwise", "plain"):
-            output = subprocess.check_output([binary, name, form, str(n), str(steps)], text=True)
-            seconds, check, plans, _kernels = map(float, output.split())
-            if not abs(check - terms.sum()) <= 1e-9 * np.abs(terms).sum():
-                sys.exit(f"{name}, {form}: {check} is not {terms.sum()}")
-            best[form] = min(best[form], seconds)
-    times = " | ".join(f"{1000 * best[side]:.1f}" for side in ("NumPy", "plain", "stepwise"))
-    speed, loss = best["NumPy"] / best["plain"], best["plain"] / best["stepwise"]
-    print(f"| {name} | {size} | {times} | {speed:.2f} | {loss:.2f} | {plans:.0f} |", flush=True)
-    return speed, loss
+        expected, allowed = terms.sum(), TOLERANCE * np.abs(terms).sum()
+        time.sleep(0.1)  # OpenBLAS's threads spin for a while after a call
+        taken = {}
+        for form, side in racing.items():
+            if answer := side.run(name, n, steps):
+                taken[form], check = answer[:2]
+                if not abs(check - expected) <= allowed:
+                    sys.exit(f"{name}, {size}, {form}: the check is {check}, not {expected}")
+                best[side.column] = min(best[side.column], taken[form])
+        # A peer that is far behind NumPy, or behind its own other form, has had its turn.
+        racing = {
+            form: sides[form]
+            for form, seconds in taken.items()
+            if form in ("plain", "stepwise")
+            or seconds < 3 * min(best["NumPy"], best[sides[form].column])
+        }
+    row = Row(f"{name}, {size}", best)
+    cells = [name, size, *(f"{1000 * seconds:.1f}" for seconds in best.values())]
+    cells += [f"{row.ratio('NumPy', 'Weft plain'):.2f}"]
+    cells += [f"{row.ratio('Weft plain', 'Weft stepwise'):.2f}", f"{plans:.0f}"]
+    print("|", " | ".join(cells), "|", flush=True)
+    return row
+
+
+def summarize(rows: list[Row]) -> None:
+    speeds = {row.label: row.ratio("NumPy", "Weft plain") for row in rows}
+    losses = {row.label: row.ratio("Weft plain", "Weft stepwise") for row in rows}
+    print(f"\n- NumPy / plain, geometric mean: {geometric_mean(speeds.values()):.2f}")
+    if jits := [column for column in ("Numba", "JAX") if column in rows[0].seconds]:
+        mean = geometric_mean(min(row.ratio(jit, "Weft plain") for jit in jits) for row in rows)
+        who = "The better of Numba and JAX" if len(jits) == 2 else jits[0]
+        print(f"- {who} / plain, geometric mean: {mean:.2f}")
+    least, greatest = min(speeds, key=speeds.__getitem__), max(losses, key=losses.__getitem__)
+    print(f"- NumPy / plain, least: {speeds[least]:.2f} ({least})")
+    print(f"- plain / stepwise, greatest: {losses[greatest]:.2f} ({greatest})")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path, help="the path of weft_bench_loops")
-    parser.add_argument("programs", nargs="*", metavar="PROGRAM")
-    parser.add_argument("--size", choices=["small", "large"])
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("weft", type=Path, help="weft_bench_loops; the one by hand lies beside it")
+    parser.add_argument("programs", nargs="*", metavar="PROGRAM", help="default: all")
+    parser.add_argument("--size", choices=["small", "large"], help="default: both")
+    parser.add_argument("--rounds", type=int, default=3, help="each time is the best of this many")
+    parser.add_argument("--peer", action="append", choices=["numpy", *PEERS], help="default: all")
     options = parser.parse_intermixed_args()
-    print("| ms | size | NumPy | plain | stepwise | NumPy / plain | plain / stepwise | plans |")
-    print("|---|---|" + "--:|" * 6)
-    rows = [
-        race(options.binary, name, size, options.rounds)
-        for name in options.programs or PROGRAMS
-        for size in ([options.size] if options.size else ["small", "large"])
-    ]
-    print(f"\nNumPy / plain: {statistics.geometric_mean(row[0] for row in rows):.2f}")
+    if unknown := [name for name in options.programs if name not in PROGRAMS]:
+        parser.error(f"no program is called {unknown[0]}; there are {', '.join(PROGRAMS)}")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+
+    peers = [peer for peer in PEERS if not options.peer or peer in options.peer]
+    columns = ["NumPy", *(PEERS[peer] for peer in peers), "Weft plain", "Weft stepwise"]
+    columns += ["NumPy / plain", "plain / stepwise", "plans"]
+    print(f"| program (ms) | size | {' | '.join(columns)} |\n|---|---|{'--:|' * len(columns)}")
+    with ExitStack() as processes:
+        sides = start_sides(options.weft.resolve(), peers, processes)
+        rows = [
+            race(name, size, sides, options.rounds)
+            for name in options.programs or PROGRAMS
+            for size in ([options.size] if options.size else ["small", "large"])
+        ]
+    summarize(rows)
 
 
 if __name__ == "__main__":
