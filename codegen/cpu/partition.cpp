@@ -30,6 +30,17 @@ constexpr std::int64_t tile_points = 16384;
 
 std::int64_t round_up(std::int64_t x, std::int64_t unit) { return divide_up(x, unit) * unit; }
 
+double work_of(const ir::Kernel& kernel, const Costs& costs, std::span<const std::int64_t> sizes) {
+  double total = 0;
+  for (int k = 0; k < std::ssize(costs.per_step); ++k) {
+    double work = costs.per_step[k];
+    for (int axis = k - 1; axis != ir::none; axis = kernel.axes[axis].parent)
+      work *= static_cast<double>(kernel.axes[axis].extent.in(sizes));
+    total += work;
+  }
+  return total;
+}
+
 class Partitioner {
  public:
   Partitioner(const ir::Kernel& kernel, const Schedule& schedule, const Costs& costs,
@@ -42,7 +53,8 @@ class Partitioner {
         threads_(threads) {
     for (int axis = 0; axis < kernel.grid; ++axis) result_.extents.push_back(extent(axis));
     const double most = threads == 1 ? 1 : threads * tasks_per_thread;
-    pieces_ = static_cast<std::int64_t>(std::clamp(work() / least_task_work, 1.0, most));
+    pieces_ = static_cast<std::int64_t>(
+        std::clamp(work_of(kernel, costs, sizes) / least_task_work, 1.0, most));
   }
 
   Partition run() {
@@ -66,18 +78,6 @@ class Partitioner {
 
  private:
   std::int64_t extent(int axis) const { return kernel_.axes[axis].extent.in(sizes_); }
-
-  double trips(int axis) const {
-    return axis == ir::none ? 1
-                            : trips(kernel_.axes[axis].parent) * static_cast<double>(extent(axis));
-  }
-
-  double work() const {
-    double total = 0;
-    for (int k = 0; k < std::ssize(costs_.per_step); ++k)
-      total += trips(k - 1) * costs_.per_step[k];
-    return total;
-  }
 
   /// The points of the first `count` grid axes, with rows padded to whole vectors.
   std::int64_t padded_points(int count) const {
@@ -264,6 +264,10 @@ Costs costs_of(const ir::Kernel& kernel, const Schedule& schedule) {
         goes_by_lanes(value) ? lane_load_cost : ir::cost_of(value);
   }
   return costs;
+}
+
+bool is_small(const ir::Kernel& kernel, const Costs& costs, std::span<const std::int64_t> sizes) {
+  return work_of(kernel, costs, sizes) < 2 * least_task_work;
 }
 
 Partition partition(const ir::Kernel& kernel, const Schedule& schedule, const Costs& costs,

@@ -29,6 +29,12 @@ struct Partition {
   bool streams = false;  ///< the outputs are too large to be worth caching
   bool prefetches = false;
 
+  /// Whether it is one task with no scratch, and so would run the kernel at any sizes.
+  bool is_whole() const {
+    return stages.size() == 1 && stages[0].tasks == 1 && worker_bytes + shared_bytes == 0 &&
+           !streams;
+  }
+
   /// Sets the part and the box of a stage's task. Tasks come in row-major order, parts outermost.
   void describe(const Stage& stage, std::int64_t number, Task& task) const;
 };
@@ -39,6 +45,9 @@ struct Costs {
   bool has_pieces = false;    ///< whether its vector loop is cut into any
 };
 Costs costs_of(const ir::Kernel& kernel, const Schedule& schedule);
+
+/// Whether it is too little work to share among threads.
+bool is_small(const ir::Kernel& kernel, const Costs& costs, std::span<const std::int64_t> sizes);
 
 /// `bytes` has the size of each of the kernel's buffers.
 Partition partition(const ir::Kernel& kernel, const Schedule& schedule, const Costs& costs,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/eval/elements.hpp"
 #include "engine/eval/evaluation.hpp"
 #include "engine/graph/walk.hpp"
 #include "engine/graph/watcher.hpp"
@@ -16,12 +17,12 @@ constexpr auto relaxed = std::memory_order_relaxed;
 
 /// The bytes of the inputs that nothing but this node's graph keeps alive.
 std::int64_t bytes_pinned_by(Node& node) {
-  const auto lock = lock_graphs();
+  const GraphLock lock(node.locks);
   const Walk walk(std::array{&node}, std::pmr::new_delete_resource());
   std::int64_t bytes = 0;
-  for (std::size_t position = 0; position < walk.nodes.size(); ++position) {
-    const Node& input = *walk.nodes[position];
-    if (input.buffer && !walk.is_live_out(position) && input.buffer.use_count() == 1)
+  for (const Walk::Visit& visit : walk.visits) {
+    const Node& input = *visit.node;
+    if (input.buffer && !visit.is_live_out() && input.buffer.use_count() == 1)
       bytes += input.bytes();
   }
   return bytes;
@@ -44,7 +45,8 @@ bool is_due(Node& node) {
 void account_for_operands(Node& node) {
   std::int32_t depth = 0;
   std::int64_t pinned = 0, footprint = 0;
-  for (Node* operand : node.operands.all()) {
+  for (Node* operand : node.operands) {
+    if (operand->is_single_store) store_at_once(*operand);
     if (is_due(*operand)) compute(std::array{operand});
     depth = std::max(depth, operand->depth.load(relaxed) + 1);
     pinned = std::min(pinned + operand->pinned.load(relaxed), std::int64_t{1} << 60);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "engine/eval/elements.hpp"
 #include "engine/eval/plan_cache.hpp"
 #include "engine/graph/loans.hpp"
 #include "engine/graph/place.hpp"
@@ -17,13 +18,15 @@ namespace {
 
 using detail::Handle;
 
-/// Counts the claims that have ended, for threads that wait on one.
-constinit std::atomic<std::uint32_t> claims_ended = 0;
+/// For threads that wait on a claim. The second counts those that have ended meanwhile.
+constinit std::atomic<std::uint32_t> waiting = 0, claims_ended = 0;
 
 /// A claim that predates a fork has no thread behind it in the child.
 std::uint32_t claim_here(bool overwrites) { return 2 * (fork_count() + 1) + (overwrites ? 1 : 0); }
 
-bool is_busy(const Node* node) {
+bool is_busy(const Walk::Visit& visit) {
+  const Node* const node = visit.node;
+  if (node->evaluated.load(std::memory_order_relaxed)) return false;
   if (node->claim == 0 || node->claim >= claim_here(false)) return node->claim != 0;
   if (node->claim % 2 == 0) return false;
   throw Error("eval: another thread was updating this array in place when the process forked");
@@ -53,14 +56,16 @@ void add_with_tangents(Node& root, Arrays& roots) {
 
 class Evaluation {
  public:
-  explicit Evaluation(int device) : target_(current_target(device)) {}
+  Evaluation(int device, Wanted wanted) : target_(current_target(device)), wanted_(wanted) {}
   Evaluation(const Evaluation&) = delete;
   Evaluation& operator=(const Evaluation&) = delete;
 
   ~Evaluation() {
-    if (claimed_) end_claims(lock_graphs());
-    for (detail::Operands& operands : dropped_)
-      std::ranges::for_each(operands.all(), detail::release);
+    if (claimed_) {
+      GraphLock lock(locks_);
+      end_claims(lock);
+    }
+    for (detail::Operands& operands : dropped_) std::ranges::for_each(operands, detail::release);
   }
 
   /// The whole of an evaluation. After `allocate`, only a GPU can fail.
@@ -83,53 +88,54 @@ class Evaluation {
   /// Finds the executable, and takes from the graph all that running it needs. False if there turns
   /// out to be nothing to do.
   bool claim(std::span<Node* const> all_roots) {
-    for (auto lock = lock_graphs();; lock.lock()) {
+    locks_ = locks_of(all_roots);
+    for (std::shared_ptr<const CachedPlan> plan;;) {
+      GraphLock lock(locks_);
       const std::pmr::vector<Node*> roots = pending(all_roots, &memory_);
       if (roots.empty()) return false;
       const Walk walk(roots, &memory_);
-      if (std::ranges::any_of(walk.nodes, is_busy)) {
-        const std::uint32_t seen = claims_ended.load();
+      if (std::ranges::any_of(walk.visits, is_busy)) {
+        const std::uint32_t seen = (++waiting, claims_ended.load());
         lock.unlock();
-        claims_ended.wait(seen);
+        claims_ended.wait(seen), --waiting;
         continue;
       }
-      const Key key = encode(walk, roots, &memory_);
-      if (std::shared_ptr<const Executable> executable = find_executable(key, target_, sizes_)) {
+      const Key key = encode(walk, wanted_, &memory_);
+      std::shared_ptr<const Executable> executable = plan && plan->serves(key, target_, sizes_)
+                                                         ? plan->executable
+                                                         : recent_executable(key, target_, sizes_);
+      if (executable) {
         bind(walk, run_.emplace(std::move(executable), &memory_, sizes_));
         return true;
       }
-      std::vector<int> variables = choose_variables(key, target_);
       // The graph may change meanwhile, so it is walked again afterwards.
       lock.unlock();
-      auto executable = std::make_shared<const Executable>(decode(key, variables), target_);
-      lock.lock();
-      remember_executable(key, std::move(variables), std::move(executable));
-      lock.unlock();
+      plan = find_or_make_plan(key, target_);
     }
   }
 
   void bind(const Walk& walk, Run& run) {
     const ir::Plan& plan = run.plan();
-    numbers_.resize(walk.nodes.size());
+    numbers_.resize(walk.visits.size());
     run.numbers = numbers_;
     results_.reserve(plan.results.size());
     dropped_.reserve(plan.results.size());
-    for (ir::NodeId id = 0; id < std::ssize(walk.nodes); ++id) {
-      Node& node = *walk.nodes[id];
+    for (ir::NodeId id = 0; id < std::ssize(walk.visits); ++id) {
+      Node& node = *walk.visits[id].node;
       numbers_[id] = node.bits;
       overwrites_ = overwrites_ || plan.given[id].liveness.reusable;
       if (node.failure) run.inherited.emplace_back(id, node.failure);
       if (plan.check_of[id] != ir::none) run.sites.emplace_back(id, *node.site);
       // An array that is made by formula costs nothing to make again.
-      node.recomputed = !node.operands.all().empty();
+      if (!node.operands.empty()) node.recomputed = true;
     }
     for (std::size_t k = 0; k < plan.buffers.size(); ++k) {
       if (plan.buffers[k].input != ir::none)
-        run.buffers[k] = walk.nodes[plan.buffers[k].input]->buffer;
+        run.buffers[k] = walk.visits[plan.buffers[k].input].node->buffer;
     }
     for (const ir::Result& result : plan.results) {
-      walk.nodes[result.node]->claim = claim_here(overwrites_);
-      results_.push_back(Handle::to(*walk.nodes[result.node]));
+      walk.visits[result.node].node->claim = claim_here(overwrites_);
+      results_.push_back(Handle::to(*walk.visits[result.node].node));
     }
     claimed_ = true;
   }
@@ -153,28 +159,29 @@ class Evaluation {
 
   /// Inputs may have been overwritten by now, so the results must not stay pending.
   void record(const Failure& loss) noexcept {
-    auto lock = lock_graphs();
+    GraphLock lock(locks_);
     for (std::size_t k = 0; k < results_.size(); ++k) {
       const ir::Result result = run_->plan().results[k];
       dropped_.push_back(detail::materialise(Handle::node(results_[k]),
                                              run_->buffers[result.buffer],
                                              loss ? loss : run_->failure_of(k)));
     }
-    end_claims(std::move(lock));
+    end_claims(lock);
   }
 
-  void end_claims(std::unique_lock<std::mutex> lock) {
+  void end_claims(GraphLock& lock) {
     for (const Array& result : results_) Handle::node(result).claim = 0;
     claimed_ = false;
-    claims_ended.store(claims_ended.load(std::memory_order_relaxed) + 1, std::memory_order_release);
     lock.unlock();
-    claims_ended.notify_all();
+    if (waiting.load() > 0) ++claims_ended, claims_ended.notify_all();
   }
 
   const Target target_;
+  const Wanted wanted_;
+  LockSet locks_ = 0;
 
   // A small graph is evaluated with no allocation but its result's.
-  std::array<std::byte, 4096> room_;
+  std::array<std::byte, 8192> room_;
   std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size(),
                                               std::pmr::new_delete_resource()};
 
@@ -187,36 +194,38 @@ class Evaluation {
   std::pmr::vector<detail::Operands> dropped_{&memory_};
 };
 
-void compute_by_device(std::span<Node* const> roots) {
+void compute_by_device(std::span<Node* const> roots, Wanted wanted) {
   if (roots.empty()) return;
   const int device = resolved(roots[0]->place);
   const auto is_here = [&](const Node* root) { return resolved(root->place) == device; };
   if (std::ranges::all_of(roots.subspan(1), is_here)) {
-    Evaluation(device).run(roots, {});
+    Evaluation(device, wanted).run(roots, {});
     return;
   }
   std::vector<Node*> here(roots.begin(), roots.end());
   const auto elsewhere = std::ranges::stable_partition(here, is_here);
-  Evaluation(device).run({here.begin(), elsewhere.begin()}, {});
-  compute_by_device(elsewhere);
+  Evaluation(device, wanted).run({here.begin(), elsewhere.begin()}, {});
+  compute_by_device(elsewhere, wanted);
 }
 
 }  // namespace
 
-void compute(std::span<Node* const> roots) try {
+void compute(std::span<Node* const> roots, Wanted wanted) try {
+  for (Node* root : roots) evaluate_if_single(*root);
   if (std::ranges::all_of(roots, [](const Node* root) { return root->duals.empty(); }))
-    return compute_by_device(roots);
+    return compute_by_device(roots, wanted);
   Arrays arrays;
-  for (const auto lock = lock_graphs(); Node * root : roots) add_with_tangents(*root, arrays);
+  for (const GraphLock lock(detail::duals_lock); Node * root : roots)
+    add_with_tangents(*root, arrays);
   std::vector<Node*> all;
   for (const Array& x : arrays) all.push_back(&Handle::node(x));
-  compute_by_device(all);
+  compute_by_device(all, Wanted::all);
 } catch (const std::bad_alloc&) {
   detail::raise_out_of_memory("eval");
 }
 
 bool compute_into(Node& root, std::byte* destination) try {
-  return Evaluation(resolved(root.place))
+  return Evaluation(resolved(root.place), Wanted::all)
       .run(std::array{&root}, {destination, static_cast<std::size_t>(root.bytes())});
 } catch (const std::bad_alloc&) {
   detail::raise_out_of_memory("eval");
@@ -224,9 +233,9 @@ bool compute_into(Node& root, std::byte* destination) try {
 
 ir::Plan plan_for(std::span<Node* const> all_roots) {
   std::pmr::memory_resource* const memory = std::pmr::new_delete_resource();
-  auto lock = lock_graphs();
+  GraphLock lock(locks_of(all_roots));
   const std::pmr::vector<Node*> roots = pending(all_roots, memory);
-  const Key key = encode(Walk(roots, memory), roots, memory);
+  const Key key = encode(Walk(roots, memory), Wanted::all, memory);
   lock.unlock();
   return plan_of(decode(key));
 }

@@ -4,13 +4,13 @@
 #include <cstddef>
 #include <span>
 
-#include "engine/graph/node.hpp"
+#include "engine/graph/walk.hpp"
 #include "ir/plan/plan.hpp"
 
 namespace weft::engine {
 
 /// Evaluates the nodes that are still pending. An IndexError is left in the nodes it belongs to.
-void compute(std::span<detail::Node* const> roots);
+void compute(std::span<detail::Node* const> roots, Wanted wanted = Wanted::all);
 
 /// Computes a pending node that nothing else refers to straight into `destination`, on its own
 /// device, unless its graph reads that memory. Says whether it did.

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "engine/eval/evaluation.hpp"
-#include "engine/graph/walk.hpp"
 #include "engine/graph/watcher.hpp"
+#include "runtime/threads/per_thread.hpp"
 
 namespace weft::engine {
 namespace {
@@ -17,194 +17,321 @@ using detail::StateUse;
 using detail::WeakNode;
 constexpr auto relaxed = std::memory_order_relaxed;
 
-/// Fewer assignments than this are an expression in several statements, which is best fused.
+/// Fewer laps than this are an expression in several statements, which is best fused.
 /// The second is for one variable that is read point by point, as in a sum of terms.
-constexpr int least_steps = 6, least_pointwise_steps = 32;
-/// Steps that read their state only point by point fuse with each other, up to these depths for one
-/// variable and for several. Arrays below this size gain too little to repay the larger kernels.
-constexpr int depth_alone = 150, depth_together = 16;
-constexpr std::int64_t least_fused_size = 1 << 13;
+constexpr int least_laps = 6, least_pointwise_laps = 32;
+/// Steps that read their state only point by point fuse with each other, if its arrays are large
+/// enough to repay the larger kernels, until they are so deep.
+struct Fusing {
+  std::int64_t least_bytes;
+  int depth;
+};
+constexpr Fusing alone{1 << 16, 150}, together{1 << 20, 16};
 /// A reader this many times smaller than an array of so many bytes is not to keep it alive.
 constexpr std::int64_t least_shrinkage = 8, least_large_bytes = 1 << 16;
 
-struct Variable {
-  const Array* address = nullptr;
+struct Statement {
+  const void* site = nullptr;
+  const Array* variable = nullptr;
+
+  bool operator==(const Statement&) const = default;
+};
+
+/// The statements that are known to end a step. One that is forgotten is soon found again.
+class Ends {
+ public:
+  bool has(Statement statement) const { return table_[slot_of(statement)] == statement; }
+  void add(Statement statement) { table_[slot_of(statement)] = statement; }
+
+ private:
+  static std::size_t slot_of(Statement statement) {
+    const auto word = [](const void* address) { return reinterpret_cast<std::uintptr_t>(address); };
+    return (word(statement.site) + 31 * word(statement.variable)) * 0x9e37'79b9'7f4a'7c15 >> 56;
+  }
+
+  std::array<Statement, 256> table_{};
+};
+
+struct Assignment {
+  Statement statement{};
   WeakNode value{};
-  std::uint64_t found = 0, assigned = 0;  ///< when, first and last
-  int steps = 0, uncut_steps = 0;
-  bool is_pointwise = true;  ///< in its steps since the last cut
+  std::uint64_t time = 0;
+  std::uint64_t chain = 0;  ///< shared by those of a variable that each replaced the one before
+  int laps = 1;             ///< of its statement in that chain, none of them evaluated
+  bool is_carried = false;  ///< the variable is assigned more than once
+  bool is_pointwise = true;
+};
+
+struct Reader {
+  WeakNode value;
+  std::uint64_t time;
+};
+
+bool is_pending(const WeakNode& x) { return x.is_alive() && x.get()->depth.load(relaxed) > 0; }
+
+/// The work of the latest lap of a loop.
+struct Lap {
+  explicit Lap(std::span<const Assignment> assignments) {
+    for (const Assignment& x : assignments) {
+      if (!x.is_carried || !is_pending(x.value)) continue;
+      const Node& node = *x.value.get();
+      is_pointwise = is_pointwise && x.is_pointwise;
+      depth = std::max<int>(depth, node.depth.load(relaxed));
+      bytes = std::max(bytes, node.bytes());
+      // Under `jvp` its tangent is a variable too.
+      is_alone = is_alone && !node.watchers && x.chain == assignments.back().chain;
+    }
+  }
+
+  bool is_pointwise = true, is_alone = true;
+  int depth = 0;
+  std::int64_t bytes = 0;
 };
 
 class Loops {
  public:
-  void assign(const Array* address, const Node* old, Node& value) noexcept {
-    Variable& variable = entry_for(address);
-    const Node* const known =
-        variable.address == address && variable.value.is_alive() ? variable.value.get() : nullptr;
-    // What is moved from has given its value to the expression.
+  void assign(Statement statement, const Node* old, Node& value) noexcept {
     const StateUse use = value.state_use.load(relaxed);
-    const bool goes_on =
-        known != nullptr && (old != nullptr ? old == known : use != StateUse::none);
-    if (!goes_on) variable = {.address = address, .found = ++clock_};
-    variable.value = WeakNode(value);
-    const std::uint64_t previous = std::exchange(variable.assigned, ++clock_);
-    variable.is_pointwise = variable.is_pointwise && use != StateUse::other;
-    ++variable.steps;
-    variable.uncut_steps = value.depth.load(relaxed) > 0 ? variable.uncut_steps + 1 : 0;
-    if (old != nullptr || goes_on) value.state_use.store(StateUse::pointwise, relaxed);
-    cut_is_due_ = cut_is_due_ || ends_step(variable, previous);
-    readers_are_due_ = readers_are_due_ || (goes_on && value.bytes() >= least_large_bytes);
+    // A single store needs no cut: its next reader evaluates it.
+    const bool is_lazy = value.depth.load(relaxed) > 0 && !value.is_single_store;
+    const bool is_awaited = is_lazy && !log(statement, old, value, use);
+    if (old != nullptr || use != StateUse::none) value.state_use.store(StateUse::assigned, relaxed);
+    if (logged_ > 0 && ends_.has(statement)) end_lap();
+    // Readers go with the next cut, unless none seems to be coming.
+    if (!is_awaited && !readers_.empty() && value.bytes() >= least_large_bytes)
+      due_ = std::max(due_, Due::readers);
   }
 
   void note_reader(Node& node) {
     if (readers_.size() == readers_.capacity()) {
-      std::erase_if(readers_,
-                    [](const WeakNode& x) { return !x.is_alive() || x.get()->evaluated; });
+      std::erase_if(readers_, [](const Reader& x) { return !is_pending(x.value); });
       readers_.reserve(2 * readers_.size());
     }
-    readers_.emplace_back(node);
+    readers_.push_back({WeakNode(node), clock_});
   }
 
-  bool is_due() const { return cut_is_due_ || readers_are_due_; }
-
-  /// The state, if a step has ended, and the small arrays that would keep an old state alive.
-  void evaluate() {
-    const bool cuts = std::exchange(cut_is_due_, false);
-    readers_are_due_ = false;
-    if (!cuts && std::ranges::none_of(readers_, &WeakNode::is_alive)) return readers_.clear();
-    std::array<std::byte, 2048> room;
-    std::pmr::monotonic_buffer_resource memory(room.data(), room.size(),
-                                               std::pmr::new_delete_resource());
-    // It outlives the lock, since dropping an array may run the deleter of borrowed memory.
-    std::pmr::vector<Array> held(&memory);
-    held.reserve(variables_.size() + readers_.size());
-    std::pmr::vector<Node*> state(&memory), roots(&memory);
-    {
-      const auto lock = lock_graphs();
-      for (Variable& variable : variables_) {
-        if (variable.steps < 2 || variable.uncut_steps == 0) continue;
-        if (Node* const node = pending(variable.value, held)) state.push_back(node);
-      }
-      if (!readers_.empty()) {
-        const Walk walk(state, &memory);
-        for (const WeakNode& reader : readers_) {
-          if (!reader.is_alive() || walk.has(*reader.get())) continue;
-          if (Node* const node = pending(reader, held)) roots.push_back(node);
-        }
-      }
-    }
-    readers_.clear();
-    if (cuts) {
-      roots.insert(roots.end(), state.begin(), state.end());
-      for (Variable& x : variables_) x.uncut_steps = 0, x.is_pointwise = true;
-    }
-    compute(roots);
+  void evaluate_if_due() {
+    if (due_ != Due::nothing) evaluate(std::exchange(due_, Due::nothing));
   }
+
+  int pauses = 0;
 
  private:
-  Variable& entry_for(const Array* address) {
-    const auto found = std::ranges::find(variables_, address, &Variable::address);
-    if (found != variables_.end()) return *found;
-    return *std::ranges::min_element(variables_, {}, [](const Variable& x) {
-      return std::pair(x.steps > 1 && x.value.is_alive(), x.assigned);
-    });
+  enum class Due : std::uint8_t { nothing, readers, fused_steps, each_step };
+
+  std::span<Assignment> log() { return std::span(log_).first(logged_); }
+
+  /// Says whether the statement has run before, since the last cut.
+  bool log(Statement statement, const Node* old, Node& value, StateUse use) {
+    if (logged_ == log_.size()) make_room();
+    Assignment& latest = log_[logged_++] = {statement, WeakNode(value), ++clock_, clock_};
+    latest.is_carried = old != nullptr && old->state_use.load(relaxed) == StateUse::assigned;
+    latest.is_pointwise = use != StateUse::other;
+    Assignment* x = &latest;
+    const auto step_back = [&](auto is_sought) {
+      while (x != log_.data()) {
+        if (is_sought(*--x)) return true;
+      }
+      return false;
+    };
+    if (!step_back([&](const Assignment& y) { return y.statement.variable == statement.variable; }))
+      return false;
+    // What is moved from has given its value to the expression.
+    if (old != nullptr ? old != x->value.get() : use == StateUse::none || !x->value.is_alive())
+      return false;
+    latest.chain = x->chain;
+    latest.is_carried = x->is_carried = true;
+    const auto is_last_lap = [&](const Assignment& y) {
+      return y.chain == latest.chain && y.statement == statement;
+    };
+    if (!is_last_lap(*x) && !step_back(is_last_lap)) return false;
+    // Under `jvp` nothing but a handle keeps a value alive.
+    if (x->value.get()->depth.load(relaxed) > 0 && (x->value.is_alive() || value.watchers))
+      latest.laps = x->laps + 1;
+    if (latest.laps >= least_laps) find_end({x, &latest + 1});
+    return true;
   }
 
-  /// A step ends with the variable that the loop was last to assign, the first time round.
-  bool ends_step(const Variable& variable, std::uint64_t previous) const {
-    if (variable.uncut_steps == 0 || variable.steps < least_steps) return false;
-    bool is_pointwise = true;
-    // Under `jvp` its tangent is a variable too.
-    int together = variable.value.get()->duals.empty() ? 0 : 1, depth = 0;
-    std::int64_t size = 0;
-    for (const Variable& x : variables_) {
-      if (x.steps < 2 || x.assigned < previous || !x.value.is_alive()) continue;
-      if (x.found > variable.found && variable.uncut_steps < depth_alone) return false;
-      is_pointwise = is_pointwise && x.is_pointwise;
-      depth = std::max<int>(depth, x.value.get()->depth.load(relaxed));
-      size = std::max(size, x.value.get()->size);
-      ++together;
+  /// Given a lap and the first statement of the next. A step ends with the last variable that the
+  /// loop carries.
+  void find_end(std::span<const Assignment> lap) {
+    const Lap work(lap.subspan(1));
+    if (work.is_pointwise && work.is_alone && lap.back().laps < least_pointwise_laps) return;
+    if (std::ranges::any_of(lap, [&](const Assignment& x) { return ends_step(x); })) return;
+    const Assignment* last = &lap.back() - 1;
+    while (last->laps < 2) --last;  // at worst as far as the first
+    ends_.add(last->statement);
+  }
+
+  bool ends_step(const Assignment& x) const { return ends_.has(x.statement); }
+
+  void end_lap() {
+    std::size_t first = logged_ - 1;
+    while (first > 0 && !ends_step(log_[first - 1])) --first;
+    const Lap lap(log().subspan(first));
+    const Fusing fusing = lap.is_alone ? alone : together;
+    if (!lap.is_pointwise || lap.bytes < fusing.least_bytes) {
+      due_ = Due::each_step;
+    } else if (lap.depth >= fusing.depth) {
+      due_ = Due::fused_steps;
+      for (Assignment& x : log().first(first)) x.is_carried = false;
     }
-    if (!is_pointwise) return true;
-    if (together == 1 && variable.steps < least_pointwise_steps) return false;
-    return size < least_fused_size || depth >= (together > 1 ? depth_together : depth_alone);
   }
 
-  /// Null unless the node is there to be evaluated. One that an evaluation has passed over may have
-  /// had its operands overwritten, if only the graph refers to it.
-  static Node* pending(const WeakNode& weak, std::pmr::vector<Array>& held) {
-    std::optional<Array> array = weak.lock();
-    if (!array) return nullptr;
-    Node& node = Handle::node(held.emplace_back(std::move(*array)));
-    const bool is_fit = node.depth.load(relaxed) > 0 && !node.recomputed &&
-                        !transforms::is_traced(node) &&
-                        ir::may_store(node.size, node.footprint.load(relaxed));
-    return is_fit ? &node : nullptr;
+  void make_room() {
+    const std::uint64_t recent = log_[log_.size() / 2].time;
+    const auto dropped = std::ranges::remove_if(
+        log_, [&](const Assignment& x) { return x.time < recent || !is_pending(x.value); });
+    for (Assignment& x : dropped) x = {};
+    logged_ -= dropped.size();
   }
 
-  std::array<Variable, 24> variables_;
-  std::vector<WeakNode> readers_;
-  std::uint64_t clock_ = 0;
-  bool cut_is_due_ = false, readers_are_due_ = false;
-};
+  /// What is to be evaluated, in steps. It is taken out first, since dropping an array may run the
+  /// deleter of borrowed memory, and that may use arrays.
+  struct Agenda {
+    /// One that an evaluation has passed over may have had its operands overwritten, if only the
+    /// graph refers to it.
+    void add(const WeakNode& weak) {
+      std::optional<Array> array = weak.lock();
+      if (!array) return;
+      Node& node = Handle::node(held.emplace_back(std::move(*array)));
+      if (node.depth.load(relaxed) > 0 && !node.recomputed && !transforms::is_traced(node) &&
+          ir::may_store(node.size, node.footprint.load(relaxed)))
+        roots.push_back(&node);
+    }
 
-/// Trivially destructible, so that it can still be asked after the thread's destructors have run.
-struct Thread {
-  Loops* loops = nullptr;  ///< null until it makes a node, and after its destructors
-  int pauses = 0;
-  bool opened = false;
-};
-thread_local constinit Thread thread;
+    void end_step() { ends.push_back({held.size(), roots.size()}); }
 
-void open() {
-  struct Owner {
-    ~Owner() { thread.loops = nullptr; }
-    Loops instance;
+    struct End {
+      std::size_t held, roots;
+    };
+    std::pmr::vector<Array> held;
+    detail::InlineList<Node*, 32> roots{};
+    detail::InlineList<End, 8> ends{};
   };
-  thread_local Owner owner;
-  thread.loops = &owner.instance;
-  thread.opened = true;
+
+  // The laps before a loop was known are evaluated one by one too, so they need no plan of their
+  // own. Its small readers go with each, or they would keep an old state alive.
+  void evaluate(Due due) {
+    std::array<std::byte, 512> room;
+    std::pmr::monotonic_buffer_resource memory(room.data(), room.size(),
+                                               std::pmr::new_delete_resource());
+    Agenda agenda{std::pmr::vector<Array>(&memory)};
+    agenda.held.reserve(logged_ + readers_.size());
+    LockSet locks = 0;
+    for (const Assignment& x : log()) locks |= x.value.get()->locks;
+    for (const Reader& x : readers_) locks |= x.value.get()->locks;
+    if (const GraphLock lock(locks); due == Due::readers) {
+      list_stray_readers(agenda, &memory);
+    } else {
+      list_steps(agenda, due == Due::each_step);
+    }
+    readers_.clear();
+
+    Agenda::End done{};
+    for (const Agenda::End end : agenda.ends) {
+      compute(std::span(agenda.roots).first(end.roots).subspan(done.roots), Wanted::live_out);
+      for (; done.held < end.held; ++done.held) Handle::exchange(agenda.held[done.held], {});
+      done = end;
+    }
+  }
+
+  void list_steps(Agenda& agenda, bool apart) {
+    auto reader = readers_.begin();
+    for (Assignment& x : log()) {
+      if (x.is_carried) agenda.add(x.value);
+      const bool is_last = &x == &log().back();
+      if (is_last || (apart && ends_step(x))) {
+        for (; reader != readers_.end() && (is_last || reader->time < x.time); ++reader)
+          agenda.add(reader->value);
+        agenda.end_step();
+      }
+      x.value = {};
+    }
+    logged_ = 0;
+  }
+
+  /// Those that are no part of a variable's next value.
+  void list_stray_readers(Agenda& agenda, std::pmr::memory_resource* memory) {
+    std::erase_if(readers_, [](const Reader& x) { return !is_pending(x.value); });
+    if (readers_.empty()) return;
+    for (const Assignment& x : log()) agenda.add(x.value);
+    const std::size_t variables = agenda.roots.size();
+    for (const Reader& x : readers_) agenda.add(x.value);
+    const auto all = std::move(agenda.roots);
+    const Walk walk({all.begin(), variables}, memory);
+    for (Node* reader : std::span(all).subspan(variables)) {
+      if (!walk.has(*reader)) agenda.roots.push_back(reader);
+    }
+    agenda.end_step();
+  }
+
+  std::array<Assignment, 512> log_;  ///< since the last cut
+  std::size_t logged_ = 0;
+  std::vector<Reader> readers_;
+  Ends ends_;
+  std::uint64_t clock_ = 0;
+  Due due_ = Due::nothing;
+};
+
+/// Null while they are paused, and after the thread's destructors.
+Loops* own_loops() {
+  Loops* const loops = runtime::per_thread<Loops>();
+  return loops != nullptr && loops->pauses == 0 ? loops : nullptr;
 }
 
 }  // namespace
 
-NotALoop::NotALoop() { ++thread.pauses; }
-NotALoop::~NotALoop() { --thread.pauses; }
+NotALoop::NotALoop() {
+  if (Loops* const loops = runtime::per_thread<Loops>()) ++loops->pauses;
+}
+
+NotALoop::~NotALoop() {
+  if (Loops* const loops = runtime::per_thread<Loops>()) --loops->pauses;
+}
+
+void end_step() {
+  if (Loops* const loops = own_loops()) loops->evaluate_if_due();
+}
 
 void follow_loops(Node& node) {
-  const auto [mine, pauses, opened] = thread;
-  if (!opened) open();
-  if (mine == nullptr || pauses > 0) return;
-  if (mine->is_due()) mine->evaluate();
+  Loops* const loops = own_loops();
+  if (loops == nullptr) return;
+  loops->evaluate_if_due();
   StateUse use = StateUse::none;
   bool shrinks = false;
-  for (const Node* x : node.operands.all()) {
+  for (const Node* x : node.operands) {
     const StateUse own = x->state_use.load(relaxed);
     if (own == StateUse::none) continue;
-    const bool is_pointwise = node.kind == ir::Primitive::elementwise && x->size == node.size;
-    use = std::max(use, is_pointwise ? own : StateUse::other);
+    const bool is_pointwise =
+        node.kind == ir::Primitive::elementwise && x->size == node.size && own != StateUse::other;
+    use = std::max(use, is_pointwise ? StateUse::pointwise : StateUse::other);
     shrinks =
         shrinks || (x->bytes() >= least_large_bytes && least_shrinkage * node.size <= x->size);
   }
   node.state_use.store(use, relaxed);
-  if (shrinks) mine->note_reader(node);
+  if (shrinks) loops->note_reader(node);
+}
+
+Array& assign(Array& variable, Array&& value, const void* site) noexcept {
+  const Array old = Handle::exchange(variable, std::move(value));
+  Node *const before = Handle::held(old), *const after = Handle::held(variable);
+  if (after == nullptr || after == before || (before == nullptr && after->depth.load(relaxed) == 0))
+    return variable;
+  if (Loops* const loops = own_loops()) loops->assign({site, &variable}, before, *after);
+  return variable;
 }
 
 }  // namespace weft::engine
 
 namespace weft {
 
-Array& Array::operator=(const Array& other) & { return *this = Array(other); }
+Array& Array::operator=(const Array& other) & {
+  return engine::assign(*this, Array(other), __builtin_return_address(0));
+}
 
 Array& Array::operator=(Array&& other) & noexcept {
-  const Array old =
-      detail::Handle::adopt(std::exchange(node_, std::exchange(other.node_, nullptr)));
-  const bool is_new_value = node_ != nullptr && node_ != old.node_ &&
-                            (old.node_ != nullptr || node_->depth.load(engine::relaxed) > 0);
-  if (!is_new_value) return *this;
-  if (const auto [loops, pauses, opened] = engine::thread; loops != nullptr && pauses == 0)
-    loops->assign(this, old.node_, *node_);
-  return *this;
+  return engine::assign(*this, std::move(other), __builtin_return_address(0));
 }
 
 }  // namespace weft

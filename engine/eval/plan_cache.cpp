@@ -1,158 +1,201 @@
 #include "engine/eval/plan_cache.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <map>
+#include <mutex>
 #include <utility>
 
 #include "engine/graph/walk.hpp"
 #include "runtime/cache/lru.hpp"
+#include "runtime/threads/per_thread.hpp"
 
 namespace weft::engine {
 namespace {
+
+using SharedPlan = std::shared_ptr<const CachedPlan>;
 
 /// In words of key, to which an executable's size is roughly proportional.
 constexpr std::size_t least_weight = 64, most_weight = 1 << 18;
 /// Of one structure: the plans for one graph each, and then those with variables.
 constexpr int exact_plans = 3;
 constexpr std::size_t most_general_plans = 64;
+constexpr std::size_t most_recent_plans = 64, most_recent_weight = most_weight / 4;
 
-constexpr std::uint64_t odd = 0x9e37'79b9'7f4a'7c15;
-
-// Keys are compared in full, so this only has to be quick. Four chains overlap their multiplies.
-std::size_t hash_of(KeyWords key) {
-  std::array<std::uint64_t, 4> chains{};
-  for (const std::int64_t word : key) {
-    chains = {chains[1], chains[2], chains[3],
-              std::rotl((chains[0] ^ static_cast<std::uint64_t>(word)) * odd, 29)};
-  }
-  return ((chains[0] * odd + chains[1]) * odd + chains[2]) * odd + chains[3];
-}
-
-std::size_t hash_of_structure(KeyWords key) {
+/// Of the words that are as `chosen`. Keys are compared in full, so this only has to be quick.
+std::size_t hash_of(KeyWords key, auto chosen) {
   std::uint64_t hash = 0;
-  for_each_structural(key, [&](std::size_t k) {
-    hash = std::rotl(hash, 7) + static_cast<std::uint64_t>(key[k]) * odd;
+  for_each_word(key, [&](std::size_t k, Word kind) {
+    if (chosen(kind))
+      hash = std::rotl(hash, 7) + static_cast<std::uint64_t>(key[k]) * 0x9e37'79b9'7f4a'7c15;
   });
   return hash;
 }
 
-std::int64_t change(std::int64_t from, std::int64_t to) { return ir::Dim(to) - from; }
+bool is_any(Word /*kind*/) { return true; }
+bool is_structure(Word kind) { return kind == Word::structure; }
 
-struct Entry {
-  /// Gives the sizes for another key, if the plan serves that.
-  bool serves(KeyWords other, std::pmr::vector<std::int64_t>& cells,
-              std::pmr::vector<std::int64_t>& sizes) const {
-    const ir::Plan& plan = executable->plan;
-    cells.resize(plan.formulas.cells());
-    for (std::size_t k = 0; k < leaders.size(); ++k)
-      cells[k] = change(key[leaders[k]], other[leaders[k]]);
-    sizes.assign(plan.sizes.begin(), plan.sizes.end());
-    if (!plan.formulas.evaluate(cells, sizes)) return false;
-    for (std::size_t k = 0; k < key.size(); ++k) {
-      if (change(key[k], other[k]) != (variables[k] == ir::none ? 0 : cells[variables[k]]))
-        return false;
-    }
-    return true;
-  }
-
-  std::vector<std::int64_t> key;
-  std::shared_ptr<const Executable> executable;
-  std::vector<int> variables{};        ///< by word
-  std::vector<std::size_t> leaders{};  ///< a word for each variable
-};
+std::int64_t change(std::int64_t from, std::int64_t to) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(to) -
+                                   static_cast<std::uint64_t>(from));
+}
 
 /// The graphs of one structure.
 struct Family {
+  /// After a miss: for each word of the key, the variable that it is to move with. Empty if none.
+  std::vector<int> choose_variables(KeyWords key) {
+    std::map<std::pair<int, std::int64_t>, int> refined{{{ir::none, 0}, ir::none}};
+    bool extents_vary = false;
+    for_each_word(key, [&](std::size_t k, Word kind) {
+      const std::pair movement(variables[k], change(first[k], key[k]));
+      variables[k] = refined.try_emplace(movement, std::ssize(refined) - 1).first->second;
+      extents_vary = extents_vary || (kind == Word::extent && variables[k] != ir::none);
+    });
+    const bool is_loop = (++misses >= exact_plans || !extents_vary) && refined.size() > 1;
+    return is_loop ? variables : std::vector<int>();
+  }
+
   Target target;
   std::vector<std::int64_t> first;
   /// By word. Those that have always moved by the same amount from `first` share one.
   std::vector<int> variables;
   int misses = 0;
-  std::vector<Entry> general{};  ///< the last one used is first
+  std::vector<SharedPlan> general{};  ///< the newest is first
 };
 
-struct Cache {
-  Family* family_of(KeyWords key, Target target) {
-    const auto* found = families.find(
-        [&] { return hash_of_structure(key); },
-        [&](const auto& family) {
-          bool is_alike = family->target == target && family->first.size() == key.size();
-          if (is_alike)
-            for_each_structural(key,
-                                [&](std::size_t k) { is_alike &= key[k] == family->first[k]; });
-          return is_alike;
-        });
-    return found != nullptr ? found->get() : nullptr;
+class Cache {
+ public:
+  // Never freed, since the host may evaluate from its own destructors.
+  static Cache& instance() {
+    static Cache& cache = *new Cache;
+    return cache;
   }
 
-  runtime::Lru<Entry> exact{most_weight};
-  runtime::Lru<std::unique_ptr<Family>> families{most_weight};
+  SharedPlan find_or_make(KeyWords key, Target target) {
+    Sizes sizes;
+    const auto serves = [&](const SharedPlan& plan) { return plan->serves(key, target, sizes); };
+    std::unique_lock lock(mutex_);
+    if (const SharedPlan* found = exact_.find([&] { return hash_of(key, is_any); }, serves))
+      return *found;
+    const auto [family, is_new] = family_of(key, target);
+    std::vector<SharedPlan>& general = family->general;
+    if (const auto found = std::ranges::find_if(general, serves); found != general.end())
+      return *found;
+    const std::vector<int> variables = is_new ? std::vector<int>() : family->choose_variables(key);
+
+    lock.unlock();
+    auto plan = std::make_shared<const CachedPlan>(key, target, variables);
+    lock.lock();
+    if (plan->executable->plan.given.variables.empty()) {
+      exact_.add(hash_of(key, is_any), plan, key.size() + least_weight);
+    } else {
+      if (general.size() == most_general_plans) general.pop_back();
+      general.insert(general.begin(), plan);
+    }
+    return plan;
+  }
+
+ private:
+  Cache() {
+    const auto unlock = [] { instance().mutex_.unlock(); };
+    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+  }
+
+  /// And whether it is new.
+  std::pair<std::shared_ptr<Family>, bool> family_of(KeyWords key, Target target) {
+    const auto is_alike = [&](const std::shared_ptr<Family>& family) {
+      bool result = family->target == target && family->first.size() == key.size();
+      for_each_word(key, [&](std::size_t k, Word kind) {
+        result = result && (kind != Word::structure || key[k] == family->first[k]);
+      });
+      return result;
+    };
+    const std::size_t hash = hash_of(key, is_structure);
+    if (const auto* found = families_.find([&] { return hash; }, is_alike)) return {*found, false};
+    auto family = std::make_shared<Family>(
+        Family{target, {key.begin(), key.end()}, std::vector(key.size(), ir::none)});
+    families_.add(hash, family, 4 * (key.size() + least_weight));
+    return {std::move(family), true};
+  }
+
+  std::mutex mutex_;
+  runtime::Lru<SharedPlan> exact_{most_weight};
+  runtime::Lru<std::shared_ptr<Family>> families_{most_weight};
 };
 
-Cache& cache() {
-  // Never freed, since the host may evaluate from its own destructors.
-  static Cache& cache = *new Cache;
-  return cache;
-}
+/// One thread's plans, with the last one used first.
+struct Recent {
+  struct Entry {
+    std::size_t words;
+    const CachedPlan* plan;
+    /// It keeps the plan, by a count that no other thread writes to.
+    std::shared_ptr<const Executable> executable;
+  };
+
+  void add(std::size_t words, const SharedPlan& plan) {
+    entries.insert(
+        entries.begin(),
+        {words, plan.get(), {std::make_shared<SharedPlan>(plan), plan->executable.get()}});
+    for (weight += words;
+         entries.size() > most_recent_plans || (weight > most_recent_weight && entries.size() > 1);
+         entries.pop_back())
+      weight -= entries.back().words;
+  }
+
+  std::vector<Entry> entries;
+  std::size_t weight = 0;
+};
 
 }  // namespace
 
-std::shared_ptr<const Executable> find_executable(KeyWords key, Target target,
-                                                  std::pmr::vector<std::int64_t>& sizes) {
-  const Entry* const found = cache().exact.find([&] { return hash_of(key); },
-                                                [&](const Entry& entry) {
-                                                  return entry.executable->target == target &&
-                                                         std::ranges::equal(entry.key, key);
-                                                });
-  if (found != nullptr) return found->executable;
-  Family* const family = cache().family_of(key, target);
-  if (family == nullptr) return nullptr;
-  std::pmr::vector<std::int64_t> cells(sizes.get_allocator());
-  std::vector<Entry>& general = family->general;
-  const auto entry =
-      std::ranges::find_if(general, [&](const Entry& x) { return x.serves(key, cells, sizes); });
-  if (entry == general.end()) return sizes.clear(), nullptr;
-  std::rotate(general.begin(), entry, entry + 1);
-  return general.front().executable;
+CachedPlan::CachedPlan(KeyWords key, Target target, const std::vector<int>& variables)
+    : executable(std::make_shared<const Executable>(decode(key, variables), target)),
+      key_(key.begin(), key.end()) {
+  if (executable->plan.given.variables.empty()) return;
+  variables_ = variables;
+  leaders_.resize(executable->plan.formulas.variables());
+  for (std::size_t k = 0; k < key.size(); ++k) {
+    if (variables[k] != ir::none) leaders_[variables[k]] = k;
+  }
 }
 
-std::vector<int> choose_variables(KeyWords key, Target target) {
-  Family* const family = cache().family_of(key, target);
-  if (family == nullptr) {
-    cache().families.add(hash_of_structure(key),
-                         std::make_unique<Family>(Family{
-                             target, {key.begin(), key.end()}, std::vector(key.size(), ir::none)}),
-                         4 * (key.size() + least_weight));
-    return {};
-  }
-  std::map<std::pair<int, std::int64_t>, int> refined{{{ir::none, 0}, ir::none}};
-  for (std::size_t k = 0; k < key.size(); ++k) {
-    int& variable = family->variables[k];
-    variable =
-        refined.try_emplace({variable, change(family->first[k], key[k])}, std::ssize(refined) - 1)
-            .first->second;
-  }
-  const bool is_loop = ++family->misses >= exact_plans && refined.size() > 1;
-  return is_loop ? family->variables : std::vector<int>();
+bool CachedPlan::serves(KeyWords key, Target target, Sizes& sizes) const {
+  sizes.clear();
+  if (key.size() != key_.size() || target != executable->target) return false;
+  if (variables_.empty()) return std::ranges::equal(key, key_);
+
+  // The formulas' cells follow the sizes, after a 0 for the words that do not move.
+  const ir::Plan& plan = executable->plan;
+  sizes.resize(plan.sizes.size() + 1 + plan.formulas.cells());
+  std::int64_t* const cells = sizes.data() + plan.sizes.size() + 1;
+  for (std::size_t k = 0; k < leaders_.size(); ++k)
+    cells[k] = change(key_[leaders_[k]], key[leaders_[k]]);
+  std::int64_t difference = 0;
+  for (std::size_t k = 0; k < key.size(); ++k)
+    difference |= change(key_[k], key[k]) ^ cells[variables_[k]];
+  if (difference != 0) return false;
+  std::ranges::copy(plan.sizes, sizes.begin());
+  return plan.formulas.evaluate({cells, plan.formulas.cells()}, sizes);
 }
 
-void remember_executable(KeyWords key, std::vector<int> variables,
-                         std::shared_ptr<const Executable> executable) {
-  Entry entry{{key.begin(), key.end()}, std::move(executable), std::move(variables)};
-  const ir::Plan& plan = entry.executable->plan;
-  Family* const family = cache().family_of(key, entry.executable->target);
-  if (plan.given.variables.empty() || family == nullptr) {
-    cache().exact.add(hash_of(key), std::move(entry), key.size() + least_weight);
-    return;
-  }
-  entry.leaders.resize(plan.formulas.variables());
-  for (std::size_t k = 0; k < key.size(); ++k) {
-    if (entry.variables[k] != ir::none) entry.leaders[entry.variables[k]] = k;
-  }
-  if (family->general.size() == most_general_plans) family->general.pop_back();
-  family->general.insert(family->general.begin(), std::move(entry));
+std::shared_ptr<const Executable> recent_executable(KeyWords key, Target target, Sizes& sizes) {
+  Recent* const recent = runtime::per_thread<Recent>();
+  if (recent == nullptr) return nullptr;
+  std::vector<Recent::Entry>& entries = recent->entries;
+  const auto found = std::ranges::find_if(entries, [&](const Recent::Entry& entry) {
+    return entry.words == key.size() && entry.plan->serves(key, target, sizes);
+  });
+  if (found == entries.end()) return nullptr;
+  std::rotate(entries.begin(), found, found + 1);
+  return entries.front().executable;
+}
+
+SharedPlan find_or_make_plan(KeyWords key, Target target) {
+  SharedPlan plan = Cache::instance().find_or_make(key, target);
+  if (Recent* const recent = runtime::per_thread<Recent>()) recent->add(key.size(), plan);
+  return plan;
 }
 
 }  // namespace weft::engine

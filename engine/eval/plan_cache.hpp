@@ -1,7 +1,8 @@
 // Executables by the structure of their graphs, so that the passes run only on a miss.
 //
-// The first few graphs of one structure each get a plan of their own. If more come, the numbers
-// that have differed among them are taken for a loop's, and are left variable in later plans.
+// The first few graphs of one structure each get a plan of their own. If more come, or if only
+// their offsets differ, the numbers that have differed among them are taken for a loop's, and are
+// left variable in later plans.
 #pragma once
 
 #include <cstdint>
@@ -14,18 +15,29 @@
 namespace weft::engine {
 
 using KeyWords = std::span<const std::int64_t>;
+using Sizes = std::pmr::vector<std::int64_t>;
 
-// All are called with the graphs locked.
+class CachedPlan {
+ public:
+  /// Plans and compiles. `variables` is empty, or has for each word the one that it moves with.
+  CachedPlan(KeyWords key, Target target, const std::vector<int>& variables);
 
-/// Null on a miss. Fills `sizes` if the plan was made for another graph.
-std::shared_ptr<const Executable> find_executable(KeyWords key, Target target,
-                                                  std::pmr::vector<std::int64_t>& sizes);
+  /// Gives `sizes` for that graph if the plan has variables, and otherwise empties it.
+  bool serves(KeyWords key, Target target, Sizes& sizes) const;
 
-/// After a miss: for each word of the key, the variable that it is to move with. Empty if none.
-std::vector<int> choose_variables(KeyWords key, Target target);
+  const std::shared_ptr<const Executable> executable;
 
-/// Forgets those that have not been found for a while, to stay under a fixed size.
-void remember_executable(KeyWords key, std::vector<int> variables,
-                         std::shared_ptr<const Executable> executable);
+ private:
+  std::vector<std::int64_t> key_;
+  std::vector<int> variables_;        ///< by word
+  std::vector<std::size_t> leaders_;  ///< a word for each variable
+};
+
+/// Looks among the plans that this thread has used lately, and takes no lock. Null on a miss.
+std::shared_ptr<const Executable> recent_executable(KeyWords key, Target target, Sizes& sizes);
+
+/// Looks among those of all threads, which are kept under a fixed size. Call it with no graph
+/// locked.
+std::shared_ptr<const CachedPlan> find_or_make_plan(KeyWords key, Target target);
 
 }  // namespace weft::engine

@@ -3,33 +3,29 @@
 #include <new>
 #include <utility>
 
+#include "runtime/threads/per_thread.hpp"
+
 namespace weft::detail {
 namespace {
 
-/// Trivially destructible, so that it can still be asked after the thread's destructors have run.
+/// The memory of a thread's dead nodes.
 struct Pool {
   struct Free {
     Free* next;
   };
-  static constexpr int capacity = 256;
+
+  ~Pool() {
+    while (first != nullptr) ::operator delete(std::exchange(first, first->next));
+  }
 
   Free* first = nullptr;
-  int room = 0;
-  bool opened = false;
-};
-thread_local constinit Pool pool;
-
-struct PoolCloser {
-  ~PoolCloser() {
-    pool.room = 0;
-    while (pool.first != nullptr) ::operator delete(std::exchange(pool.first, pool.first->next));
-  }
+  int room = 1024;
+  const engine::LockSet lock = engine::next_lock();
 };
 
-void open_pool() {
-  thread_local const PoolCloser closer;
-  pool.opened = true;
-  pool.room = Pool::capacity;
+engine::LockSet own_lock() {
+  const Pool* const pool = runtime::per_thread<Pool>();
+  return pool != nullptr ? pool->lock : 1;
 }
 
 bool drop_reference(Node* node) {
@@ -67,21 +63,21 @@ std::optional<Array> WeakNode::lock() const {
   return {};
 }
 
+Node::Node(ir::Primitive kind, DType dtype, const Shape& shape, std::int64_t size)
+    : kind(kind), dtype(dtype), locks(own_lock()), size(size), shape(shape) {}
+
 void* Node::operator new(std::size_t bytes) {
-  Pool& mine = pool;
-  if (mine.first != nullptr) {
-    ++mine.room;
-    return std::exchange(mine.first, mine.first->next);
-  }
-  if (!mine.opened) open_pool();
-  return ::operator new(bytes);
+  Pool* const pool = runtime::per_thread<Pool>();
+  if (pool == nullptr || pool->first == nullptr) return ::operator new(bytes);
+  ++pool->room;
+  return std::exchange(pool->first, pool->first->next);
 }
 
 void Node::operator delete(void* memory) noexcept {
-  Pool& mine = pool;
-  if (mine.room == 0) return ::operator delete(memory);
-  --mine.room;
-  mine.first = new (memory) Pool::Free{mine.first};
+  Pool* const pool = runtime::per_thread<Pool>();
+  if (pool == nullptr || pool->room == 0) return ::operator delete(memory);
+  --pool->room;
+  pool->first = new (memory) Pool::Free{pool->first};
 }
 
 // A chain of half a million nodes is freed with no recursion and no allocation.
@@ -90,7 +86,7 @@ void release(Node* node) noexcept {
   node->next_dead = nullptr;
   while (node != nullptr) {
     Node* next = node->next_dead;
-    for (Node* operand : node->operands.all()) {
+    for (Node* operand : node->operands) {
       if (drop_reference(operand)) operand->next_dead = std::exchange(next, operand);
     }
     destroy(std::exchange(node, next));
@@ -116,7 +112,7 @@ Operands materialise(Node& node, std::shared_ptr<runtime::Buffer> buffer,
   node.depth.store(0, std::memory_order_relaxed);
   node.pinned.store(node.bytes(), std::memory_order_relaxed);
   node.footprint.store(node.size, std::memory_order_relaxed);
-  Operands operands = std::exchange(node.operands, {});
+  Operands operands = std::move(node.operands);
   node.evaluated.store(true, std::memory_order_release);
   return operands;
 }

@@ -1,7 +1,6 @@
 // A node of the pending graph: what an Array refers to.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -12,6 +11,8 @@
 
 #include <weft/array.hpp>
 
+#include "engine/graph/inline_list.hpp"
+#include "engine/graph/locks.hpp"
 #include "engine/graph/primitives.hpp"
 #include "ir/graph/primitive.hpp"
 #include "runtime/memory/buffer.hpp"
@@ -41,34 +42,21 @@ struct Dual {
   std::optional<Array> selected;  ///< see transforms::Differential
 };
 
+/// Guards every Dual against the end of its transform.
+inline constexpr engine::LockSet duals_lock = 1;
+
 /// Counted references to a node's operands, which `release` drops.
-class Operands {
- public:
-  /// For one that has none yet.
-  void resize(std::size_t count) {
-    if (count > inline_.size()) spill_.resize(count);
-    count_ = count;
-  }
+using Operands = InlineList<Node*, 3>;
+using Attributes = InlineList<std::int64_t, 12>;
 
-  std::span<Node*> all() {
-    return {count_ <= inline_.size() ? inline_.data() : spill_.data(), count_};
-  }
-
- private:
-  std::array<Node*, 3> inline_{};
-  std::size_t count_ = 0;
-  std::vector<Node*> spill_;
-};
-
-/// How a node depends on the variables of a loop.
-enum class StateUse : std::uint8_t { none, pointwise, other };
+/// How a node depends on the variables of a loop, or that it is the value of one.
+enum class StateUse : std::uint8_t { none, pointwise, other, assigned };
 
 /// Once evaluated, a node is an input: it has a buffer and no operands. That change is made under
-/// the graph's lock, so anything but the shape, the dtype and the atomics is read under it too, or
-/// after seeing `evaluated`.
+/// its `locks`, so its kind, operands, attributes and buffer are read under them too, or after
+/// seeing `evaluated`.
 struct Node {
-  Node(ir::Primitive kind, DType dtype, const Shape& shape, std::int64_t size)
-      : kind(kind), dtype(dtype), size(size), shape(shape) {}
+  Node(ir::Primitive kind, DType dtype, const Shape& shape, std::int64_t size);
 
   /// Nodes come from a small pool for each thread.
   static void* operator new(std::size_t bytes);
@@ -86,7 +74,11 @@ struct Node {
   bool weak = false;        ///< see engine/operands/numbers.hpp
   /// Set as it is made. Its buffer is there too, unless it is empty or may be `anywhere`.
   std::int8_t place = engine::anywhere;
-  std::uint32_t claim = 0;  ///< not 0 while some thread is computing it
+  // For engine/eval/elements.hpp.
+  bool is_single_number = false;  ///< `bits` is its one element, evaluated or not
+  bool is_single_store = false;   ///< it puts a known element at the offset `bits`
+  engine::LockSet locks;          ///< set as it is made
+  std::uint32_t claim = 0;        ///< not 0 while some thread is computing it
 
   // Estimates, for early evaluation.
   std::atomic<std::int32_t> depth = 0;
@@ -98,17 +90,11 @@ struct Node {
   std::atomic<bool> has_weak = false;     ///< a WeakNode has referred to it
   std::atomic<std::uint32_t> owners = 1;  ///< of its memory: each WeakNode, and the references
 
-  // Scratch for one walk at a time, and for `release`.
-  std::int32_t position = 0;
-  union {
-    std::uint64_t walk = 0;
-    Node* next_dead;
-  };
+  Node* next_dead = nullptr;  ///< for `release`
 
   const std::int64_t size;
   const Shape shape;
   Operands operands;
-  std::vector<std::int64_t> attributes;
   std::uint64_t bits = 0;                        ///< of a number
   std::unique_ptr<primitive::CheckSite> site;    ///< of a check
   std::shared_ptr<const transforms::Body> body;  ///< the graph that it owns, if any
@@ -118,6 +104,7 @@ struct Node {
 
   std::shared_ptr<runtime::Buffer> buffer;
   engine::Failure failure;
+  Attributes attributes;
 };
 
 /// The way between an Array and its node.
@@ -128,6 +115,12 @@ struct Handle {
     Array x;
     x.node_ = node;
     return x;
+  }
+  /// Null for a default or moved-from array.
+  static Node* held(const Array& x) { return x.node_; }
+  /// An assignment that is no step of a loop. Gives the old value.
+  static Array exchange(Array& x, Array&& value) {
+    return adopt(std::exchange(x.node_, std::exchange(value.node_, nullptr)));
   }
   static Array to(Node& node) { return adopt(retain(node)); }
 
@@ -153,7 +146,7 @@ class WeakNode {
 
   const Node* get() const { return node_.get(); }
   bool is_alive() const { return node_ && node_->references.load(std::memory_order_relaxed) > 0; }
-  /// Nothing if it has died. Call it with the graphs locked.
+  /// Nothing if it has died. Call it under the node's locks.
   std::optional<Array> lock() const;
 
  private:
@@ -180,6 +173,12 @@ namespace weft::engine {
 
 /// Lives as long as `x` does.
 inline const Shape& shape_of(const Array& x) { return detail::Handle::node(x).shape; }
+
+inline LockSet locks_of(std::span<detail::Node* const> nodes) {
+  LockSet locks = 0;
+  for (const detail::Node* node : nodes) locks |= node->locks;
+  return locks;
+}
 
 inline Shape with_extent(Shape shape, int axis, std::int64_t extent) {
   shape.data()[axis] = extent;

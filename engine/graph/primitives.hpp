@@ -41,6 +41,8 @@ Array placed(Array x, int place);
 /// One value everywhere. `bits` holds it as `dtype` stores it, in the low bytes. The value is an
 /// argument of the kernel, so a new one costs no planning and no compilation.
 Array number(std::uint64_t bits, DType dtype, const Shape& shape = {});
+/// The same, tied to the host.
+Array host_number(std::uint64_t bits, DType dtype, const Shape& shape = {});
 
 /// The int64 values `start + step * i`, in the shape (count, 1, ...) with `trailing` ones.
 Array iota(std::int64_t count, std::int64_t start = 0, std::int64_t step = 1, int trailing = 0);
@@ -54,13 +56,18 @@ Array elementwise(Op op, DType dtype, const Shape& shape, const Array& a, const 
 /// One axis of a view: a step along it moves `step` along the operand's axis `source`.
 struct ViewAxis {
   std::int64_t extent;
-  int source = -1;  ///< -1 for a new or broadcast axis
-  std::int64_t step = 1;
+  int source;  ///< -1 for a new or broadcast axis
+  std::int64_t step;
 };
 
 /// Any mix of broadcasting, permuting, slicing and flipping. `starts` is the operand's position
 /// under the view's first element.
 Array view(const Array& x, std::span<const ViewAxis> axes, std::span<const std::int64_t> starts);
+
+/// `target`, with `values` in the elements that such a view of it shows, each of them once. They
+/// have its dtype, and broadcast to the view's shape.
+Array update(const Array& target, std::span<const ViewAxis> axes,
+             std::span<const std::int64_t> starts, const Array& values);
 
 /// Reads `axis` round and round, from `start` in [0, x.shape(axis)), for `extent` elements.
 Array cycle(const Array& x, int axis, std::int64_t start, std::int64_t extent);

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory_resource>
-#include <mutex>
 #include <span>
 #include <vector>
 
@@ -16,33 +15,49 @@ namespace weft::engine {
 
 using detail::Node;
 
-/// Guards the shape of all pending graphs. It is held to walk one and to record results, and never
-/// while planning, compiling, allocating or running.
-std::unique_lock<std::mutex> lock_graphs();
-
-/// How many times this process and its ancestors have forked.
-std::uint32_t fork_count();
-
-/// Valid while the lock is held.
-struct Walk {
+/// Valid while the roots' locks are held. It writes to no node.
+class Walk {
+ public:
   /// Says of a node that the walk is not to go below it.
   using Boundary = std::function<bool(const Node&)>;
 
+  struct Visit {
+    /// Whether something outside the graph refers to the node.
+    bool is_live_out() const { return node->references.load(std::memory_order_acquire) > uses; }
+
+    Node* node;
+    std::uint32_t uses;  ///< as an operand or as a root
+    std::uint32_t first_operand, operands;
+    bool is_root;
+  };
+
+  /// There is a reference for each root.
   Walk(std::span<Node* const> roots, std::pmr::memory_resource* memory,
        const Boundary& boundary = {});
 
-  /// Whether something outside the graph refers to the node at this position.
-  bool is_live_out(std::size_t position) const {
-    return nodes[position]->references.load(std::memory_order_acquire) > uses[position];
+  /// These give places in `visits`.
+  std::span<const int> operands_of(const Visit& visit) const {
+    return std::span(edges_).subspan(visit.first_operand, visit.operands);
   }
+  int place_of_root(std::size_t root) const { return edges_[root]; }
 
-  bool has(const Node& node) const {
-    return std::cmp_less(node.position, nodes.size()) && nodes[node.position] == &node;
-  }
+  /// For a node that has several references.
+  bool has(const Node& node) const { return shared_[slot_of(&node)] != ir::none; }
 
-  std::pmr::vector<Node*> nodes;  ///< operands first; each node's `position` is its place here
-  std::pmr::vector<std::uint32_t> uses;
+  std::pmr::vector<Visit> visits;  ///< operands first
+
+ private:
+  std::size_t slot_of(const Node* node) const;
+  void remember(int place);
+
+  std::pmr::vector<int> edges_;
+  /// A hash table of the places of the nodes that might be reached again.
+  std::pmr::vector<int> shared_;
+  std::size_t shared_count_ = 0;
 };
+
+/// Which roots are to end up in memory.
+enum class Wanted : std::uint8_t { all, live_out };
 
 /// The fields of a node that are not lists, in one word.
 struct Traits {
@@ -63,19 +78,22 @@ struct Counts {
 /// so a plan cannot depend on anything else, such as a number's value.
 using Key = std::pmr::vector<std::int64_t>;
 
-Key encode(const Walk& walk, std::span<Node* const> roots, std::pmr::memory_resource* memory);
+Key encode(const Walk& walk, Wanted wanted, std::pmr::memory_resource* memory);
 Key encode(const ir::Graph& graph);
 /// `variables` is empty, or has what ir::Graph's does for each word of the key.
 ir::Graph decode(std::span<const std::int64_t> key, std::span<const int> variables = {});
 
-/// Calls `visit` on the place of each word of the key that is no extent and no attribute.
-void for_each_structural(std::span<const std::int64_t> key, auto visit) {
+enum class Word : std::uint8_t { structure, extent, attribute };
+
+/// Calls `visit` with the place and the kind of each word of the key.
+void for_each_word(std::span<const std::int64_t> key, auto visit) {
   for (std::size_t next = 0; next < key.size();) {
     const auto counts = std::bit_cast<Counts>(key[next + 1]);
-    visit(next), visit(next + 1);
-    next += 2 + counts.rank;
-    for (std::uint32_t k = 0; k < counts.operands; ++k) visit(next++);
-    next += counts.attributes;
+    const auto take = [&](std::size_t count, Word kind) {
+      while (count-- > 0) visit(next++, kind);
+    };
+    take(2, Word::structure), take(counts.rank, Word::extent);
+    take(counts.operands, Word::structure), take(counts.attributes, Word::attribute);
   }
 }
 

@@ -24,7 +24,7 @@ void refuse_ended_trace(const Watcher& watcher) {
 /// The open watchers of the node's operands that are outside `inner`, the outermost first.
 Watchers listeners(Node& node, const Watcher* inner) {
   Watchers all;
-  for (const Node* operand : node.operands.all()) {
+  for (const Node* operand : node.operands) {
     for (const std::shared_ptr<Watcher>& watcher : watchers_of(*operand)) {
       refuse_ended_trace(*watcher);
       const bool hears = watcher->is_open() && (inner == nullptr || watcher->level < inner->level);
@@ -42,7 +42,7 @@ void add_watchers(Node& result, std::span<const std::shared_ptr<Watcher>> told) 
   std::ranges::copy_if(told, std::back_inserter(all),
                        [&](const auto& x) { return x->watches(result); });
   if (all.size() == known.size()) return;
-  const std::span operands = result.operands.all();
+  const std::span operands = result.operands;
   const auto alike = std::ranges::find_if(
       operands, [&](const Node* x) { return std::ranges::equal(watchers_of(*x), all); });
   result.watchers = alike != operands.end() ? (*alike)->watchers

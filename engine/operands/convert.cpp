@@ -182,6 +182,11 @@ std::uint64_t to_bits(Number number, DType dtype) {
 }
 
 Number load(const void* element, DType dtype) {
+  if (Number number; dtype == float64 || dtype == int64) {
+    std::memcpy(&number.bits, element, sizeof number.bits);
+    number.dtype = dtype;
+    return number;
+  }
   if (detail::is_float(dtype)) return read_as<double>(element, dtype);
   if (dtype == uint64) return read_as<std::uint64_t>(element, dtype);
   return read_as<std::int64_t>(element, dtype);

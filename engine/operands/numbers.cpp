@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdint>
 
 #include <weft/compile.hpp>
 
 #include "engine/graph/tracer.hpp"
-#include "engine/graph/walk.hpp"
+#include "engine/operands/arithmetic.hpp"
 #include "runtime/system/cpu.hpp"
 
 namespace weft::ops {
@@ -51,86 +50,6 @@ Array weak_array(Number value) {
   Array x = primitive::number(value.bits, value.dtype);
   Handle::node(x).weak = true;
   return x;
-}
-
-template <class T>
-T floor_remainder(T rest, T divisor) {
-  return rest != 0 && (rest < 0) != (divisor < 0) ? rest + divisor : rest;
-}
-
-std::optional<double> on_reals(Op op, double a, double b) {
-  switch (op) {
-    case Op::negate: return -a;
-    case Op::abs: return std::abs(a);
-    case Op::floor: return std::floor(a);
-    case Op::ceil: return std::ceil(a);
-    case Op::trunc: return std::trunc(a);
-    case Op::round: return std::rint(a);
-    case Op::sqrt: return std::sqrt(a);
-    case Op::exp: return std::exp(a);
-    case Op::expm1: return std::expm1(a);
-    case Op::log: return std::log(a);
-    case Op::log1p: return std::log1p(a);
-    case Op::log2: return std::log2(a);
-    case Op::log10: return std::log10(a);
-    case Op::sin: return std::sin(a);
-    case Op::cos: return std::cos(a);
-    case Op::tan: return std::tan(a);
-    case Op::asin: return std::asin(a);
-    case Op::acos: return std::acos(a);
-    case Op::atan: return std::atan(a);
-    case Op::sinh: return std::sinh(a);
-    case Op::cosh: return std::cosh(a);
-    case Op::tanh: return std::tanh(a);
-    case Op::asinh: return std::asinh(a);
-    case Op::acosh: return std::acosh(a);
-    case Op::atanh: return std::atanh(a);
-    case Op::erf: return std::erf(a);
-    case Op::add: return a + b;
-    case Op::subtract: return a - b;
-    case Op::multiply: return a * b;
-    case Op::divide: return a / b;
-    case Op::remainder: return std::copysign(floor_remainder(std::fmod(a, b), b), b);
-    case Op::pow: return std::pow(a, b);
-    case Op::atan2: return std::atan2(a, b);
-    case Op::hypot: return std::hypot(a, b);
-    case Op::copysign: return std::copysign(a, b);
-    case Op::minimum: return a < b || std::isnan(a) ? a : b;
-    case Op::maximum: return a > b || std::isnan(a) ? a : b;
-    default: return {};
-  }
-}
-
-/// These wrap, and divide by 0, as arrays do.
-std::optional<std::int64_t> on_integers(Op op, std::int64_t a, std::int64_t b) {
-  const auto x = static_cast<std::uint64_t>(a), y = static_cast<std::uint64_t>(b);
-  const bool divides = b != 0 && b != -1;
-  switch (op) {
-    case Op::negate: return -x;
-    case Op::abs: return a < 0 ? -x : x;
-    case Op::add: return x + y;
-    case Op::subtract: return x - y;
-    case Op::multiply: return x * y;
-    case Op::floor_divide:
-      return divides ? a / b - (floor_remainder(a % b, b) != a % b ? 1 : 0)
-                     : static_cast<std::int64_t>(x * y);
-    case Op::remainder: return divides ? floor_remainder(a % b, b) : 0;
-    case Op::minimum: return std::min(a, b);
-    case Op::maximum: return std::max(a, b);
-    case Op::bit_and: return a & b;
-    case Op::bit_or: return a | b;
-    case Op::bit_xor: return a ^ b;
-    case Op::shift_left: return y < 64 ? x << y : 0;
-    case Op::shift_right: return a >> std::min<std::uint64_t>(y, 63);
-    default: return {};
-  }
-}
-
-std::optional<Number> compute(Op op, DType dtype, Number a, Number b) {
-  const runtime::FloatMode mode;
-  if (dtype == float64) return on_reals(op, to_double(a), to_double(b));
-  if (dtype != int64 || a.dtype == uint64 || b.dtype == uint64) return {};
-  return on_integers(op, a.as<std::int64_t>(), b.as<std::int64_t>());
 }
 
 }  // namespace
@@ -189,7 +108,7 @@ Array converted(const Operand& weak, DType dtype) {
 }
 
 bool is_number_that(detail::Node& node, const std::function<bool(Number)>& test) {
-  if (const auto lock = engine::lock_graphs(); node.kind != ir::Primitive::number) return false;
+  if (const engine::GraphLock lock(node.locks); node.kind != ir::Primitive::number) return false;
   const bool answer = passes(test, load(&node.bits, node.dtype));
   if (Tracer* const tracer = Tracer::of(node)) {
     tracer->require(

@@ -123,7 +123,6 @@ class Parser {
     for (int added = 0; added < count; ++added) add_slice({});
   }
 
-  /// The position stays an argument of the kernel, so that `x[t]` has one plan for every `t`.
   void add_number(Number number) {
     if (number.dtype == bool_) {
       widen_block(number.bits);
@@ -192,19 +191,35 @@ Array bounded(const Array& indices, Bounds bounds, const primitive::CheckSite& s
   return clipped;
 }
 
-Array view_of(const Array& x, const Parsed& parsed) {
-  View view(x);
-  for (const Sliced& axis : parsed.sliced) {
-    if (axis.source < 0) {
-      view.repeat(1);
-    } else {
-      view.keep(axis.source, axis.range);
-    }
-  }
-  return view.build();
+}  // namespace
+
+bool is_basic(std::span<const Index> indices, Bounds bounds) {
+  return std::ranges::all_of(indices, [&](const Index& index) {
+    const Number* number = Access::entry<Number>(index);
+    return number != nullptr ? number->dtype != bool_ && bounds == Bounds::raise : !picks(index);
+  });
 }
 
-}  // namespace
+View view_of(const Caller& caller, const Array& x, std::span<const Index> indices) {
+  const int left = axes_left(caller.operation, x, indices);
+  const std::span<const std::int64_t> extents = shape_of(x);
+  View view(x);
+  int axis = 0;
+  for (const Index& index : indices) {
+    if (const Number* number = Access::entry<Number>(index)) {
+      const std::int64_t n = extents[axis];
+      view.fix(axis, check_now(*number, n, n, caller.on_axis(axis, n))), ++axis;
+    } else if (const Slice* slice = Access::entry<Slice>(index)) {
+      view.keep(axis, resolve(caller.operation, *slice, extents[axis])), ++axis;
+    } else if (Access::entry<NewAxis>(index) != nullptr) {
+      view.repeat(1);
+    } else {
+      for (int k = 0; k < left; ++k) view.keep(axis++);
+    }
+  }
+  while (axis < std::ssize(extents)) view.keep(axis++);
+  return view;
+}
 
 Elements locate(const Caller& caller, const Array& x, std::span<const Index> indices,
                 Bounds bounds) {
@@ -244,9 +259,7 @@ Elements locate(const Caller& caller, const Array& x, std::span<const Index> ind
 }
 
 Array read(const Caller& caller, const Array& x, std::span<const Index> indices, Bounds bounds) {
-  if (std::ranges::none_of(indices, picks)) {
-    return view_of(x, Parser(caller, x, bounds).parse(indices));
-  }
+  if (is_basic(indices, bounds)) return view_of(caller, x, indices).build();
   if (const Array* mask = mask_in(indices.front());
       indices.size() == 1 && mask != nullptr && shape_of(*mask) == shape_of(x)) {
     return primitive::compact(flatten(x), primitive::pack(flatten(*mask)));

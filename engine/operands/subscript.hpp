@@ -7,6 +7,7 @@
 #include <weft/array.hpp>
 
 #include "engine/graph/primitives.hpp"
+#include "engine/operands/views.hpp"
 
 namespace weft::ops {
 
@@ -27,6 +28,12 @@ struct Elements {
   std::optional<Array> valid;  ///< false where an index was dropped
   bool distinct = false;       ///< whether it is known that no position repeats
 };
+
+/// Whether the subscript is one of NumPy's basic ones, which pick by no array.
+bool is_basic(std::span<const Index> indices, Bounds bounds);
+
+/// For a basic subscript.
+View view_of(const Caller& caller, const Array& x, std::span<const Index> indices);
 
 /// Waits for the length of any mask.
 Elements locate(const Caller& caller, const Array& x, std::span<const Index> indices,

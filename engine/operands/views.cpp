@@ -10,7 +10,6 @@ namespace weft::ops {
 
 View::View(const Array& x) : x_(x), starts_(shape_of(x)) {
   std::fill_n(starts_.data(), starts_.size(), 0);
-  axes_.reserve(starts_.size() + 1);
 }
 
 void View::keep(int source) { keep(source, {0, shape_of(x_)[source]}); }
@@ -20,9 +19,19 @@ void View::keep(int source, Range range) {
   fix(source, range.start);
 }
 
-void View::repeat(std::int64_t extent) { axes_.push_back({extent}); }
+void View::repeat(std::int64_t extent) { axes_.push_back({extent, -1, 0}); }
 
 void View::fix(int source, std::int64_t position) { starts_.data()[source] = position; }
+
+Shape View::shape() const {
+  Shape shape;
+  for (const primitive::ViewAxis& axis : axes_) shape.push_back(axis.extent);
+  return shape;
+}
+
+Array View::assign(const Array& values) const {
+  return primitive::update(x_, axes_, starts_, values);
+}
 
 Array View::build() const {
   const Shape& shape = shape_of(x_);
@@ -77,6 +86,7 @@ Array checked_values(const char* operation, Array values, const Shape& shape) {
 
 Array assignable_values(const char* operation, const Array& values, const Shape& shape) {
   const int surplus = values.ndim() - static_cast<int>(shape.size());
+  if (surplus <= 0) return checked_values(operation, values, shape);
   AxisSet leading = 0;
   for (int axis = 0; axis < surplus && values.shape(axis) == 1; ++axis) leading |= only(axis);
   return checked_values(operation, drop_axes(values, leading), shape);

@@ -6,6 +6,7 @@
 
 #include <weft/array.hpp>
 
+#include "engine/graph/inline_list.hpp"
 #include "engine/graph/primitives.hpp"
 #include "engine/operands/shapes.hpp"
 
@@ -25,11 +26,14 @@ class View {
   /// Chooses the position on a dropped axis, which is otherwise 0.
   void fix(int source, std::int64_t position);
 
+  Shape shape() const;
   Array build() const;
+  /// The operand with `values` in the view's elements, which are distinct.
+  Array assign(const Array& values) const;
 
  private:
   const Array& x_;
-  std::vector<primitive::ViewAxis> axes_;
+  detail::InlineList<primitive::ViewAxis, 5> axes_;
   Shape starts_;
 };
 

@@ -7,6 +7,7 @@
 #include <weft/layout.hpp>
 #include <weft/reductions.hpp>
 
+#include "engine/eval/loops.hpp"
 #include "engine/graph/fail.hpp"
 #include "engine/graph/primitives.hpp"
 #include "engine/operands/promote.hpp"
@@ -101,9 +102,11 @@ Array compare(const char* name, Op op, Operand& a, Operand& b) {
   return apply(name, op, dtype, bool_, a, b);
 }
 
-/// Stores `result` in `target` as NumPy's augmented assignments would.
-Array& rebind(const char* name, Array& target, Array result) {
-  if (is_weak(target) && is_weak(result)) return target = std::move(result);
+/// Stores `result` in `target` as NumPy's augmented assignments would. Inlined, it has the return
+/// address of the operator.
+[[gnu::always_inline]] inline Array& rebind(const char* name, Array& target, Array result) {
+  const void* const site = __builtin_return_address(0);
+  if (is_weak(target) && is_weak(result)) return engine::assign(target, std::move(result), site);
   if (shape_of(result) != shape_of(target)) {
     fail<ShapeError>(name, "the result's shape {} is not the target's, {}", shape_of(result),
                      shape_of(target));
@@ -113,9 +116,9 @@ Array& rebind(const char* name, Array& target, Array result) {
       fail<DTypeError>(name, "the result is {}, which the target's {} cannot take", result.dtype(),
                        target.dtype());
     }
-    result = astype(result, target.dtype());
+    return engine::assign(target, astype(result, target.dtype()), site);
   }
-  return target = std::move(result);
+  return engine::assign(target, std::move(result), site);
 }
 
 }  // namespace

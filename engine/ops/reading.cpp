@@ -3,6 +3,7 @@
 
 #include <weft/elementwise.hpp>
 
+#include "engine/eval/elements.hpp"
 #include "engine/eval/evaluate.hpp"
 #include "engine/graph/fail.hpp"
 #include "engine/graph/loans.hpp"
@@ -25,6 +26,9 @@ void Array::read_item(void* destination, DType as) const {
   if (size() != 1) {
     fail<ShapeError>("item", "needs exactly one element, but shape {} has {}", shape(), size());
   }
+  const detail::Node& node = detail::Handle::node(*this);
+  if (const auto bits = node.place == runtime::on_host ? engine::known_bits(node) : std::nullopt)
+    return convert(&*bits, dtype(), destination, as, 1);
   read(destination, as);
 }
 

@@ -60,6 +60,18 @@ Array accumulate_halves(Combine combine, const Array& x, const Elements& element
   return astype(scatter(combine, astype(x, float32), elements, astype(values, float32)), x.dtype());
 }
 
+Array update_view(const char* operation, Combine combine, const Array& x, const View& view,
+                  Array values) {
+  const Shape shape = view.shape();
+  if (!broadcasts_to(shape_of(values), shape)) {
+    values = combine == Combine::assign ? assignable_values(operation, values, shape)
+                                        : checked_values(operation, values, shape);
+  }
+  if (ir::product(shape) == 0) return primitive::same(x);
+  if (combine == Combine::assign) return view.assign(values);
+  return view.assign(combined(combine, view.build(), values));
+}
+
 }  // namespace
 
 Array update_values(const char* operation, Combine combine, Operand&& values, DType target) {
@@ -86,7 +98,11 @@ Array update(const char* operation, Combine combine, const Array& x, const Eleme
 
 Array update(const char* operation, Combine combine, const At& at, Operand&& operand) {
   const auto [x, indices, site, bounds, unique] = detail::Access::parts(at);
-  const Array values = update_values(operation, combine, std::move(operand), x.dtype());
+  Array values = update_values(operation, combine, std::move(operand), x.dtype());
+  if (x.ndim() > 0 && is_basic(indices, bounds)) {
+    return update_view(operation, combine, x, view_of({operation, site}, x, indices),
+                       std::move(values));
+  }
   // Values that are the same for all that a mask selects need neither its length nor a scatter.
   if (const auto lone = lone_mask(operation, x, indices);
       lone && broadcasts_to(shape_of(values), lone->behind)) {

@@ -79,7 +79,9 @@ std::optional<Array> copied_now(const Arrays& pieces, int axis, const Shape& sha
     return node.place == runtime::on_host && node.bytes() <= most_bytes && !node.loan &&
            !is_watched(node);
   };
-  const auto is_pending = [](const Array& x) { return !Handle::node(x).evaluated; };
+  const auto is_pending = [](const Array& x) {
+    return !Handle::node(x).evaluated && !Handle::node(x).is_single_number;
+  };
   if (std::ssize(pieces) < least_pieces || !std::ranges::all_of(pieces, is_small) ||
       4 * std::ranges::count_if(pieces, is_pending) > std::ssize(pieces))
     return {};

@@ -53,7 +53,7 @@ Array primitive::transfer(const Array& x, int place) {
   if (buffer) {
     detail::Operands operands =
         detail::materialise(Handle::node(moved), std::move(buffer), nullptr);
-    std::ranges::for_each(operands.all(), detail::release);
+    std::ranges::for_each(operands, detail::release);
   }
   return moved;
 }

@@ -42,16 +42,16 @@ struct Form {
   ir::Primitive kind;
   DType dtype;
   const Shape& shape;
-  std::vector<std::int64_t> attributes{};
+  detail::Attributes attributes{};
   Op op = Op::cast;
   Combine combine = Combine::add;
 };
 
 /// Adds a node to the pending graph, or gives an empty array if its shape has no elements.
-Array make(Form form, std::initializer_list<const Array*> operands,
+Array make(Form&& form, std::initializer_list<const Array*> operands,
            std::span<const Array> more = {});
 /// The same for two operands that are given up, which spares their counts a change.
-Array make(Form form, Array&& a, Array&& b);
+Array make(Form&& form, Array&& a, Array&& b);
 
 /// The results of a routine, which have these types. No input may be empty, unless there is one
 /// result and that is.

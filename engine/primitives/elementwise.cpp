@@ -3,6 +3,7 @@
 
 #include <weft/elementwise.hpp>
 
+#include "engine/operands/arithmetic.hpp"
 #include "engine/primitives/definition.hpp"
 #include "engine/primitives/slopes.hpp"
 
@@ -69,15 +70,21 @@ struct Elementwise final : ir::Rules, OneResult {
 const primitive::Definition primitive::elementwise_rules = define<Elementwise>();
 
 Array primitive::elementwise(Op op, DType dtype, const Shape& shape, const Array& a) {
+  if (auto x = shape.empty() ? computed_at_once(op, dtype, {&a}) : std::nullopt)
+    return std::move(*x);
   return make({Primitive::elementwise, dtype, shape, {}, op}, {&a});
 }
 
 Array primitive::elementwise(Op op, DType dtype, const Shape& shape, Array a, Array b) {
+  if (auto x = shape.empty() ? computed_at_once(op, dtype, {&a, &b}) : std::nullopt)
+    return std::move(*x);
   return make({Primitive::elementwise, dtype, shape, {}, op}, std::move(a), std::move(b));
 }
 
 Array primitive::elementwise(Op op, DType dtype, const Shape& shape, const Array& a, const Array& b,
                              const Array& c) {
+  if (auto x = shape.empty() ? computed_at_once(op, dtype, {&a, &b, &c}) : std::nullopt)
+    return std::move(*x);
   return make({Primitive::elementwise, dtype, shape, {}, op}, {&a, &b, &c});
 }
 

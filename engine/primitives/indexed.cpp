@@ -186,8 +186,7 @@ struct Scatter final : ir::NoFormula, OneResult {
 
   ir::Effect write(Lowering& to, const ir::Node& node, const Point& point) const override {
     ir::Effect effect{.action = ir::Action::scatter, .combine = node.combine};
-    effect.index = to.build.value_of(
-        ravel(to.positions(node.scatter_positions(), node.shape, point), node.shape));
+    effect.index = to.target_index(node, to.positions(node.scatter_positions(), node.shape, point));
     effect.value = to.broadcast(node.operands[1], point);
     if (node.scatter_mask() != ir::none) effect.guard = to.broadcast(node.scatter_mask(), point);
     return effect;
@@ -217,12 +216,7 @@ Array primitive::scatter(Combine combine, const Array& target, std::span<const A
   if (ops::checked_size("an update", shape) == 0) return target;
   Arrays rest(positions.begin(), positions.end());
   if (mask) rest.push_back(*mask);
-  return make({Primitive::scatter,
-               target.dtype(),
-               shape_of(target),
-               {shape.begin(), shape.end()},
-               {},
-               combine},
+  return make({Primitive::scatter, target.dtype(), shape_of(target), shape, {}, combine},
               {&target, &values}, rest);
 }
 

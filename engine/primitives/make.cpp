@@ -62,15 +62,18 @@ Array new_node(Form& form, std::size_t count, OperandAt operand_at, Reference re
     node.footprint.store(ir::formula_footprint(size), std::memory_order_relaxed);
     return x;
   }
-  node.operands.resize(count);
+  node.operands.reserve(count);
   for (std::size_t k = 0; k < count; ++k) {
     const Node& given = Handle::node(operand_at(k));
-    node.operands.all()[k] = given.loan ? Handle::take(engine::reading_of(given)) : reference(k);
+    Node* const operand = given.loan ? Handle::take(engine::reading_of(given)) : reference(k);
+    node.operands.push_back(operand);
+    if (!operand->evaluated.load(std::memory_order_acquire)) node.locks |= operand->locks;
   }
   return x;
 }
 
-Array new_node(Form form, std::initializer_list<const Array*> first, std::span<const Array> more) {
+Array new_node(Form&& form, std::initializer_list<const Array*> first,
+               std::span<const Array> more) {
   const auto operand_at = [&](std::size_t k) -> const Array& {
     return k < first.size() ? *first.begin()[k] : more[k - first.size()];
   };
@@ -80,12 +83,12 @@ Array new_node(Form form, std::initializer_list<const Array*> first, std::span<c
 
 void announce(Node& node, std::span<Node* const> results) {
   const auto is_watched = [](const Node* operand) { return operand->watchers != nullptr; };
-  if (std::ranges::any_of(node.operands.all(), is_watched)) transforms::announce(node, results);
+  if (std::ranges::any_of(node.operands, is_watched)) transforms::announce(node, results);
 }
 
 Array finished(Array x) {
   Node& node = Handle::node(x);
-  if (node.operands.all().empty()) return x;
+  if (node.operands.empty()) return x;
   engine::follow_loops(node);
   engine::account_for_operands(node);
   announce(node, std::array{&node});
@@ -94,11 +97,11 @@ Array finished(Array x) {
 
 }  // namespace
 
-Array make(Form form, std::initializer_list<const Array*> operands, std::span<const Array> more) {
+Array make(Form&& form, std::initializer_list<const Array*> operands, std::span<const Array> more) {
   return finished(new_node(std::move(form), operands, more));
 }
 
-Array make(Form form, Array&& a, Array&& b) {
+Array make(Form&& form, Array&& a, Array&& b) {
   const auto operand_at = [&](std::size_t k) -> Array& { return k == 0 ? a : b; };
   return finished(new_node(form, 2, operand_at,
                            [&](std::size_t k) { return Handle::take(std::move(operand_at(k))); }));
@@ -166,6 +169,8 @@ Array placed(Array x, int place) {
 Array reshape(const Array& x, const Shape& shape) {
   const Node& node = Handle::node(x);
   if (node.shape == shape) return same(x);
+  if (node.is_single_number && node.place == runtime::on_host && !node.watchers)
+    return host_number(node.bits, node.dtype, shape);
   if (node.evaluated.load(std::memory_order_acquire) && !node.buffer->borrowed() &&
       !node.watchers) {
     return evaluated_array(node.buffer, shape, node.dtype, node.failure, node.place);

@@ -46,7 +46,15 @@ Array primitive::stand_in(const Array& x) {
 
 Array primitive::number(std::uint64_t bits, DType dtype, const Shape& shape) {
   Array x = make({Primitive::number, dtype, shape}, {});
-  Handle::node(x).bits = bits;
+  Node& node = Handle::node(x);
+  node.bits = bits;
+  node.is_single_number = node.size == 1;
+  return x;
+}
+
+Array primitive::host_number(std::uint64_t bits, DType dtype, const Shape& shape) {
+  Array x = number(bits, dtype, shape);
+  Handle::node(x).place = runtime::on_host;
   return x;
 }
 

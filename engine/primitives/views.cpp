@@ -1,10 +1,13 @@
-// The primitives that rearrange an array by a formula for the index.
+// The primitives that rearrange an array by a formula for the index, or write through one.
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
 
+#include "engine/eval/elements.hpp"
+#include "engine/eval/loops.hpp"
 #include "engine/primitives/definition.hpp"
 #include "ir/kernel/points.hpp"
 
@@ -83,6 +86,45 @@ struct StridedView final : ir::Rules, Moves {
   }
 };
 
+struct Update final : ir::NoFormula, OneResult {
+  Fault verify(const ir::Graph& graph, const ir::Node& node) const override {
+    const ir::Node region = region_of(node), &values = graph[node.operands[1]];
+    if (values.dtype != node.dtype) return "mixes dtypes";
+    if (!ir::broadcasts(values.shape, region.shape)) return "does not broadcast";
+    return StridedView().verify(graph, region);
+  }
+
+  Dependence dependence(const ir::Node& /*form*/) const override { return Dependence::linear; }
+
+  MaybeDifferential jvp(const Operation& operation, Differentials tangents) const override {
+    const ir::Node& form = operation.form;
+    const Differential t = or_none(tangents[0], operation.operands[0]);
+    const Differential u = or_none(tangents[1], operation.operands[1]);
+    Differential result{updated(form, t.amounts, u.amounts)};
+    if (t.selected || u.selected) result.selected = updated(form, t.mask(), u.mask());
+    return result;
+  }
+
+  void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const override {
+    const Array &target = operation.operands[0], &values = operation.operands[1];
+    const auto outside = [&](const Array& part) {
+      return updated(operation.form, part, constant(0, part.dtype()));
+    };
+    const auto inside = [&](const Array& part) {
+      ir::Node region = region_of(operation.form);
+      region.dtype = part.dtype();
+      return primitive::like(region, {&part, 1});
+    };
+    if (sums.wants(target)) sums.add(target, Differential{g.amounts, g.mask()}.moved(outside));
+    if (sums.wants(values)) sums.add(values, g.moved(inside));
+  }
+
+  static Array updated(ir::Node form, const Array& target, const Array& values) {
+    form.dtype = target.dtype();
+    return primitive::like(form, std::array{target, values});
+  }
+};
+
 struct Cycle final : ir::Rules, Moves {
   ValueId lower(Lowering& to, const ir::Node& node, const Point& point) const override {
     Point source = point;
@@ -122,25 +164,60 @@ struct Reshape final : ir::Rules, Moves {
   }
 };
 
+void describe(std::span<const primitive::ViewAxis> axes, std::span<const std::int64_t> starts,
+              detail::Attributes& attributes) {
+  for (const primitive::ViewAxis& axis : axes) {
+    const bool moves = axis.source >= 0 && axis.extent > 1 && axis.step != 0;
+    attributes.push_back(moves ? axis.source : -1);
+    attributes.push_back(moves ? axis.step : 0);
+  }
+  attributes.append(starts);
+}
+
+std::int64_t offset_of(std::span<const std::int64_t> point, const Shape& shape) {
+  std::int64_t offset = 0;
+  for (std::size_t axis = 0; axis < point.size(); ++axis)
+    offset = offset * shape.data()[axis] + point[axis];
+  return offset;
+}
+
 }  // namespace
 
 const primitive::Definition primitive::view_rules = define<StridedView>();
+const primitive::Definition primitive::update_rules = define<Update>();
 const primitive::Definition primitive::cycle_rules = define<Cycle>();
 const primitive::Definition primitive::reshape_rules = define<Reshape>();
 
 Array primitive::view(const Array& x, std::span<const ViewAxis> axes,
                       std::span<const std::int64_t> starts) {
-  Shape shape;
-  std::vector<std::int64_t> attributes;
-  attributes.reserve(2 * axes.size() + starts.size());
-  for (const ViewAxis& axis : axes) {
-    shape.push_back(axis.extent);
-    const bool moves = axis.source >= 0 && axis.extent > 1 && axis.step != 0;
-    attributes.push_back(moves ? axis.source : -1);
-    attributes.push_back(moves ? axis.step : 0);
+  if (Node& node = Handle::node(x); axes.empty()) {
+    engine::end_step();
+    if (node.is_single_store) engine::store_at_once(node);
+    if (engine::is_at_hand(node)) {
+      engine::record_as_run(ir::Op::cast, node.dtype, node.dtype);
+      return host_number(engine::bits_at(node, offset_of(starts, node.shape)), node.dtype);
+    }
   }
-  attributes.insert(attributes.end(), starts.begin(), starts.end());
-  return make({Primitive::view, x.dtype(), shape, std::move(attributes)}, {&x});
+  Shape shape;
+  for (const ViewAxis& axis : axes) shape.push_back(axis.extent);
+  Form form{Primitive::view, x.dtype(), shape};
+  describe(axes, starts, form.attributes);
+  return make(std::move(form), {&x});
+}
+
+Array primitive::update(const Array& target, std::span<const ViewAxis> axes,
+                        std::span<const std::int64_t> starts, const Array& values) {
+  Form form{Primitive::update, target.dtype(), shape_of(target)};
+  describe(axes, starts, form.attributes);
+  for (const ViewAxis& axis : axes) form.attributes.push_back(axis.extent);
+  Array x = make(std::move(form), {&target, &values});
+  if (axes.empty() && engine::is_at_hand(Handle::node(target)) &&
+      engine::known_bits(Handle::node(values))) {
+    engine::record_as_run(ir::Op::cast, x.dtype(), x.dtype());
+    Handle::node(x).is_single_store = true;
+    Handle::node(x).bits = offset_of(starts, shape_of(x));
+  }
+  return x;
 }
 
 Array primitive::cycle(const Array& x, int axis, std::int64_t start, std::int64_t extent) {

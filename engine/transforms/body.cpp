@@ -20,9 +20,10 @@ Closure Tracing::close(const Arrays& outputs, engine::Walk::Boundary is_captured
   for (const Array& x : outputs) roots.push_back(&Handle::node(x));
   Closure closure;
   auto& [body, captures] = closure;
-  const auto lock = engine::lock_graphs();
-  for (const engine::Walk walk(roots, std::pmr::new_delete_resource(), is_captured);
-       Node * node : walk.nodes) {
+  const engine::GraphLock lock(engine::locks_of(roots));
+  const engine::Walk walk(roots, std::pmr::new_delete_resource(), is_captured);
+  for (const engine::Walk::Visit& visit : walk.visits) {
+    Node* const node = visit.node;
     Body::Source& source = body.sources.emplace_back(Body::Source{.place = node->place});
     body.numbers.push_back(node->bits);
     if (node->buffer || is_captured(*node)) {
@@ -32,14 +33,14 @@ Closure Tracing::close(const Arrays& outputs, engine::Walk::Boundary is_captured
       continue;
     }
     ir::Node& copy = body.graph[body.graph.add(form_of(*node))];
-    for (const Node* operand : node->operands.all()) copy.operands.push_back(operand->position);
+    for (const int operand : walk.operands_of(visit)) copy.operands.push_back(operand);
     if (copy.operands.empty()) source.argument = tracer->place_of(*node);
     if (node->site) source.site = *node->site;
     source.body = node->body;
   }
-  for (const Node* root : roots) {
-    body.outputs.push_back(root->position);
-    body.graph[root->position].liveness = {.output = true, .live_out = true};
+  for (std::size_t k = 0; k < roots.size(); ++k) {
+    body.outputs.push_back(walk.place_of_root(k));
+    body.graph[body.outputs.back()].liveness = {.output = true, .live_out = true};
   }
   return closure;
 }

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
-#include <set>
 #include <utility>
 
 #include <weft/error.hpp>
 
+#include "ir/fusion/in_place.hpp"
 #include "ir/fusion/limits.hpp"
 
 namespace weft::ir {
@@ -25,52 +24,6 @@ void cut_where_memory_is_needed(const Graph& graph, Cuts& cuts) {
     } else if (node.kind == Primitive::call) {
       for (const NodeId operand : node.operands) cuts.store(operand, Cut::operand_in_memory);
     }
-  }
-}
-
-/// Whether a kernel that computes `root` would load `target`.
-bool loads(const Graph& graph, const Cuts& cuts, NodeId root, NodeId target) {
-  std::set<NodeId> open{root};
-  while (!open.empty() && *open.rbegin() > target) {
-    const NodeId id = open.extract(std::prev(open.end())).value();
-    if (!cuts.stored[id]) open.insert(graph[id].operands.begin(), graph[id].operands.end());
-  }
-  return open.contains(target);
-}
-
-/// The topmost nodes of at most `most` elements through which the scatter reads its target. Nothing
-/// if it also reads it by a way that has none.
-std::optional<std::vector<NodeId>> readers_of(const Graph& graph, const Cuts& cuts,
-                                              const Node& scatter, NodeId target,
-                                              std::int64_t most) {
-  std::vector<NodeId> readers;
-  for (std::set<NodeId> open(scatter.operands.begin() + 1, scatter.operands.end());
-       !open.empty();) {
-    const NodeId id = open.extract(std::prev(open.end())).value();
-    if (id == target) return {};
-    if (!loads(graph, cuts, id, target)) continue;
-    if (graph[id].size().guess() <= most) {
-      readers.push_back(id);
-    } else {
-      open.insert(graph[id].operands.begin(), graph[id].operands.end());
-    }
-  }
-  return readers;
-}
-
-// Values see the target as it was. Storing a few of them first is cheaper than copying it, and best
-// of all are much fewer than the updates, such as the factors of an outer product.
-void cut_readers_of_targets(const Graph& graph, Cuts& cuts) {
-  for (const Node& node : graph.nodes) {
-    if (node.kind != Primitive::scatter) continue;
-    const NodeId target = same_elements(graph, node.operands[0]);
-    if (!cuts.stored[target]) continue;
-    const std::int64_t updates = product(node.attributes).guess();
-    auto readers = readers_of(graph, cuts, node, target, updates / 8);
-    if (!readers && 2 * updates <= node.size().guess())
-      readers = readers_of(graph, cuts, node, target, updates);
-    for (const NodeId id : readers.value_or(std::vector<NodeId>()))
-      cuts.store(id, Cut::reads_target);
   }
 }
 
@@ -114,6 +67,7 @@ class Fuser {
     for (const Use& use : cluster.lowered.uses) readers_[use.node].erase(root);
     for (;;) {
       cluster = lower_cluster(graph_, footprints_, cuts_.stored, {root});
+      if (cut_to_spare_target(cluster)) continue;
       if (cluster.estimate.needed_cuts.empty()) break;
       // The topmost cut may make those under it needless. The root cannot be cut from itself.
       const NeededCut top = std::ranges::max(cluster.estimate.needed_cuts, {}, [&](NeededCut cut) {
@@ -127,6 +81,15 @@ class Fuser {
     for (const Use& use : cluster.lowered.uses) {
       if (use.node != root) readers_[use.node][root] = use.value;
     }
+  }
+
+  /// Says whether it stored anything.
+  bool cut_to_spare_target(const Cluster& cluster) {
+    const Node& root = graph_[cluster.roots[0]];
+    if (old_target_of(graph_, root) == none || cluster.lowered.spares_target) return false;
+    const std::vector<NodeId> readers = readers_to_store(graph_, cuts_, root);
+    for (const NodeId id : readers) cuts_.store(id, Cut::reads_target), next_ = std::max(next_, id);
+    return !readers.empty();
   }
 
   /// Leaves out what was stored for a reader that turned out not to read it.
@@ -162,7 +125,7 @@ bool is_generated(const Graph& graph, const Cluster& cluster) {
 Fusion fuse(const Graph& graph) {
   Cuts cuts(graph.size());
   cut_where_memory_is_needed(graph, cuts);
-  cut_readers_of_targets(graph, cuts);
+  cut_later_readers(graph, cuts);
   cut_to_size(graph, cuts);
   std::vector<Cluster> clusters = Fuser(graph, cuts).run();
   return {std::move(cuts), std::move(clusters)};

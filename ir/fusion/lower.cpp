@@ -33,7 +33,15 @@ const Extents& domain_of(const Graph& graph, NodeId root) {
   return selects ? graph[node.operands[0]].shape : node.shape;
 }
 
+NodeId old_target_of(const Graph& graph, const Node& scatter) {
+  if (scatter.kind != Primitive::scatter || graph[scatter.operands[0]].kind != Primitive::copy)
+    return none;
+  const NodeId id = graph[scatter.operands[0]].operands[0];
+  return graph[id].kind == Primitive::reshape ? graph[id].operands[0] : id;
+}
+
 Lowered Lowering::run(const Grid& grid) {
+  old_target_ = old_target_of(graph, graph[roots_[0]]);
   const Extents& domain = domain_of(graph, roots_[0]);
   Point point(domain.size());
   for (const std::vector<int>& group : grid.groups) {
@@ -97,12 +105,18 @@ Effect Lowering::store(const Node& root, const Point& point) {
   return {.value = value, .index = index};
 }
 
+ValueId Lowering::target_index(const Node& scatter, const Point& point) {
+  target_writes_.push_back(point);
+  return build.value_of(ravel(point, scatter.shape));
+}
+
 int Lowering::buffer(const Node& stored) { return slot_of(result_.buffers, id_of(stored)); }
 int Lowering::number(const Node& number) { return slot_of(result_.numbers, id_of(number)); }
 int Lowering::check(const Node& check) { return slot_of(result_.checks, id_of(check)); }
 
 int Lowering::table(const Node& stored) {
   if (std::ranges::binary_search(roots_, id_of(stored))) result_.reads_own_output = true;
+  searches_target_ = searches_target_ || id_of(stored) == old_target_;
   return buffer(stored);
 }
 
@@ -119,6 +133,7 @@ ValueId Lowering::refuse(const Node& node, const Point& point) {
 // Out of line, so that a level of the recursion takes little stack.
 [[gnu::noinline]] ValueId Lowering::load(NodeId id, const Point& point) {
   const Node& node = graph[id];
+  if (id == old_target_) target_reads_.push_back(point);
   const Index index = ravel(point, node.shape);
   const bool safe =
       region_.guard == none || (index.is_constant() && index.range.within({0, node.size() - 1}));
@@ -136,11 +151,33 @@ void Lowering::describe_scatter(const Node& node, const Grid& grid) {
     kernel.axes[axis].apart = std::ranges::all_of(
         grid.groups[axis], [&](int member) { return keeps_apart(graph, node, member); });
   }
+  result_.spares_target = spares_target(node);
   kernel.target_size = {node.size()};
   kernel.chunk = {scatter_chunk(graph, node)};
   kernel.chunked = kernel.chunk.value > 0;
   if (kernel.chunked)
     kernel.chunk.value *= kernel.axes[0].extent.value / node.attributes[grid.groups[0][0]];
+}
+
+// Each read lies outside all that is written, or is of the one element that its own point writes.
+bool Lowering::spares_target(const Node& scatter) const {
+  if (target_reads_.empty() || searches_target_) return !searches_target_;
+  if (std::is_neq(graph[old_target_].shape <=> scatter.shape)) return false;
+  const Kernel& kernel = build.kernel;
+  const bool writes_once =
+      target_writes_.size() == 1 && !kernel.has(Code::reduce) && !kernel.has(Code::scan) &&
+      std::ranges::all_of(std::span(kernel.axes).first(kernel.grid), &Axis::apart);
+  const auto is_safe = [&](const Point& read, const Point& written) {
+    const auto is_same = [](const Index& a, const Index& b) { return !(a < b) && !(b < a); };
+    const auto may_meet = [](const Index& a, const Index& b) {
+      return a.range.low <= b.range.high && b.range.low <= a.range.high;
+    };
+    return (writes_once && std::ranges::equal(read, written, is_same)) ||
+           !std::ranges::equal(read, written, may_meet);
+  };
+  return std::ranges::all_of(target_reads_, [&](const Point& read) {
+    return std::ranges::all_of(target_writes_, [&](const Point& x) { return is_safe(read, x); });
+  });
 }
 
 Lowered Lowering::finish() {

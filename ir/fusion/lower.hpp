@@ -36,10 +36,15 @@ struct Lowered {
   std::vector<Use> folds;         ///< the node behind each reduction and scan of the kernel
   std::vector<NodeId> refused;    ///< reductions and scans at points where they cannot be computed
   bool reads_own_output = false;  ///< at another point than the one being written
+  /// Of a scatter: it reads no element of its old target that it may have written by then.
+  bool spares_target = false;
 };
 
 /// The points for which a kernel computes `root`: its own, or the updates or the mask behind it.
 const Extents& domain_of(const Graph& graph, NodeId root);
+
+/// The array that a scatter updates a copy of, or `none` if it has its target to itself.
+NodeId old_target_of(const Graph& graph, const Node& scatter);
 
 /// One kernel as it is built, and what the primitives' rules may ask of it.
 class Lowering {
@@ -64,6 +69,8 @@ class Lowering {
   /// The point of `shape` that these arrays, one for each axis, hold at `point`.
   Point positions(std::span<const NodeId> arrays, const Extents& shape, const Point& point);
   Effect store(const Node& root, const Point& point);
+  /// The row-major position of a point of its target that a scatter writes to.
+  ValueId target_index(const Node& scatter, const Point& point);
 
   // These give the kernel's argument for a node.
   int buffer(const Node& stored);
@@ -85,11 +92,15 @@ class Lowering {
   NodeId id_of(const Node& node) const { return static_cast<NodeId>(&node - graph.nodes.data()); }
   ValueId load(NodeId id, const Point& point);
   void describe_scatter(const Node& node, const Grid& grid);
+  bool spares_target(const Node& scatter) const;
   Lowered finish();
 
   const std::vector<bool>& stored_;
   std::span<const NodeId> roots_;
   Region region_;
+  NodeId old_target_ = none;
+  std::vector<Point> target_reads_, target_writes_;
+  bool searches_target_ = false;
   Lowered result_;
   std::map<std::tuple<NodeId, ValueId, Point>, ValueId> known_;
 };

@@ -57,6 +57,22 @@ Strided seen_through(const Node& view, const Strided& operand) {
   return result;
 }
 
+void fix_short_steps(Node& view) {
+  for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+    Dim& step = view.attributes[2 * axis + 1];
+    if (step >= -2 && step <= 2) step = std::int64_t{step};
+  }
+}
+
+Node region_of(const Node& update) {
+  const Extents& words = update.attributes;
+  const auto shape = words.end() - (std::ssize(words) - update.rank()) / 3;
+  Node view{
+      Primitive::view, update.dtype, {shape, words.end()}, update.operands, {words.begin(), shape}};
+  view.operands.resize(std::min<std::size_t>(view.operands.size(), 1));
+  return view;
+}
+
 bool broadcasts(const Extents& from, const Extents& to) {
   return from.size() <= to.size() && std::equal(from.rbegin(), from.rend(), to.rbegin(),
                                                 [](Dim a, Dim b) { return a == b || a == 1; });

@@ -100,6 +100,12 @@ Strided row_major(const Extents& shape);
 /// Where the elements of a view lie, given where those of its operand do.
 Strided seen_through(const Node& view, const Strided& operand);
 
+/// Has the plan serve only these short steps of the view, if they vary. They decide its loops.
+void fix_short_steps(Node& view);
+
+/// The view of its target that an update writes to.
+Node region_of(const Node& update);
+
 bool broadcasts(const Extents& from, const Extents& to);
 
 /// Whether the node only rearranges its first operand's elements, by formula.

@@ -30,6 +30,7 @@ enum class Storage : std::uint8_t {
   ROW(elementwise, formula)  /* (a, ...)                                                        */ \
   ROW(composite,   formula)  /* (value, inputs...; rule, parameters...): the value              */ \
   ROW(view,        formula)  /* (x; source and step for each axis, a start for each axis of x)  */ \
+  ROW(update,      kernel)   /* (target, values; as for a view of the target, then its shape)   */ \
   ROW(cycle,       formula)  /* (x; axis, start)                                                */ \
   ROW(reshape,     formula)  /* (x; [1 if it stops gradients])                                  */ \
   ROW(concatenate, formula)  /* (pieces...; axis)                                               */ \

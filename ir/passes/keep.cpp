@@ -28,7 +28,7 @@ void keep_repeated(Graph& graph) {
 void keep_readers_of_targets(Graph& graph) {
   std::vector<std::int64_t> target_size(graph.size());  // of a dying target that the node reads
   for (const Node& node : graph.nodes) {
-    if (node.kind != Primitive::scatter) continue;
+    if (node.kind != Primitive::scatter && node.kind != Primitive::update) continue;
     const NodeId target = same_elements(graph, node.operands[0]);
     const Liveness liveness = graph[target].liveness;
     if (needs_memory(graph[target]) && !liveness.live_out && !liveness.output) {

@@ -52,7 +52,12 @@ class Planner {
   Memory run() {
     find_what_lasts();
     for (int step = 0; step < std::ssize(fusion_.clusters); ++step) {
-      for (const NodeId id : fusion_.clusters[step].lowered.buffers) last_use_[id] = step;
+      // A scatter follows its copy at once, and may read the old target in that copy's memory.
+      const auto& [roots, lowered, estimate] = fusion_.clusters[step];
+      const NodeId spared = lowered.spares_target ? old_target_of(graph_, graph_[roots[0]]) : none;
+      for (const NodeId id : lowered.buffers) {
+        if (id != spared || last_use_[id] != step - 1) last_use_[id] = step;
+      }
     }
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (graph_[id].kind == Primitive::input) memory_.buffer_of[id] = make(id, graph_[id].origin);

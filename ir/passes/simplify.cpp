@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ir/fusion/rules.hpp"
+#include "ir/passes/updates.hpp"
 
 namespace weft::ir {
 namespace {
@@ -38,6 +39,10 @@ class Simplifier {
     }
   }
 
+  NodeId add_update(const Node& node, bool target_dies) {
+    return expand_update(graph, node, target_dies, adder());
+  }
+
   NodeId copy_of(NodeId id) {
     return graph.add({Primitive::copy, graph[id].dtype, graph[id].shape, {id}});
   }
@@ -48,6 +53,10 @@ class Simplifier {
  private:
   using Key =
       std::tuple<std::vector<NodeId>, Primitive, Op, Combine, DType, Extents, Extents, NodeId>;
+
+  AddNode adder() {
+    return [this](Node node) { return add(std::move(node)); };
+  }
 
   Key key_of(const Node& n) const {
     return {n.operands, n.kind, n.op, n.combine, n.dtype, n.shape, n.attributes, barrier};
@@ -60,6 +69,7 @@ class Simplifier {
   }
 
   NodeId add_view(Node node) {
+    fix_short_steps(node);
     if (const Node& inner = graph[node.operands[0]]; inner.kind == Primitive::view) {
       node = compose(node, inner);
     }
@@ -131,17 +141,13 @@ class Simplifier {
     NodeId result = graph.add({Primitive::empty, node.dtype, node.shape});
     Dim start = 0;
     for (const NodeId piece : node.operands) {
-      const Extents shape = graph[piece].shape;
-      Node write{Primitive::scatter, node.dtype, node.shape, {result, piece}, shape};
-      write.combine = Combine::assign;
-      for (int axis = 0; axis < node.rank(); ++axis) {
-        Extents ramp(node.rank() - axis, 1);
-        ramp[0] = shape[axis];
-        write.operands.push_back(
-            share({Primitive::iota, int64, ramp, {}, {axis == node.axis() ? start : Dim(0), 1}}));
-      }
-      result = graph.add(std::move(write));
-      start += shape[node.axis()];
+      Node region{Primitive::view, node.dtype, graph[piece].shape, {result}};
+      for (int axis = 0; axis < node.rank(); ++axis)
+        region.attributes.insert(region.attributes.end(), {axis, 1});
+      for (int axis = 0; axis < node.rank(); ++axis)
+        region.attributes.push_back(axis == node.axis() ? start : Dim(0));
+      result = graph.add(scatter_to(region, node.shape, piece, adder()));
+      start += region.shape[node.axis()];
     }
     return result;
   }
@@ -171,6 +177,10 @@ std::vector<bool> find_only_folded(const Graph& graph) {
     for (const NodeId operand : node.operands) result[operand] = false;
   }
   return result;
+}
+
+bool dies(const Node& node) {
+  return node.kind == Primitive::input ? node.liveness.reusable : !node.liveness.live_out;
 }
 
 Simplified drop_unused(Graph graph, std::vector<NodeId> image) {
@@ -207,7 +217,9 @@ Simplified simplify(const Graph& graph) {
       operand = image[operand];
     }
     simplifier.barrier = barriers[id];
-    image[id] = simplifier.add(std::move(node), only_folded[id]);
+    image[id] = node.kind == Primitive::update
+                    ? simplifier.add_update(node, dies(graph[graph[id].operands[0]]))
+                    : simplifier.add(std::move(node), only_folded[id]);
     if (!graph[id].liveness.output) continue;
     // A result is never an input's own memory, which may be borrowed.
     if (simplifier.graph[image[id]].kind == Primitive::input) {

@@ -170,7 +170,7 @@ class Unfuser {
       case cycle: return rounds(node);
       case concatenate: return pieces(node);
       case gather: return take(node);
-      case scatter: return update(node);
+      case scatter: return put(node);
       case reduce: return fold(node, fold_order(graph_, node));
       default: return emit(node, any_size::alone(graph_, node), dense_operands(node));
     }
@@ -251,7 +251,7 @@ class Unfuser {
     return flat(node, node.size(), node.operands);
   }
 
-  NodeId update(const Node& node) {
+  NodeId put(const Node& node) {
     const Extents& domain = node.attributes;
     const Layout target = layouts_[node.operands[0]];
     Node at_offsets = node;

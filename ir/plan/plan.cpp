@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "ir/fusion/in_place.hpp"
 #include "ir/fusion/siblings.hpp"
 #include "ir/kernel/print.hpp"
 #include "ir/kernel/verify.hpp"
@@ -148,6 +149,9 @@ Plan make_plan(Graph graph, Specialisation how, std::string* log) {
 
   if (fuses) join_siblings(simplified.graph, fusion);
   after("siblings", fusion);
+
+  if (fuses) run_readers_first(simplified.graph, fusion.clusters);
+  after("order", fusion);
 
   Memory memory = plan_memory(graph, simplified, fusion);
   after("memory", memory);

@@ -14,6 +14,7 @@
 #include <type_traits>
 
 #include "runtime/system/cgroup.hpp"
+#include "runtime/threads/per_thread.hpp"
 
 namespace weft::runtime {
 namespace {
@@ -183,14 +184,62 @@ class Pool {
 };
 static_assert(std::is_trivially_destructible_v<Pool>, "a global array may be freed after main");
 
+/// A few small blocks that one thread keeps, and so gets again with no lock.
+class Stash {
+ public:
+  /// Null for a large block.
+  static Stash* of(std::size_t bytes) {
+    return bytes <= most_bytes ? per_thread<Stash>() : nullptr;
+  }
+
+  ~Stash() { release(); }
+
+  std::byte* take(SizeClass size) {
+    auto& [count, blocks] = shelves_[size.index];
+    return count > 0 ? blocks[--count] : nullptr;
+  }
+
+  bool keep(std::byte* block, SizeClass size) {
+    auto& [count, blocks] = shelves_[size.index];
+    if (count == blocks.size()) return false;
+    blocks[count++] = block;
+    return true;
+  }
+
+  void release() {
+    for (auto& [count, blocks] : shelves_) {
+      while (count > 0) delete_block(blocks[--count], 0);
+    }
+  }
+
+ private:
+  static constexpr std::size_t most_bytes = smallest_mapped / 2;
+  struct Shelf {
+    std::size_t count = 0;
+    std::array<std::byte*, 7> blocks{};
+  };
+
+  std::array<Shelf, SizeClass(most_bytes).index + 1> shelves_;
+};
+
 }  // namespace
 
-std::byte* take_block(std::size_t bytes) { return Pool::instance().take(SizeClass(bytes)); }
-
-void give_back_block(std::byte* block, std::size_t bytes) {
-  Pool::instance().give_back(block, SizeClass(bytes));
+std::byte* take_block(std::size_t bytes) {
+  const SizeClass size(bytes);
+  Stash* const stash = Stash::of(bytes);
+  std::byte* const block = stash != nullptr ? stash->take(size) : nullptr;
+  return block != nullptr ? block : Pool::instance().take(size);
 }
 
-void release_blocks() { Pool::instance().shrink_to(0); }
+void give_back_block(std::byte* block, std::size_t bytes) {
+  const SizeClass size(bytes);
+  if (Stash* const stash = Stash::of(bytes); stash == nullptr || !stash->keep(block, size))
+    Pool::instance().give_back(block, size);
+}
+
+void release_blocks() {
+  if (Stash* const stash = Stash::of(0)) stash->release();
+  Pool::instance().shrink_to(0);
+}
 
 }  // namespace weft::runtime

@@ -106,18 +106,10 @@ class CpuProgram final : public Program {
   }
 
   std::unique_ptr<const Program> resized(std::span<const std::int64_t> sizes) const override {
-    const auto is_same = [&](ir::Size size, const ir::Step& step) {
-      return size.in(arguments_of(step, sizes)) == size.in(arguments_of(step, plan_.sizes));
-    };
-    const auto differs = [&](const ir::Step& step) {
-      const auto* kernel = std::get_if<ir::Kernel>(&step.work);
-      return kernel != nullptr && (!is_same(kernel->target_size, step) ||
-                                   std::ranges::any_of(kernel->axes, [&](const ir::Axis& axis) {
-                                     return !is_same(axis.extent, step);
-                                   }));
-    };
-    return std::ranges::any_of(plan_.steps, differs) ? std::make_unique<CpuProgram>(*this, sizes)
-                                                     : nullptr;
+    for (std::size_t k = 0; k < plan_.steps.size(); ++k) {
+      if (!is_laid_out(k, sizes)) return std::make_unique<CpuProgram>(*this, sizes);
+    }
+    return nullptr;
   }
 
  private:
@@ -128,6 +120,17 @@ class CpuProgram final : public Program {
     std::size_t spilled_bytes = 0;
     CpuWork call{};  ///< in their place, for a routine
   };
+
+  bool is_laid_out(std::size_t k, std::span<const std::int64_t> sizes) const {
+    const ir::Step& step = plan_.steps[k];
+    const auto* kernel = std::get_if<ir::Kernel>(&step.work);
+    if (kernel == nullptr) return true;
+    const std::span now = arguments_of(step, sizes), planned = arguments_of(step, plan_.sizes);
+    const auto is_same = [&](ir::Size size) { return size.in(now) == size.in(planned); };
+    return (is_same(kernel->target_size) &&
+            std::ranges::all_of(kernel->axes, is_same, &ir::Axis::extent)) ||
+           (partitions_[k].is_whole() && codegen::is_small(*kernel, (*steps_)[k].costs, now));
+  }
 
   void lay_out(std::span<const std::int64_t> sizes) {
     scratch_bytes = 0;
@@ -170,6 +173,13 @@ class CpuProgram final : public Program {
     task.scratch_row_bytes = partition.scratch_row_bytes;
     task.prefetches = partition.prefetches ? 1 : 0;
     task.cache_mask = partition.streams ? 0 : ~std::uint64_t{0};
+    if (partition.is_whole()) {
+      const auto& kernel = std::get<ir::Kernel>(step.work);
+      for (int axis = 0; axis < kernel.grid; ++axis)
+        task.box[axis] = {0, kernel.axes[axis].extent.in(arguments_of(step, bindings.sizes))};
+      task.phase = codegen::Phase::main, task.part = 0, task.parts = 1;
+      return (*ready.code)(&task);
+    }
     for (const codegen::Stage& stage : partition.stages)
       run_stage(*ready.code, partition, stage, task);
   }

@@ -7,7 +7,6 @@
 #include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
 
-#include "engine/graph/walk.hpp"
 #include "engine/operands/promote.hpp"
 #include "engine/operands/views.hpp"
 
@@ -43,8 +42,8 @@ Array named_by(const Array& x, std::span<const Array> positions) {
 }  // namespace
 
 bool is_ramp(const Array& positions) {
-  const auto lock = engine::lock_graphs();
   const Node& node = Handle::node(positions);
+  const engine::GraphLock lock(node.locks);
   return node.kind == ir::Primitive::iota && node.attributes[1] != 0;
 }
 

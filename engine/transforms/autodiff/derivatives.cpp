@@ -25,7 +25,7 @@ bool multiplies_by_slope(const ir::Node& form, std::span<Node* const> operands) 
 
 Operation operation_of(Node& node) {
   ir::Node form = form_of(node);
-  const bool scales = multiplies_by_slope(form, node.operands.all());
+  const bool scales = multiplies_by_slope(form, node.operands);
   return {std::move(form), node.body, scales};
 }
 

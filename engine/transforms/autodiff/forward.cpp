@@ -11,7 +11,6 @@
 #include "engine/eval/early.hpp"
 #include "engine/eval/loops.hpp"
 #include "engine/graph/place.hpp"
-#include "engine/graph/walk.hpp"
 #include "engine/transforms/autodiff/derivatives.hpp"
 #include "runtime/system/cpu.hpp"
 
@@ -21,15 +20,14 @@ namespace {
 using detail::Dual;
 
 void become_alias(Node& node, const Array& twin) {
-  detail::Operands old = std::exchange(node.operands, {});
-  node.operands.resize(1);
-  node.operands.all()[0] = Handle::retain(Handle::node(twin));
+  detail::Operands old = std::exchange(node.operands, {Handle::retain(Handle::node(twin))});
+  node.locks |= Handle::node(twin).locks;
   node.kind = ir::Primitive::reshape;
   node.op = {}, node.combine = {};
   node.attributes.clear();
   node.body.reset();
   engine::inherit_estimates(node, Handle::node(twin));
-  std::ranges::for_each(old.all(), detail::release);
+  std::ranges::for_each(old, detail::release);
 }
 
 class Forward final : public Watcher {
@@ -38,9 +36,10 @@ class Forward final : public Watcher {
 
   Reply follow(Node& node, std::span<Node* const> results) override {
     std::vector<MaybeDifferential> tangents;
-    for (Node*& operand : node.operands.all()) {
+    for (Node*& operand : node.operands) {
       auto [primal, tangent] = split(*operand);
       detail::release(std::exchange(operand, Handle::take(std::move(primal))));
+      node.locks |= operand->locks;
       tangents.push_back(std::move(tangent));
     }
     const auto is_float = [](const Node* x) { return ir::is_float(x->dtype); };
@@ -50,7 +49,7 @@ class Forward final : public Watcher {
     const runtime::FloatMode mode;
     const engine::NotALoop rules_are_no_steps;
     Operation operation = operation_of(node);
-    for (Node* operand : node.operands.all()) operation.operands.push_back(Handle::to(*operand));
+    for (Node* operand : node.operands) operation.operands.push_back(Handle::to(*operand));
     operation.results = primitive::results_like(operation.form, operation.operands, operation.body);
     std::vector<MaybeDifferential> pushed(results.size());
     derivatives_of(operation.form).push_forward(operation, tangents, pushed);
@@ -88,7 +87,7 @@ class Forward final : public Watcher {
     for (const std::lock_guard lock(mutex_); const std::weak_ptr<Dual>& known : duals_) {
       Dual ended{};
       if (const std::shared_ptr<Dual> dual = known.lock()) {
-        const auto graphs = engine::lock_graphs();
+        const engine::GraphLock duals(detail::duals_lock);
         std::swap(*dual, ended);
       }
     }

@@ -26,7 +26,7 @@ class Tape::History final : public Watcher {
   Reply follow(Node& node, std::span<Node* const> results) override {
     if (std::ranges::none_of(results, [&](const Node* x) { return watches(*x); }))
       return Reply::pass;
-    const std::span<Node*> operands = node.operands.all();
+    const std::span<Node*> operands = node.operands;
     Operation operation = operation_of(node);
     const Dependence dependence = derivatives_of(operation.form).dependence(operation.form);
     const auto reads = [&](std::size_t k) {

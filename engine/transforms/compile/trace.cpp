@@ -25,26 +25,21 @@ Captures pending_captures(const Arrays& outputs, const Walk::Boundary& is_follow
   std::vector<Node*> roots;
   for (const Array& x : outputs) roots.push_back(&Handle::node(x));
   Captures captures;
-  const auto lock = engine::lock_graphs();
+  const engine::GraphLock lock(engine::locks_of(roots));
   const Walk walk(roots, std::pmr::new_delete_resource(), is_followed);
-  std::ranges::sort(roots);
-  std::vector<bool> borrows(walk.nodes.size());
-  for (std::size_t position = 0; position < walk.nodes.size(); ++position) {
-    Node& node = *walk.nodes[position];
-    if (is_followed(node)) continue;
-    borrows[position] = node.buffer ? node.buffer->borrowed()
-                                    : std::ranges::any_of(node.operands.all(), [&](Node* x) {
-                                        return borrows[x->position];
-                                      });
-    if (is_traced(node) || node.operands.all().empty() ||
-        std::ranges::binary_search(roots, &node)) {
-      continue;
-    }
+  std::vector<bool> borrows;
+  for (const Walk::Visit& visit : walk.visits) {
+    Node& node = *visit.node;
+    const auto reads_borrowed = [&](int operand) -> bool { return borrows[operand]; };
+    borrows.push_back(!is_followed(node) &&
+                      (node.buffer ? node.buffer->borrowed()
+                                   : std::ranges::any_of(walk.operands_of(visit), reads_borrowed)));
+    if (visit.operands == 0 || visit.is_root || is_traced(node)) continue;
     // One that another thread has claimed may be overwriting its inputs, so it is waited for.
-    if (node.claim == 0 && borrows[position]) {
-      if (walk.is_live_out(position)) captures.borrowing.push_back(Handle::to(node));
+    if (node.claim == 0 && borrows.back()) {
+      if (visit.is_live_out()) captures.borrowing.push_back(Handle::to(node));
     } else if (node.claim != 0 ||
-               (walk.is_live_out(position) && ir::may_store(node.size, node.footprint))) {
+               (visit.is_live_out() && ir::may_store(node.size, node.footprint))) {
       captures.constant.push_back(Handle::to(node));
     }
   }

@@ -1,0 +1,76 @@
+// A list of plain values, which allocates only when it outgrows the room that it has in itself.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <ranges>
+#include <utility>
+
+namespace weft::detail {
+
+template <class T, std::size_t room>
+class InlineList {
+ public:
+  // Not defaulted, so that `{}` does not clear the room.
+  InlineList() noexcept {}  // NOLINT(modernize-use-equals-default)
+  InlineList(std::initializer_list<T> items) { append(items); }
+  template <std::ranges::range R>
+    requires(!std::same_as<R, InlineList>)
+  InlineList(const R& items) {
+    append(items);
+  }
+  InlineList(InlineList&& other) noexcept { *this = std::move(other); }
+  InlineList& operator=(InlineList&& other) noexcept {
+    spill_ = std::move(other.spill_);
+    size_ = std::exchange(other.size_, 0);
+    capacity_ = std::exchange(other.capacity_, room);
+    data_ = spill_ ? spill_.get() : inline_.data();
+    other.data_ = other.inline_.data();
+    for (std::size_t k = 0; !spill_ && k < size_; ++k) inline_[k] = other.inline_[k];
+    return *this;
+  }
+  ~InlineList() = default;
+
+  std::size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  T* begin() { return data_; }
+  T* end() { return data_ + size_; }
+  const T* begin() const { return data_; }
+  const T* end() const { return data_ + size_; }
+  T& operator[](std::size_t k) { return data_[k]; }
+  const T& operator[](std::size_t k) const { return data_[k]; }
+
+  void reserve(std::size_t count) {
+    if (count > capacity_) move_to_heap(count);
+  }
+  void push_back(T item) {
+    if (size_ == capacity_) move_to_heap(2 * size());
+    data_[size_++] = item;
+  }
+  void append(const auto& items) {
+    for (const T item : items) push_back(item);
+  }
+  void clear() { size_ = 0; }
+
+ private:
+  using Spill = T[];  // NOLINT(modernize-avoid-c-arrays)
+
+  [[gnu::noinline]] void move_to_heap(std::size_t capacity) {
+    auto larger = std::make_unique_for_overwrite<Spill>(capacity);
+    std::copy(begin(), end(), larger.get());
+    spill_ = std::move(larger);
+    data_ = spill_.get();
+    capacity_ = static_cast<std::uint32_t>(capacity);
+  }
+
+  T* data_ = inline_.data();
+  std::uint32_t size_ = 0, capacity_ = room;
+  std::unique_ptr<Spill> spill_;
+  std::array<T, room> inline_;
+};
+
+}  // namespace weft::detail
