@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/eval/elements.hpp"
 #include "engine/eval/evaluation.hpp"
 #include "engine/graph/walk.hpp"
 #include "engine/graph/watcher.hpp"
@@ -11,14 +10,12 @@
 namespace weft::engine {
 namespace {
 
-constexpr std::int32_t most_depth = 200;
-constexpr std::int64_t most_pinned = std::int64_t{64} << 20;
 constexpr auto relaxed = std::memory_order_relaxed;
 
 /// The bytes of the inputs that nothing but this node's graph keeps alive.
 std::int64_t bytes_pinned_by(Node& node) {
   const GraphLock lock(node.locks);
-  const Walk walk(std::array{&node}, std::pmr::new_delete_resource());
+  const Walk walk(std::array{&node});
   std::int64_t bytes = 0;
   for (const Walk::Visit& visit : walk.visits) {
     const Node& input = *visit.node;
@@ -29,8 +26,6 @@ std::int64_t bytes_pinned_by(Node& node) {
 }
 
 bool is_due(Node& node) {
-  if (node.depth.load(relaxed) < most_depth && node.pinned.load(relaxed) <= most_pinned)
-    return false;
   if (transforms::is_traced(node)) return false;
   if (node.evaluated.load(relaxed) || !ir::may_store(node.size, node.footprint.load(relaxed)))
     return false;
@@ -42,20 +37,8 @@ bool is_due(Node& node) {
 
 }  // namespace
 
-void account_for_operands(Node& node) {
-  std::int32_t depth = 0;
-  std::int64_t pinned = 0, footprint = 0;
-  for (Node* operand : node.operands) {
-    if (operand->is_single_store) store_at_once(*operand);
-    if (is_due(*operand)) compute(std::array{operand});
-    depth = std::max(depth, operand->depth.load(relaxed) + 1);
-    pinned = std::min(pinned + operand->pinned.load(relaxed), std::int64_t{1} << 60);
-    footprint = std::max(footprint, operand->footprint.load(relaxed));
-  }
-  node.depth.store(depth, relaxed);
-  node.pinned.store(pinned, relaxed);
-  node.footprint.store(ir::needs_memory(node.kind) ? std::max(footprint, node.size) : footprint,
-                       relaxed);
+void evaluate_if_due(Node& node) {
+  if (is_due(node)) compute(std::array{&node});
 }
 
 void inherit_estimates(Node& node, const Node& operand) {

@@ -2,13 +2,37 @@
 // much memory alive. The rule depends only on the graph, so a loop meets the same plans again.
 #pragma once
 
+#include <algorithm>
+
+#include "engine/eval/elements.hpp"
 #include "engine/graph/node.hpp"
 
 namespace weft::engine {
 
+inline constexpr std::int32_t most_depth = 200;
+inline constexpr std::int64_t most_pinned = std::int64_t{64} << 20;
+
+/// For a node whose estimates pass one of these.
+void evaluate_if_due(detail::Node& node);
+
 /// Sets a new node's estimates from its operands, having evaluated those that are due. The node
 /// itself never is: its operands still have their handles, so it could not reuse their memory.
-void account_for_operands(detail::Node& node);
+inline void account_for_operands(detail::Node& node) {
+  constexpr auto relaxed = std::memory_order_relaxed;
+  std::int32_t depth = 0;
+  std::int64_t pinned = 0, footprint = ir::needs_memory(node.kind) ? node.size : 0;
+  for (detail::Node* operand : node.operands) {
+    store_at_once(*operand);
+    if (operand->depth.load(relaxed) >= most_depth || operand->pinned.load(relaxed) > most_pinned)
+      evaluate_if_due(*operand);
+    depth = std::max(depth, operand->depth.load(relaxed) + 1);
+    pinned = std::min(pinned + operand->pinned.load(relaxed), std::int64_t{1} << 60);
+    footprint = std::max(footprint, operand->footprint.load(relaxed));
+  }
+  node.depth.store(depth, relaxed);
+  node.pinned.store(pinned, relaxed);
+  node.footprint.store(footprint, relaxed);
+}
 
 /// Sets them from one operand, and evaluates nothing.
 void inherit_estimates(detail::Node& node, const detail::Node& operand);

@@ -1,9 +1,6 @@
 #include "engine/eval/elements.hpp"
 
 #include <algorithm>
-#include <array>
-#include <atomic>
-#include <cstring>
 #include <utility>
 
 #include "engine/bundles/recording.hpp"
@@ -13,29 +10,13 @@ namespace {
 
 using detail::Node;
 
-// A copy of a fixed size is one instruction.
-void copy_element(void* to, const void* from, DType dtype) {
-  if (itemsize(dtype) == 8) {
-    std::memcpy(to, from, 8);
-  } else {
-    std::memcpy(to, from, itemsize(dtype));
-  }
-}
-
 bool is_pending_and_unclaimed(const Node& node) {
   return !node.evaluated.load(std::memory_order_relaxed) && node.claim == 0;
 }
 
 }  // namespace
 
-std::uint64_t bits_at(const Node& node, std::int64_t offset) {
-  std::uint64_t bits = 0;
-  copy_element(&bits, node.buffer->data() + offset * itemsize(node.dtype), node.dtype);
-  return node.dtype == bool_ && bits != 0 ? 1 : bits;
-}
-
-void store_at_once(Node& store) {
-  if (store.evaluated.load(std::memory_order_acquire)) return;
+void try_store(Node& store) {
   GraphLock lock(store.locks);
   if (!is_pending_and_unclaimed(store)) return;
   Node& target = *store.operands[0];
@@ -50,7 +31,7 @@ void store_at_once(Node& store) {
 }
 
 void evaluate_if_single(Node& node) {
-  if (node.is_single_store) return store_at_once(node);
+  store_at_once(node);
   if (!node.is_single_number || node.place != runtime::on_host || node.watchers ||
       node.evaluated.load(std::memory_order_acquire))
     return;
@@ -60,12 +41,7 @@ void evaluate_if_single(Node& node) {
     detail::materialise(node, std::move(buffer), nullptr);
 }
 
-void record_as_run(ir::Op op, DType operand, DType result) {
-  constexpr std::size_t most_ops = 256;
-  static constinit std::array<std::array<std::atomic<std::uint32_t>, 32>, most_ops> recorded{};
-  auto& results = recorded[static_cast<std::size_t>(op)][static_cast<std::size_t>(operand)];
-  const std::uint32_t bit = 1U << static_cast<int>(result);
-  if ((results.load(std::memory_order_relaxed) & bit) != 0) return;
+void record_op(ir::Op op, DType operand, DType result) {
   ir::Graph graph{primitive::rules_of};
   ir::Node node{ir::Primitive::elementwise, result, {}, {}, {}, op, {}, {.output = true}};
   for (int k = 0; k < info(op).operands; ++k) {
@@ -74,7 +50,6 @@ void record_as_run(ir::Op op, DType operand, DType result) {
   }
   graph.add(std::move(node));
   record(graph, {}, 0);
-  results |= bit;
 }
 
 }  // namespace weft::engine

@@ -32,12 +32,14 @@ bool is_busy(const Walk::Visit& visit) {
   throw Error("eval: another thread was updating this array in place when the process forked");
 }
 
-std::pmr::vector<Node*> pending(std::span<Node* const> roots, std::pmr::memory_resource* memory) {
-  for (const Node* root : roots) {
+using Roots = detail::InlineList<Node*, 16>;
+
+Roots pending(std::span<Node* const> roots) {
+  Roots result;
+  for (Node* root : roots) {
     if (root->watchers) transforms::require_value(*root);
+    if (!root->evaluated.load()) result.push_back(root);
   }
-  std::pmr::vector<Node*> result(roots.begin(), roots.end(), memory);
-  std::erase_if(result, [](const Node* node) { return node->evaluated.load(); });
   return result;
 }
 
@@ -69,7 +71,7 @@ class Evaluation {
   }
 
   /// The whole of an evaluation. After `allocate`, only a GPU can fail.
-  bool run(std::span<Node* const> roots, std::span<std::byte> destination) {
+  [[gnu::flatten]] bool run(std::span<Node* const> roots, std::span<std::byte> destination) {
     if (!claim(roots)) return true;
     if (reads(destination)) return false;
     if (!destination.empty()) write_into(destination);
@@ -91,16 +93,16 @@ class Evaluation {
     locks_ = locks_of(all_roots);
     for (std::shared_ptr<const CachedPlan> plan;;) {
       GraphLock lock(locks_);
-      const std::pmr::vector<Node*> roots = pending(all_roots, &memory_);
+      const Roots roots = pending(all_roots);
       if (roots.empty()) return false;
-      const Walk walk(roots, &memory_);
+      const Walk walk(roots);
       if (std::ranges::any_of(walk.visits, is_busy)) {
         const std::uint32_t seen = (++waiting, claims_ended.load());
         lock.unlock();
         claims_ended.wait(seen), --waiting;
         continue;
       }
-      const Key key = encode(walk, wanted_, &memory_);
+      const Key key = encode(walk, wanted_);
       std::shared_ptr<const Executable> executable = plan && plan->serves(key, target_, sizes_)
                                                          ? plan->executable
                                                          : recent_executable(key, target_, sizes_);
@@ -116,22 +118,25 @@ class Evaluation {
 
   void bind(const Walk& walk, Run& run) {
     const ir::Plan& plan = run.plan();
-    numbers_.resize(walk.visits.size());
+    std::uint64_t* const numbers = numbers_.extend(walk.visits.size());
     run.numbers = numbers_;
     results_.reserve(plan.results.size());
     dropped_.reserve(plan.results.size());
     for (ir::NodeId id = 0; id < std::ssize(walk.visits); ++id) {
       Node& node = *walk.visits[id].node;
-      numbers_[id] = node.bits;
-      overwrites_ = overwrites_ || plan.given[id].liveness.reusable;
+      numbers[id] = node.bits;
       if (node.failure) run.inherited.emplace_back(id, node.failure);
-      if (plan.check_of[id] != ir::none) run.sites.emplace_back(id, *node.site);
       // An array that is made by formula costs nothing to make again.
-      if (!node.operands.empty()) node.recomputed = true;
+      if (node.operands.empty()) continue;
+      node.recomputed = true;
+      if (node.site && plan.check_of[id] != ir::none) run.sites.emplace_back(id, *node.site);
     }
-    for (std::size_t k = 0; k < plan.buffers.size(); ++k) {
-      if (plan.buffers[k].input != ir::none)
-        run.buffers[k] = walk.visits[plan.buffers[k].input].node->buffer;
+    for (std::size_t k = 0; const ir::Buffer& buffer : plan.buffers) {
+      if (buffer.input != ir::none) {
+        run.buffers[k] = walk.visits[buffer.input].node->buffer;
+        overwrites_ = overwrites_ || plan.given[buffer.input].liveness.reusable;
+      }
+      ++k;
     }
     for (const ir::Result& result : plan.results) {
       walk.visits[result.node].node->claim = claim_here(overwrites_);
@@ -163,8 +168,8 @@ class Evaluation {
     for (std::size_t k = 0; k < results_.size(); ++k) {
       const ir::Result result = run_->plan().results[k];
       dropped_.push_back(detail::materialise(Handle::node(results_[k]),
-                                             run_->buffers[result.buffer],
-                                             loss ? loss : run_->failure_of(k)));
+std::shared_ptr(run_->buffers[result.buffer]),
+                                             loss ? Failure(loss) : run_->failure_of(k)));
     }
     end_claims(lock);
   }
@@ -181,12 +186,12 @@ class Evaluation {
   LockSet locks_ = 0;
 
   // A small graph is evaluated with no allocation but its result's.
-  std::array<std::byte, 8192> room_;
+  std::array<std::byte, 2048> room_;
   std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size(),
                                               std::pmr::new_delete_resource()};
 
-  std::pmr::vector<std::int64_t> sizes_{&memory_};
-  std::pmr::vector<std::uint64_t> numbers_{&memory_};
+  Sizes sizes_;
+  detail::InlineList<std::uint64_t, 64> numbers_;
   std::optional<Run> run_;
   bool claimed_ = false, overwrites_ = false;
   std::pmr::vector<Array> results_{&memory_};
@@ -232,10 +237,8 @@ bool compute_into(Node& root, std::byte* destination) try {
 }
 
 ir::Plan plan_for(std::span<Node* const> all_roots) {
-  std::pmr::memory_resource* const memory = std::pmr::new_delete_resource();
   GraphLock lock(locks_of(all_roots));
-  const std::pmr::vector<Node*> roots = pending(all_roots, memory);
-  const Key key = encode(Walk(roots, memory), Wanted::all, memory);
+  const Key key = encode(Walk(pending(all_roots)), Wanted::all);
   lock.unlock();
   return plan_of(decode(key));
 }

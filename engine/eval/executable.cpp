@@ -80,12 +80,10 @@ Executable::Executable(ir::Graph graph, Target chosen)
 Run::Run(std::shared_ptr<const Executable> executable, std::pmr::memory_resource* memory,
          std::span<const std::int64_t> sizes)
     : buffers(executable->plan.buffers.size(), memory),
-
       sites(memory),
       inherited(memory),
       executable_(std::move(executable)),
       sizes_(sizes.empty() ? plan().sizes : sizes),
-      addresses_(memory),
       checks_(memory),
       failures_(memory) {}
 

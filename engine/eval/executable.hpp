@@ -9,6 +9,7 @@
 
 #include "engine/backend/program.hpp"
 #include "engine/eval/pending_checks.hpp"
+#include "engine/graph/inline_list.hpp"
 
 namespace weft::engine {
 
@@ -64,7 +65,7 @@ class Run {
   std::shared_ptr<const Executable> executable_;
   std::span<const std::int64_t> sizes_;
   std::unique_ptr<const Program> resized_;
-  std::pmr::vector<std::byte*> addresses_;
+  detail::InlineList<std::byte*, 16> addresses_;
   std::optional<runtime::Buffer> arena_;
   std::pmr::vector<std::uint64_t> checks_;
   std::pmr::vector<Failure> failures_;             ///< for each node; empty if there is none

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory_resource>
 #include <utility>
 #include <vector>
 
@@ -27,8 +28,6 @@ struct Fusing {
   int depth;
 };
 constexpr Fusing alone{1 << 16, 150}, together{1 << 20, 16};
-/// A reader this many times smaller than an array of so many bytes is not to keep it alive.
-constexpr std::int64_t least_shrinkage = 8, least_large_bytes = 1 << 16;
 
 struct Statement {
   const void* site = nullptr;
@@ -99,7 +98,7 @@ class Loops {
     if (logged_ > 0 && ends_.has(statement)) end_lap();
     // Readers go with the next cut, unless none seems to be coming.
     if (!is_awaited && !readers_.empty() && value.bytes() >= least_large_bytes)
-      due_ = std::max(due_, Due::readers);
+      due = std::max(due, Due::readers);
   }
 
   void note_reader(Node& node) {
@@ -110,15 +109,11 @@ class Loops {
     readers_.push_back({WeakNode(node), clock_});
   }
 
-  void evaluate_if_due() {
-    if (due_ != Due::nothing) evaluate(std::exchange(due_, Due::nothing));
-  }
+  void evaluate_due() { evaluate(std::exchange(due, Due::nothing)); }
 
   int pauses = 0;
 
  private:
-  enum class Due : std::uint8_t { nothing, readers, fused_steps, each_step };
-
   std::span<Assignment> log() { return std::span(log_).first(logged_); }
 
   /// Says whether the statement has run before, since the last cut.
@@ -171,9 +166,9 @@ class Loops {
     const Lap lap(log().subspan(first));
     const Fusing fusing = lap.is_alone ? alone : together;
     if (!lap.is_pointwise || lap.bytes < fusing.least_bytes) {
-      due_ = Due::each_step;
+      due = Due::each_step;
     } else if (lap.depth >= fusing.depth) {
-      due_ = Due::fused_steps;
+      due = Due::fused_steps;
       for (Assignment& x : log().first(first)) x.is_carried = false;
     }
   }
@@ -212,7 +207,7 @@ class Loops {
 
   // The laps before a loop was known are evaluated one by one too, so they need no plan of their
   // own. Its small readers go with each, or they would keep an old state alive.
-  void evaluate(Due due) {
+  void evaluate(Due what) {
     std::array<std::byte, 512> room;
     std::pmr::monotonic_buffer_resource memory(room.data(), room.size(),
                                                std::pmr::new_delete_resource());
@@ -221,10 +216,10 @@ class Loops {
     LockSet locks = 0;
     for (const Assignment& x : log()) locks |= x.value.get()->locks;
     for (const Reader& x : readers_) locks |= x.value.get()->locks;
-    if (const GraphLock lock(locks); due == Due::readers) {
-      list_stray_readers(agenda, &memory);
+    if (const GraphLock lock(locks); what == Due::readers) {
+      list_stray_readers(agenda);
     } else {
-      list_steps(agenda, due == Due::each_step);
+      list_steps(agenda, what == Due::each_step);
     }
     readers_.clear();
 
@@ -252,14 +247,14 @@ class Loops {
   }
 
   /// Those that are no part of a variable's next value.
-  void list_stray_readers(Agenda& agenda, std::pmr::memory_resource* memory) {
+  void list_stray_readers(Agenda& agenda) {
     std::erase_if(readers_, [](const Reader& x) { return !is_pending(x.value); });
     if (readers_.empty()) return;
     for (const Assignment& x : log()) agenda.add(x.value);
     const std::size_t variables = agenda.roots.size();
     for (const Reader& x : readers_) agenda.add(x.value);
     const auto all = std::move(agenda.roots);
-    const Walk walk({all.begin(), variables}, memory);
+    const Walk walk({all.begin(), variables});
     for (Node* reader : std::span(all).subspan(variables)) {
       if (!walk.has(*reader)) agenda.roots.push_back(reader);
     }
@@ -271,7 +266,6 @@ class Loops {
   std::vector<Reader> readers_;
   Ends ends_;
   std::uint64_t clock_ = 0;
-  Due due_ = Due::nothing;
 };
 
 /// Null while they are paused, and after the thread's destructors.
@@ -290,27 +284,12 @@ NotALoop::~NotALoop() {
   if (Loops* const loops = runtime::per_thread<Loops>()) --loops->pauses;
 }
 
-void end_step() {
-  if (Loops* const loops = own_loops()) loops->evaluate_if_due();
+void evaluate_due() {
+  if (Loops* const loops = own_loops()) loops->evaluate_due();
 }
 
-void follow_loops(Node& node) {
-  Loops* const loops = own_loops();
-  if (loops == nullptr) return;
-  loops->evaluate_if_due();
-  StateUse use = StateUse::none;
-  bool shrinks = false;
-  for (const Node* x : node.operands) {
-    const StateUse own = x->state_use.load(relaxed);
-    if (own == StateUse::none) continue;
-    const bool is_pointwise =
-        node.kind == ir::Primitive::elementwise && x->size == node.size && own != StateUse::other;
-    use = std::max(use, is_pointwise ? StateUse::pointwise : StateUse::other);
-    shrinks =
-        shrinks || (x->bytes() >= least_large_bytes && least_shrinkage * node.size <= x->size);
-  }
-  node.state_use.store(use, relaxed);
-  if (shrinks) loops->note_reader(node);
+void note_small_reader(Node& node) {
+  if (Loops* const loops = own_loops()) loops->note_reader(node);
 }
 
 Array& assign(Array& variable, Array&& value, const void* site) noexcept {

@@ -5,15 +5,44 @@
 // waits for the next operation, by when the statement's temporaries have gone.
 #pragma once
 
+#include <algorithm>
+
 #include "engine/graph/node.hpp"
 
 namespace weft::engine {
 
-/// Makes any cut that is due on this thread.
-void end_step();
+/// What this thread is to evaluate before its next operation.
+enum class Due : std::uint8_t { nothing, readers, fused_steps, each_step };
+inline thread_local constinit Due due = Due::nothing;
 
-/// Hears of each new node that has operands, and first does the same.
-void follow_loops(detail::Node& node);
+void evaluate_due();
+
+inline void end_step() {
+  if (due != Due::nothing) evaluate_due();
+}
+
+/// A reader this many times smaller than an array of so many bytes is not to keep it alive.
+inline constexpr std::int64_t least_shrinkage = 8, least_large_bytes = 1 << 16;
+void note_small_reader(detail::Node& node);
+
+/// Hears of each new node that has operands.
+inline void follow_loops(detail::Node& node) {
+  using detail::StateUse;
+  end_step();
+  StateUse use = StateUse::none;
+  bool shrinks = false;
+  for (const detail::Node* x : node.operands) {
+    const StateUse own = x->state_use.load(std::memory_order_relaxed);
+    if (own == StateUse::none) continue;
+    const bool is_pointwise =
+        node.kind == ir::Primitive::elementwise && x->size == node.size && own != StateUse::other;
+    use = std::max(use, is_pointwise ? StateUse::pointwise : StateUse::other);
+    shrinks =
+        shrinks || (least_shrinkage * node.size <= x->size && x->bytes() >= least_large_bytes);
+  }
+  node.state_use.store(use, std::memory_order_relaxed);
+  if (shrinks) note_small_reader(node);
+}
 
 /// Assigns, for the user's statement that returns to `site`.
 Array& assign(Array& variable, Array&& value, const void* site) noexcept;

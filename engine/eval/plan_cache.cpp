@@ -154,30 +154,32 @@ CachedPlan::CachedPlan(KeyWords key, Target target, const std::vector<int>& vari
     : executable(std::make_shared<const Executable>(decode(key, variables), target)),
       key_(key.begin(), key.end()) {
   if (executable->plan.given.variables.empty()) return;
-  variables_ = variables;
-  leaders_.resize(executable->plan.formulas.variables());
+  std::vector<bool> is_led(executable->plan.formulas.variables());
   for (std::size_t k = 0; k < key.size(); ++k) {
-    if (variables[k] != ir::none) leaders_[variables[k]] = k;
+    if (variables[k] == ir::none) continue;
+    moving_.push_back({k, variables[k], !is_led[variables[k]]});
+    is_led[variables[k]] = true;
   }
 }
 
 bool CachedPlan::serves(KeyWords key, Target target, Sizes& sizes) const {
   sizes.clear();
   if (key.size() != key_.size() || target != executable->target) return false;
-  if (variables_.empty()) return std::ranges::equal(key, key_);
+  if (moving_.empty()) return std::ranges::equal(key, key_);
 
-  // The formulas' cells follow the sizes, after a 0 for the words that do not move.
   const ir::Plan& plan = executable->plan;
-  sizes.resize(plan.sizes.size() + 1 + plan.formulas.cells());
-  std::int64_t* const cells = sizes.data() + plan.sizes.size() + 1;
-  for (std::size_t k = 0; k < leaders_.size(); ++k)
-    cells[k] = change(key_[leaders_[k]], key[leaders_[k]]);
-  std::int64_t difference = 0;
-  for (std::size_t k = 0; k < key.size(); ++k)
-    difference |= change(key_[k], key[k]) ^ cells[variables_[k]];
-  if (difference != 0) return false;
-  std::ranges::copy(plan.sizes, sizes.begin());
-  return plan.formulas.evaluate({cells, plan.formulas.cells()}, sizes);
+  Sizes cells;
+  std::fill_n(cells.extend(plan.formulas.cells()), plan.formulas.variables(), 0);
+  // With its moving words put back, it is the key that was planned.
+  Key restored;
+  std::ranges::copy(key, restored.extend(key.size()));
+  for (const auto [word, variable, leads] : moving_) {
+    if (leads) cells[variable] = change(key_[word], key[word]);
+    restored[word] = change(cells[variable], key[word]);
+  }
+  if (!std::ranges::equal(restored, key_)) return false;
+  std::ranges::copy(plan.sizes, sizes.extend(plan.sizes.size()));
+  return plan.formulas.evaluate(cells, sizes);
 }
 
 std::shared_ptr<const Executable> recent_executable(KeyWords key, Target target, Sizes& sizes) {

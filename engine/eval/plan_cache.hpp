@@ -11,11 +11,12 @@
 #include <vector>
 
 #include "engine/eval/executable.hpp"
+#include "engine/graph/inline_list.hpp"
 
 namespace weft::engine {
 
 using KeyWords = std::span<const std::int64_t>;
-using Sizes = std::pmr::vector<std::int64_t>;
+using Sizes = detail::InlineList<std::int64_t, 96>;
 
 class CachedPlan {
  public:
@@ -29,8 +30,12 @@ class CachedPlan {
 
  private:
   std::vector<std::int64_t> key_;
-  std::vector<int> variables_;        ///< by word
-  std::vector<std::size_t> leaders_;  ///< a word for each variable
+  struct Moving {
+    std::size_t word;
+    int variable;
+    bool leads;  ///< it is its variable's first
+  };
+  std::vector<Moving> moving_;
 };
 
 /// Looks among the plans that this thread has used lately, and takes no lock. Null on a miss.

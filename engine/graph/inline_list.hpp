@@ -18,7 +18,7 @@ class InlineList {
   // Not defaulted, so that `{}` does not clear the room.
   InlineList() noexcept {}  // NOLINT(modernize-use-equals-default)
   InlineList(std::initializer_list<T> items) { append(items); }
-  template <std::ranges::range R>
+  template <std::ranges::sized_range R>
     requires(!std::same_as<R, InlineList>)
   InlineList(const R& items) {
     append(items);
@@ -30,7 +30,7 @@ class InlineList {
     capacity_ = std::exchange(other.capacity_, room);
     data_ = spill_ ? spill_.get() : inline_.data();
     other.data_ = other.inline_.data();
-    for (std::size_t k = 0; !spill_ && k < size_; ++k) inline_[k] = other.inline_[k];
+    if (!spill_) std::copy_n(other.inline_.begin(), size_, inline_.begin());
     return *this;
   }
   ~InlineList() = default;
@@ -41,34 +41,44 @@ class InlineList {
   T* end() { return data_ + size_; }
   const T* begin() const { return data_; }
   const T* end() const { return data_ + size_; }
+  T& back() { return data_[size_ - 1]; }
   T& operator[](std::size_t k) { return data_[k]; }
   const T& operator[](std::size_t k) const { return data_[k]; }
 
   void reserve(std::size_t count) {
-    if (count > capacity_) move_to_heap(count);
+    if (count > capacity_) [[unlikely]]
+      move_to_heap(count);
   }
   void push_back(T item) {
-    if (size_ == capacity_) move_to_heap(2 * size());
+    reserve(size_ + 1);
     data_[size_++] = item;
   }
-  void append(const auto& items) {
-    for (const T item : items) push_back(item);
+  /// Adds items that have no value yet, and gives the first.
+  T* extend(std::size_t count) {
+    reserve(size_ + count);
+    return data_ + std::exchange(size_, size_ + count);
   }
+  void append(const auto& items) {
+    T* next = extend(std::ranges::size(items));
+    for (const T item : items) *next++ = item;
+  }
+  void pop_back() { --size_; }
   void clear() { size_ = 0; }
 
  private:
   using Spill = T[];  // NOLINT(modernize-avoid-c-arrays)
 
-  [[gnu::noinline]] void move_to_heap(std::size_t capacity) {
+  [[gnu::noinline]] void move_to_heap(std::size_t least) {
+    const std::size_t capacity = std::max(least, 2 * capacity_);
     auto larger = std::make_unique_for_overwrite<Spill>(capacity);
     std::copy(begin(), end(), larger.get());
     spill_ = std::move(larger);
     data_ = spill_.get();
-    capacity_ = static_cast<std::uint32_t>(capacity);
+    capacity_ = capacity;
   }
 
   T* data_ = inline_.data();
-  std::uint32_t size_ = 0, capacity_ = room;
+  std::size_t size_ = 0, capacity_ = room;
   std::unique_ptr<Spill> spill_;
   std::array<T, room> inline_;
 };

@@ -13,6 +13,7 @@
 
 #include "engine/graph/inline_list.hpp"
 #include "engine/graph/locks.hpp"
+#include "engine/graph/node_pool.hpp"
 #include "engine/graph/primitives.hpp"
 #include "ir/graph/primitive.hpp"
 #include "runtime/memory/buffer.hpp"
@@ -56,11 +57,12 @@ enum class StateUse : std::uint8_t { none, pointwise, other, assigned };
 /// its `locks`, so its kind, operands, attributes and buffer are read under them too, or after
 /// seeing `evaluated`.
 struct Node {
-  Node(ir::Primitive kind, DType dtype, const Shape& shape, std::int64_t size);
+  [[gnu::always_inline]] Node(ir::Primitive kind, DType dtype, const Shape& shape,
+                              std::int64_t size)
+      : kind(kind), dtype(dtype), locks(node_pool.lock()), size(size), shape(shape) {}
 
-  /// Nodes come from a small pool for each thread.
-  static void* operator new(std::size_t bytes);
-  static void operator delete(void* memory) noexcept;
+  static void* operator new(std::size_t bytes) { return node_pool.take(bytes); }
+  static void operator delete(void* memory) noexcept { node_pool.give_back(memory); }
 
   std::int64_t bytes() const { return size * itemsize(dtype); }
 
@@ -134,7 +136,7 @@ struct Handle {
   }
 
   /// Stands behind a default or moved-from array.
-  static Node& empty_node();
+  [[gnu::cold]] static Node& empty_node();
 };
 
 /// Knows a node without keeping its operands or its buffer alive. Only its constants and atomics
@@ -164,8 +166,19 @@ inline ir::Node form_of(const Node& node) {
 }
 
 /// Turns the node into an input. The caller releases the operands that it gives back.
-Operands materialise(Node& node, std::shared_ptr<runtime::Buffer> buffer,
-                     engine::Failure failure) noexcept;
+inline Operands materialise(Node& node, std::shared_ptr<runtime::Buffer>&& buffer,
+                            engine::Failure&& failure) noexcept {
+  node.kind = ir::Primitive::input;
+  node.attributes.clear();
+  node.buffer = std::move(buffer);
+  node.failure = std::move(failure);
+  node.depth.store(0, std::memory_order_relaxed);
+  node.pinned.store(node.bytes(), std::memory_order_relaxed);
+  node.footprint.store(node.size, std::memory_order_relaxed);
+  Operands operands = std::move(node.operands);
+  node.evaluated.store(true, std::memory_order_release);
+  return operands;
+}
 
 }  // namespace weft::detail
 

@@ -40,9 +40,8 @@ Array placed(Array x, int place);
 
 /// One value everywhere. `bits` holds it as `dtype` stores it, in the low bytes. The value is an
 /// argument of the kernel, so a new one costs no planning and no compilation.
-Array number(std::uint64_t bits, DType dtype, const Shape& shape = {});
-/// The same, tied to the host.
-Array host_number(std::uint64_t bits, DType dtype, const Shape& shape = {});
+Array number(std::uint64_t bits, DType dtype);
+Array number(std::uint64_t bits, DType dtype, const Shape& shape);
 
 /// The int64 values `start + step * i`, in the shape (count, 1, ...) with `trailing` ones.
 Array iota(std::int64_t count, std::int64_t start = 0, std::int64_t step = 1, int trailing = 0);
@@ -63,6 +62,9 @@ struct ViewAxis {
 /// Any mix of broadcasting, permuting, slicing and flipping. `starts` is the operand's position
 /// under the view's first element.
 Array view(const Array& x, std::span<const ViewAxis> axes, std::span<const std::int64_t> starts);
+
+/// The view of one element, which is read at once if it is at hand. See engine/eval/elements.hpp.
+Array element(const Array& x, std::span<const std::int64_t> position);
 
 /// `target`, with `values` in the elements that such a view of it shows, each of them once. They
 /// have its dtype, and broadcast to the view's shape.

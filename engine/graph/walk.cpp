@@ -12,9 +12,9 @@ constexpr std::int32_t least_long_chain = 18;
 
 std::int32_t depth_of(const Node* node) { return node->depth.load(std::memory_order_relaxed); }
 
-template <class Out>
-Out write(Out next, Traits traits, const auto& shape, const auto& operands,
-          const auto& attributes) {
+void write(Key& key, Traits traits, const auto& shape, const auto& operands,
+           const auto& attributes) {
+  std::int64_t* next = key.extend(2 + shape.size() + operands.size() + attributes.size());
   *next++ = std::bit_cast<std::int64_t>(traits);
   *next++ = std::bit_cast<std::int64_t>(Counts{static_cast<std::uint16_t>(shape.size()),
                                                static_cast<std::uint16_t>(attributes.size()),
@@ -22,29 +22,36 @@ Out write(Out next, Traits traits, const auto& shape, const auto& operands,
   for (const std::int64_t extent : shape) *next++ = extent;
   for (const int operand : operands) *next++ = operand;
   for (const std::int64_t attribute : attributes) *next++ = attribute;
-  return next;
 }
+
+/// A node whose operands are being visited.
+struct Open {
+  /// The one that goes first does, and the others keep their order.
+  std::uint32_t take_next() {
+    const std::uint32_t turn = taken++;
+    return turn == 0 ? goes_first : turn - (turn <= goes_first ? 1 : 0);
+  }
+
+  Node* node;
+  std::uint32_t first_operand, operands, edge, taken, goes_first;
+  bool is_shared;
+};
 
 }  // namespace
 
-Walk::Walk(std::span<Node* const> roots, std::pmr::memory_resource* memory,
-           const Boundary& boundary)
-    : visits(memory), edges_(memory), shared_(32, ir::none, memory) {
-  struct Open {
-    Visit visit;
-    std::uint32_t edge, next;
-    bool is_shared;
-  };
-  std::pmr::vector<Open> open(memory);
-  open.reserve(16), visits.reserve(32), edges_.reserve(64);
-  for (std::size_t k = 0; k < roots.size(); ++k) edges_.push_back(ir::none);
+[[gnu::flatten]] Walk::Walk(std::span<Node* const> roots, const Boundary& boundary) {
+  std::fill_n(shared_.extend(32), 32, ir::none);
+  edges_.extend(roots.size());
+  detail::InlineList<Open, 32> open;
 
   const auto close = [&](const Open& done) {
-    edges_[done.edge] = static_cast<int>(visits.size());
-    visits.push_back(done.visit);
-    if (done.is_shared) remember(edges_[done.edge]);
+    const int place = edges_[done.edge] = static_cast<int>(visits.size());
+    visits.push_back({done.node, 1, done.first_operand, done.operands, false});
+    if (!done.is_shared) return;
+    shared_[slot_of(done.node)] = place;
+    if (2 * ++shared_count_ > shared_.size()) grow_table();
   };
-  const auto follow = [&](Node* node, std::uint32_t edge) {
+  const auto enter = [&](Node* node, std::uint32_t edge) {
     // Most nodes have one reference, and so are reached once.
     const bool is_shared =
         edge < roots.size() || node->references.load(std::memory_order_relaxed) > 1;
@@ -52,32 +59,25 @@ Walk::Walk(std::span<Node* const> roots, std::pmr::memory_resource* memory,
       ++visits[edges_[edge] = known].uses;
       return;
     }
-    const auto count =
-        static_cast<std::uint32_t>(boundary && boundary(*node) ? 0 : node->operands.size());
-    const Open fresh{
-        {node, 1, static_cast<std::uint32_t>(edges_.size()), count, false}, edge, 0, is_shared};
-    if (count == 0) return close(fresh);
-    for (std::uint32_t k = 0; k < count; ++k) edges_.push_back(ir::none);
-    open.push_back(fresh);
+    const detail::Operands& operands = node->operands;
+    if (operands.empty() || (boundary && boundary(*node)))
+      return close({node, 0, 0, edge, 0, 0, is_shared});
+    const auto deepest = depth_of(node) < least_long_chain
+                             ? 0
+                             : std::ranges::max_element(operands, {}, depth_of) - operands.begin();
+    open.push_back({node, static_cast<std::uint32_t>(edges_.size()),
+                    static_cast<std::uint32_t>(operands.size()), edge, 0,
+                    static_cast<std::uint32_t>(deepest), is_shared});
+    edges_.extend(operands.size());
   };
 
   for (std::uint32_t root = 0; root < roots.size(); ++root) {
-    for (follow(roots[root], root); !open.empty();) {
-      Open& top = open.back();
-      const auto& operands = top.visit.node->operands;
-      const int* const places = &edges_[top.visit.first_operand];
-      std::uint32_t& next = top.next;
-      std::uint32_t k = 0;
-      if (next == 0 && depth_of(top.visit.node) >= least_long_chain)
-        k = std::ranges::max_element(operands, {}, depth_of) - operands.begin();
-      if (places[k] != ir::none) {
-        while (next < operands.size() && places[next] != ir::none) ++next;
-        k = next;
-      }
-      if (k < operands.size()) {
-        follow(operands[k], top.visit.first_operand + k);
-      } else {
+    for (enter(roots[root], root); !open.empty();) {
+      if (Open& top = open.back(); top.taken == top.operands) {
         close(top), open.pop_back();
+      } else {
+        const std::uint32_t k = top.take_next();
+        enter(top.node->operands[k], top.first_operand + k);
       }
     }
     visits[edges_[root]].is_root = true;
@@ -91,23 +91,16 @@ std::size_t Walk::slot_of(const Node* node) const {
   return slot;
 }
 
-void Walk::remember(int place) {
-  shared_[slot_of(visits[place].node)] = place;
-  if (2 * ++shared_count_ <= shared_.size()) return;
-  const std::pmr::vector<int> old = std::move(shared_);
-  shared_.assign(4 * old.size(), ir::none);
+[[gnu::noinline]] void Walk::grow_table() {
+  const auto old = std::move(shared_);
+  std::fill_n(shared_.extend(4 * old.size()), 4 * old.size(), ir::none);
   for (const int known : old) {
     if (known != ir::none) shared_[slot_of(visits[known].node)] = known;
   }
 }
 
-Key encode(const Walk& walk, Wanted wanted, std::pmr::memory_resource* memory) {
-  std::size_t words = 0;
-  for (const Walk::Visit& visit : walk.visits)
-    words += 2 + visit.node->shape.size() + visit.operands + visit.node->attributes.size();
-
-  Key key(words, memory);
-  std::int64_t* next = key.data();
+[[gnu::flatten]] Key encode(const Walk& walk, Wanted wanted) {
+  Key key;
   for (const Walk::Visit& visit : walk.visits) {
     const Node& node = *visit.node;
     const bool is_live_out = visit.is_live_out();
@@ -120,7 +113,7 @@ Key encode(const Walk& walk, Wanted wanted, std::pmr::memory_resource* memory) {
       const bool is_output = visit.is_root && (is_live_out || wanted == Wanted::all);
       traits.liveness = {is_output, is_output || is_live_out, node.recomputed, false};
     }
-    next = write(next, traits, node.shape, walk.operands_of(visit), node.attributes);
+    write(key, traits, node.shape, walk.operands_of(visit), node.attributes);
   }
   return key;
 }
@@ -128,7 +121,7 @@ Key encode(const Walk& walk, Wanted wanted, std::pmr::memory_resource* memory) {
 Key encode(const ir::Graph& graph) {
   Key key;
   for (const ir::Node& node : graph.nodes) {
-    write(std::back_inserter(key), {node.kind, node.dtype, node.op, node.combine, node.liveness},
+    write(key, {node.kind, node.dtype, node.op, node.combine, node.liveness},
           node.shape, node.operands, node.attributes);
   }
   return key;

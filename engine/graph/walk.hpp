@@ -4,9 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <functional>
-#include <memory_resource>
 #include <span>
-#include <vector>
 
 #include "engine/graph/node.hpp"
 #include "ir/graph/graph.hpp"
@@ -32,27 +30,26 @@ class Walk {
   };
 
   /// There is a reference for each root.
-  Walk(std::span<Node* const> roots, std::pmr::memory_resource* memory,
-       const Boundary& boundary = {});
+  explicit Walk(std::span<Node* const> roots, const Boundary& boundary = {});
 
   /// These give places in `visits`.
   std::span<const int> operands_of(const Visit& visit) const {
-    return std::span(edges_).subspan(visit.first_operand, visit.operands);
+    return {edges_.begin() + visit.first_operand, visit.operands};
   }
   int place_of_root(std::size_t root) const { return edges_[root]; }
 
   /// For a node that has several references.
   bool has(const Node& node) const { return shared_[slot_of(&node)] != ir::none; }
 
-  std::pmr::vector<Visit> visits;  ///< operands first
+  detail::InlineList<Visit, 64> visits;  ///< operands first
 
  private:
   std::size_t slot_of(const Node* node) const;
-  void remember(int place);
+  void grow_table();
 
-  std::pmr::vector<int> edges_;
+  detail::InlineList<int, 128> edges_;
   /// A hash table of the places of the nodes that might be reached again.
-  std::pmr::vector<int> shared_;
+  detail::InlineList<int, 32> shared_;
   std::size_t shared_count_ = 0;
 };
 
@@ -76,9 +73,9 @@ struct Counts {
 
 /// All that the passes may know of a graph. They are given the graph that `decode` makes from it,
 /// so a plan cannot depend on anything else, such as a number's value.
-using Key = std::pmr::vector<std::int64_t>;
+using Key = detail::InlineList<std::int64_t, 384>;
 
-Key encode(const Walk& walk, Wanted wanted, std::pmr::memory_resource* memory);
+Key encode(const Walk& walk, Wanted wanted);
 Key encode(const ir::Graph& graph);
 /// `variables` is empty, or has what ir::Graph's does for each word of the key.
 ir::Graph decode(std::span<const std::int64_t> key, std::span<const int> variables = {});

@@ -97,26 +97,30 @@ bool compare(Op op, T a, T b) {
 }
 
 /// Whether IEEE 754 leaves it one result, even if that is rounded to float64 and then to float32.
-bool is_correctly_rounded(Op op) {
+constexpr bool is_correctly_rounded(Op op) {
   using enum Op;
-  constexpr std::array ops{add,   subtract, multiply, divide,  negate,  abs,      sqrt,
-                           floor, ceil,     trunc,    minimum, maximum, copysign, round};
-  return std::ranges::find(ops, op) != ops.end();
+  return op == add || op == subtract || op == multiply || op == divide || op == negate ||
+         op == abs || op == sqrt || op == floor || op == ceil || op == trunc || op == round ||
+         op == minimum || op == maximum || op == copysign;
+}
+
+constexpr bool compares(Op op) {
+  return op == Op::equal || op == Op::not_equal || op == Op::less || op == Op::less_equal;
 }
 
 /// What a kernel gives, but for rounding or wrapping to the result's dtype. Nothing where that is
 /// not sure, as it is not of the bits of a NaN.
 std::optional<Number> as_in_kernels(Op op, DType dtype, std::uint64_t first, std::uint64_t second) {
-  if (dtype == uint64 || is_half(dtype) || op == Op::signbit) return {};
+  if (dtype == uint64 || is_half(dtype)) return {};
   const Number a = load(&first, dtype), b = load(&second, dtype);
   if (!is_float(dtype)) {
     const auto x = a.as<std::int64_t>(), y = b.as<std::int64_t>();
-    if (info(op).predicate) return compare(op, x, y);
+    if (compares(op)) return compare(op, x, y);
     return op == Op::cast ? x : on_integers(op, x, y);
   }
   const runtime::FloatMode mode;
   const auto x = a.as<double>(), y = b.as<double>();
-  if (info(op).predicate) return compare(op, x, y);
+  if (compares(op)) return compare(op, x, y);
   if (op != Op::cast && !is_correctly_rounded(op)) return {};
   const std::optional<double> result = op == Op::cast ? x : on_reals(op, x, y);
   return result && !std::isnan(*result) ? result : std::nullopt;
@@ -131,7 +135,7 @@ std::optional<Number> compute(Op op, DType dtype, Number a, Number b) {
   return on_integers(op, a.as<std::int64_t>(), b.as<std::int64_t>());
 }
 
-std::optional<Array> computed_at_once(Op op, DType dtype,
+[[gnu::flatten]] std::optional<Array> computed_at_once(Op op, DType dtype,
                                       std::initializer_list<const Array*> operands) {
   engine::end_step();
   std::array<std::uint64_t, 3> bits{};
@@ -153,7 +157,7 @@ std::optional<Array> computed_at_once(Op op, DType dtype,
     return {};
   }
   engine::record_as_run(op, given, dtype);
-  return primitive::host_number(bits[0], dtype);
+  return engine::single_number(bits[0], dtype, runtime::on_host);
 }
 
 }  // namespace weft::ops

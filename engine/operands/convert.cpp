@@ -174,19 +174,7 @@ void convert(const void* source, DType from, void* destination, DType to, std::s
   });
 }
 
-std::uint64_t to_bits(Number number, DType dtype) {
-  if (number.dtype == dtype) return number.bits;
-  std::uint64_t bits = 0;
-  convert(&number.bits, number.dtype, &bits, dtype, 1);
-  return bits;
-}
-
-Number load(const void* element, DType dtype) {
-  if (Number number; dtype == float64 || dtype == int64) {
-    std::memcpy(&number.bits, element, sizeof number.bits);
-    number.dtype = dtype;
-    return number;
-  }
+Number widened(const void* element, DType dtype) {
   if (detail::is_float(dtype)) return read_as<double>(element, dtype);
   if (dtype == uint64) return read_as<std::uint64_t>(element, dtype);
   return read_as<std::int64_t>(element, dtype);
@@ -213,6 +201,7 @@ bool fits(Number number, DType dtype) {
 }
 
 bool is_negative(Number number) {
+  if (number.dtype == int64) return static_cast<std::int64_t>(number.bits) < 0;
   const runtime::FloatMode mode;
   return to_double(number) < 0;
 }

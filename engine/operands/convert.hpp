@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string>
 
 #include <weft/arguments.hpp>
@@ -16,10 +17,23 @@ using detail::Number;
 void convert(const void* source, DType from, void* destination, DType to, std::size_t count);
 
 /// The number converted likewise, as `primitive::number` takes it.
-std::uint64_t to_bits(Number number, DType dtype);
+inline std::uint64_t to_bits(Number number, DType dtype) {
+  if (number.dtype == dtype) return number.bits;
+  std::uint64_t bits = 0;
+  convert(&number.bits, number.dtype, &bits, dtype, 1);
+  return bits;
+}
+
+Number widened(const void* element, DType dtype);
 
 /// The exact value of one element.
-Number load(const void* element, DType dtype);
+inline Number load(const void* element, DType dtype) {
+  if (dtype != float64 && dtype != int64) return widened(element, dtype);
+  Number number;
+  std::memcpy(&number.bits, element, sizeof number.bits);
+  number.dtype = dtype;
+  return number;
+}
 
 /// The nearest double, after the number has been converted to `dtype`.
 double to_double(Number number, DType dtype = float64);

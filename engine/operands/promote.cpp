@@ -65,7 +65,7 @@ bool casts_in_kind(DType from, DType to) {
   return kind_of(from) <= kind_of(to) && !(is_signed(from) && is_unsigned(to));
 }
 
-DType result_type(const Operand& a, const Operand& b) {
+DType promote_operands(const Operand& a, const Operand& b) {
   const DType first = dtype_of(a);
   const DType second = dtype_of(b);
   if (!is_weak(b)) return is_weak(a) ? promote_weak(second, first) : promote(first, second);
@@ -79,18 +79,15 @@ void require_fit(const char* operation, Number number, DType dtype) {
 }
 
 bool is_fitting_number(const Operand& operand, DType dtype) {
+  if (const Number* number = detail::Access::number(operand)) return fits(*number, dtype);
   return holds(operand, [dtype](Number number) { return fits(number, dtype); });
 }
 
-Array to_array(const char* operation, Operand&& operand, DType dtype) {
-  if (is_weak(operand)) {
-    if (is_integer(dtype) && !is_fitting_number(operand, dtype))
-      require_fit(operation, peek(operand), dtype);
-    return converted(operand, dtype);
-  }
-  Array array = detail::Access::take_array(std::move(operand));
-  if (array.dtype() == dtype) return array;
-  return astype(array, dtype);
+Array cast_operand(const char* operation, Operand&& operand, DType dtype) {
+  if (!is_weak(operand)) return astype(detail::Access::take_array(std::move(operand)), dtype);
+  if (is_integer(dtype) && !is_fitting_number(operand, dtype))
+    require_fit(operation, peek(operand), dtype);
+  return converted(operand, dtype);
 }
 
 Array constant(Number number, DType dtype, const Shape& shape) {

@@ -42,16 +42,30 @@ inline DType dtype_of(const Operand& operand) {
                            : detail::Handle::node(detail::Access::array(operand)).dtype;
 }
 
+DType promote_operands(const Operand& a, const Operand& b);
+
 /// The dtype of an operation on the two.
-DType result_type(const Operand& a, const Operand& b);
+inline DType result_type(const Operand& a, const Operand& b) {
+  const DType dtype = dtype_of(a);
+  return dtype == dtype_of(b) && dtype != uint64 ? dtype : promote_operands(a, b);
+}
 
 /// Raises a DTypeError for a number that would wrap or saturate.
 void require_fit(const char* operation, Number number, DType dtype);
 
 bool is_fitting_number(const Operand& operand, DType dtype);
 
+Array cast_operand(const char* operation, Operand&& operand, DType dtype);
+
 /// The operand in `dtype`. A number that does not fit is a DTypeError; an array is cast.
-Array to_array(const char* operation, Operand&& operand, DType dtype);
+inline Array to_array(const char* operation, Operand&& operand, DType dtype) {
+  if (dtype_of(operand) == dtype) {
+    if (const Number* number = detail::Access::number(operand))
+      return primitive::number(number->bits, dtype);
+    if (!is_weak(operand)) return detail::Access::take_array(std::move(operand));
+  }
+  return cast_operand(operation, std::move(operand), dtype);
+}
 
 /// `number` in `dtype`, all over `shape`.
 Array constant(Number number, DType dtype, const Shape& shape = {});

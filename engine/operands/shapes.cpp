@@ -91,6 +91,7 @@ Range resolve(const char* operation, const Slice& slice, std::int64_t extent) {
   const std::int64_t stop = slice.stop ? place(*slice.stop) : (forward ? high : low);
   const std::int64_t distance = forward ? stop - start : start - stop;
   if (distance <= 0) return {0, 0};
+  if (step == 1) return {start, distance};
   const std::int64_t count = (distance - 1) / (forward ? step : -step) + 1;
   return {start, count, count == 1 ? 1 : step};
 }

@@ -68,10 +68,11 @@ int axes_left(const char* operation, const Array& x, std::span<const Index> indi
       fail<IndexError>(operation, "a subscript can have only one ellipsis");
     }
   }
-  if (taken > x.ndim()) {
+  const auto rank = std::ssize(shape_of(x));
+  if (taken > rank) {
     fail<IndexError>(operation, "too many indices: {} for shape {}", taken, shape_of(x));
   }
-  return x.ndim() - static_cast<int>(taken);
+  return static_cast<int>(rank - taken);
 }
 
 class Parser {
@@ -200,7 +201,7 @@ bool is_basic(std::span<const Index> indices, Bounds bounds) {
   });
 }
 
-View view_of(const Caller& caller, const Array& x, std::span<const Index> indices) {
+[[gnu::flatten]] View view_of(const Caller& caller, const Array& x, std::span<const Index> indices) {
   const int left = axes_left(caller.operation, x, indices);
   const std::span<const std::int64_t> extents = shape_of(x);
   View view(x);
@@ -258,8 +259,10 @@ Elements locate(const Caller& caller, const Array& x, std::span<const Index> ind
   return elements;
 }
 
-Array read(const Caller& caller, const Array& x, std::span<const Index> indices, Bounds bounds) {
-  if (is_basic(indices, bounds)) return view_of(caller, x, indices).build();
+namespace {
+
+[[gnu::noinline]] Array read_picked(const Caller& caller, const Array& x, std::span<const Index> indices,
+                  Bounds bounds) {
   if (const Array* mask = mask_in(indices.front());
       indices.size() == 1 && mask != nullptr && shape_of(*mask) == shape_of(x)) {
     return primitive::compact(flatten(x), primitive::pack(flatten(*mask)));
@@ -269,6 +272,15 @@ Array read(const Caller& caller, const Array& x, std::span<const Index> indices,
   if (x.ndim() == 0) return broadcast_to(x, elements.shape);
   const Array values = primitive::gather(x, elements.positions, elements.shape);
   return elements.valid ? where(*elements.valid, values, false) : values;
+}
+
+}  // namespace
+
+Array read(const Caller& caller, const Array& x, std::span<const Index> indices, Bounds bounds) {
+  if (Position position; names_element(x, indices, bounds, position))
+    return primitive::element(x, position);
+  if (is_basic(indices, bounds)) return view_of(caller, x, indices).build();
+  return read_picked(caller, x, indices, bounds);
 }
 
 std::optional<LoneMask> lone_mask(const char* operation, const Array& x,

@@ -6,6 +6,7 @@
 
 #include <weft/array.hpp>
 
+#include "engine/graph/access.hpp"
 #include "engine/graph/primitives.hpp"
 #include "engine/operands/views.hpp"
 
@@ -31,6 +32,24 @@ struct Elements {
 
 /// Whether the subscript is one of NumPy's basic ones, which pick by no array.
 bool is_basic(std::span<const Index> indices, Bounds bounds);
+
+using Position = detail::InlineList<std::int64_t, 5>;
+
+/// Whether the subscript is an integer in range for each axis. If so, it gives their `position`.
+inline bool names_element(const Array& x, std::span<const Index> indices, Bounds bounds,
+                          Position& position) {
+  const Shape& shape = shape_of(x);
+  if (indices.size() != shape.size() || indices.empty() || bounds != Bounds::raise) return false;
+  for (const std::int64_t* extent = shape.data(); const Index& index : indices) {
+    const auto* number = detail::Access::entry<detail::Number>(index);
+    if (number == nullptr || number->dtype != int64) return false;
+    const auto given = static_cast<std::int64_t>(number->bits);
+    if (given < -*extent || given >= *extent) return false;
+    position.push_back(given < 0 ? given + *extent : given);
+    ++extent;
+  }
+  return true;
+}
 
 /// For a basic subscript.
 View view_of(const Caller& caller, const Array& x, std::span<const Index> indices);

@@ -8,21 +8,6 @@
 
 namespace weft::ops {
 
-View::View(const Array& x) : x_(x), starts_(shape_of(x)) {
-  std::fill_n(starts_.data(), starts_.size(), 0);
-}
-
-void View::keep(int source) { keep(source, {0, shape_of(x_)[source]}); }
-
-void View::keep(int source, Range range) {
-  axes_.push_back({range.count, source, range.step});
-  fix(source, range.start);
-}
-
-void View::repeat(std::int64_t extent) { axes_.push_back({extent, -1, 0}); }
-
-void View::fix(int source, std::int64_t position) { starts_.data()[source] = position; }
-
 Shape View::shape() const {
   Shape shape;
   for (const primitive::ViewAxis& axis : axes_) shape.push_back(axis.extent);
@@ -36,7 +21,7 @@ Array View::assign(const Array& values) const {
 Array View::build() const {
   const Shape& shape = shape_of(x_);
   bool identity = axes_.size() == shape.size();
-  for (int axis = 0; identity && axis < x_.ndim(); ++axis) {
+  for (int axis = 0; identity && axis < std::ssize(shape); ++axis) {
     const primitive::ViewAxis& own = axes_[axis];
     identity = own.source == axis && own.extent == shape[axis] && own.step == 1;
   }

@@ -15,16 +15,21 @@ namespace weft::ops {
 /// Describes a view one axis at a time. An axis of the operand that is never named is dropped.
 class View {
  public:
-  explicit View(const Array& x);
+  explicit View(const Array& x) : x_(x), starts_(shape_of(x)) {
+    for (std::int64_t& start : starts_) start = 0;
+  }
 
   /// Adds the whole of the operand's axis `source`.
-  void keep(int source);
+  void keep(int source) { keep(source, {0, shape_of(x_)[source]}); }
   /// Adds a part of it.
-  void keep(int source, Range range);
+  void keep(int source, Range range) {
+    axes_.push_back({range.count, source, range.step});
+    fix(source, range.start);
+  }
   /// Adds an axis along which the elements repeat.
-  void repeat(std::int64_t extent);
+  void repeat(std::int64_t extent) { axes_.push_back({extent, -1, 0}); }
   /// Chooses the position on a dropped axis, which is otherwise 0.
-  void fix(int source, std::int64_t position);
+  void fix(int source, std::int64_t position) { starts_.data()[source] = position; }
 
   Shape shape() const;
   Array build() const;

@@ -75,6 +75,14 @@ Array multiply(const char* name, const Array& a, const Array& b, const Shape& ba
   return astype(multiply_matrices(x, y, batch), dtype);
 }
 
+/// The sum of products along one axis, as `multiply_matrices` takes it.
+Array inner_product(const Array& a, const Array& b, int axis) {
+  const DType dtype = promote(a.dtype(), b.dtype()), working = working_dtype(dtype);
+  const auto widened = [&](const Array& x) { return astype(astype(x, dtype), working); };
+  const Array terms = a.dtype() == working && b.dtype() == working ? a * b : widened(a) * widened(b);
+  return astype(sum(terms, axis, KeepDims::no, working), dtype);
+}
+
 /// An operand of a contraction as a matrix, with a column for each term of the sum.
 struct Unfolded {
   Array matrix;
@@ -118,25 +126,22 @@ Array matmul(const Array& a, const Array& b) {
     fail<ShapeError>("matmul", "needs arrays of rank 1 or more, not shapes {} and {}; use *",
                      shape_of(a), shape_of(b));
   }
+  if (b.ndim() == 1 && a.shape(-1) == b.size()) return inner_product(a, b, -1);
+  if (a.ndim() == 1 && b.ndim() > 1 && a.size() == b.shape(-2))
+    return inner_product(with_trailing(a, 1), b, -2);
   const Array x = with_rank(a, 2), y = b.ndim() == 1 ? with_trailing(b, 1) : b;
   if (x.shape(-1) != y.shape(-2)) {
     fail<ShapeError>("matmul", "shapes {} and {} do not match: rows of {} meet columns of {}",
                      shape_of(a), shape_of(b), x.shape(-1), y.shape(-2));
   }
-  const Array result =
-      multiply("matmul", x, y, broadcast_shapes("matmul", batch_of(x), batch_of(y)));
-  const int last = result.ndim() - 1;
-  return drop_axes(result, (a.ndim() == 1 ? only(last - 1) : 0) | (b.ndim() == 1 ? only(last) : 0));
+  return multiply("matmul", x, y, broadcast_shapes("matmul", batch_of(x), batch_of(y)));
 }
 
 Array Array::matmul(const Array& other) const { return weft::matmul(*this, other); }
 
 Array dot(const Array& a, const Array& b) {
   if (a.ndim() == 0 || b.ndim() == 0) return a * b;
-  if (a.ndim() == 1 && shape_of(a) == shape_of(b)) {
-    const DType dtype = promote(a.dtype(), b.dtype()), working = working_dtype(dtype);
-    return astype(sum(astype(a, working) * astype(b, working), 0, KeepDims::no, working), dtype);
-  }
+  if (a.ndim() <= 2 && b.ndim() <= 2 && a.shape(-1) == b.shape(0)) return matmul(a, b);
   return contract("dot", a, b, -1, b.ndim() == 1 ? -1 : -2);
 }
 

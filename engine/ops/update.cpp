@@ -99,6 +99,11 @@ Array update(const char* operation, Combine combine, const Array& x, const Eleme
 Array update(const char* operation, Combine combine, const At& at, Operand&& operand) {
   const auto [x, indices, site, bounds, unique] = detail::Access::parts(at);
   Array values = update_values(operation, combine, std::move(operand), x.dtype());
+  if (Position position; shape_of(values).empty() && names_element(x, indices, bounds, position)) {
+    if (combine == Combine::assign) return primitive::update(x, {}, position, values);
+    return primitive::update(x, {}, position,
+                             combined(combine, primitive::element(x, position), values));
+  }
   if (x.ndim() > 0 && is_basic(indices, bounds)) {
     return update_view(operation, combine, x, view_of({operation, site}, x, indices),
                        std::move(values));

@@ -1,6 +1,7 @@
 // Every node is made here.
 #include <algorithm>
 #include <array>
+#include <type_traits>
 #include <utility>
 
 #include <fmt/format.h>
@@ -18,24 +19,26 @@ using detail::Node;
 using engine::shape_of;
 using ir::Primitive;
 
-// As in NumPy, an extent of 0 does not excuse the others.
-inline std::int64_t checked_size(const Shape& shape) {
-  std::int64_t size = 1;
-  bool is_empty = false;
-  for (const std::int64_t extent : shape) {
-    is_empty = is_empty || extent == 0;
-    if (extent < 0 || __builtin_mul_overflow(size, std::max<std::int64_t>(extent, 1), &size) ||
-        size > detail::max_elements) {
-      throw ShapeError(
-          fmt::format("an array cannot have the shape {}: extents are not negative, "
-                      "and make at most 2^48 elements",
-                      detail::to_string(shape)));
-    }
-  }
-  return is_empty ? 0 : size;
+[[noreturn, gnu::noinline]] void raise_bad_shape(const Shape& shape) {
+  throw ShapeError(fmt::format(
+      "an array cannot have the shape {}: extents are not negative, and make at most 2^48 elements",
+      detail::to_string(shape)));
 }
 
-Array evaluated_array(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType dtype,
+// As in NumPy, an extent of 0 does not excuse the others.
+std::int64_t checked_size(const Shape& shape) {
+  std::uint64_t size = 1, kept = ~std::uint64_t{0};
+  for (const std::uint64_t extent : shape) {
+    if (extent == 0) {
+      kept = 0;
+    } else if (__builtin_mul_overflow(size, extent, &size) || size > detail::max_elements) {
+      raise_bad_shape(shape);
+    }
+  }
+  return static_cast<std::int64_t>(size & kept);
+}
+
+[[gnu::noinline]] Array evaluated_array(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType dtype,
                       engine::Failure failure, int place) {
   Array x = Handle::adopt(new Node(Primitive::input, dtype, shape, checked_size(shape)));
   Handle::node(x).place = static_cast<std::int8_t>(place);
@@ -43,47 +46,55 @@ Array evaluated_array(std::shared_ptr<runtime::Buffer> buffer, const Shape& shap
   return x;
 }
 
-/// No transform hears of it yet. `reference(k)` gives a counted reference to an operand.
-template <class OperandAt, class Reference>
-Array new_node(Form& form, std::size_t count, OperandAt operand_at, Reference reference) {
+[[gnu::noinline]] Array empty_array(const Form& form, int place) {
+  return evaluated_array(Handle::empty_node().buffer, form.shape, form.dtype, nullptr, place);
+}
+
+[[gnu::noinline]] Node* reading_of_loan(const Node& node) {
+  return Handle::take(engine::reading_of(node));
+}
+
+/// No transform hears of it yet. `each_operand` visits them, and one that is not const is given up.
+Array new_node(const Form& form, auto each_operand) {
   const std::int64_t size = checked_size(form.shape);
   int place = engine::anywhere;
-  for (std::size_t k = 0; k < count; ++k)
-    place = engine::shared(place, Handle::node(operand_at(k)).place);
-  if (size == 0)
-    return evaluated_array(Handle::empty_node().buffer, form.shape, form.dtype, nullptr, place);
-  Array x = Handle::adopt(new Node(form.kind, form.dtype, form.shape, size));
-  Node& node = Handle::node(x);
+  each_operand([&](const Array& x) { place = engine::shared(place, Handle::node(x).place); });
+  if (size == 0) return empty_array(form, place);
+  Node& node = *new Node(form.kind, form.dtype, form.shape, size);
+  Array x = Handle::adopt(&node);
   node.place = static_cast<std::int8_t>(place);
   node.op = form.op;
   node.combine = form.combine;
-  node.attributes = std::move(form.attributes);
-  if (count == 0) {
-    node.footprint.store(ir::formula_footprint(size), std::memory_order_relaxed);
-    return x;
-  }
-  node.operands.reserve(count);
-  for (std::size_t k = 0; k < count; ++k) {
-    const Node& given = Handle::node(operand_at(k));
-    Node* const operand = given.loan ? Handle::take(engine::reading_of(given)) : reference(k);
-    node.operands.push_back(operand);
-    if (!operand->evaluated.load(std::memory_order_acquire)) node.locks |= operand->locks;
-  }
+  node.attributes.append(form.attributes);
+  node.footprint.store(ir::formula_footprint(size), std::memory_order_relaxed);
+  each_operand([&](auto& operand) {
+    node.operands.reserve(node.operands.size() + 1);
+    Node* given = &Handle::node(operand);
+    if (given->loan) {
+      given = reading_of_loan(*given);
+    } else if constexpr (std::is_const_v<std::remove_reference_t<decltype(operand)>>) {
+      Handle::retain(*given);
+    } else {
+      Handle::take(std::move(operand));
+    }
+    node.operands.push_back(given);
+    if (!given->evaluated.load(std::memory_order_acquire)) node.locks |= given->locks;
+  });
   return x;
 }
 
-Array new_node(Form&& form, std::initializer_list<const Array*> first,
+Array new_node(const Form& form, std::initializer_list<const Array*> first,
                std::span<const Array> more) {
-  const auto operand_at = [&](std::size_t k) -> const Array& {
-    return k < first.size() ? *first.begin()[k] : more[k - first.size()];
-  };
-  return new_node(form, first.size() + more.size(), operand_at,
-                  [&](std::size_t k) { return Handle::retain(Handle::node(operand_at(k))); });
+  return new_node(form, [&](auto visit) {
+    for (const Array* x : first) visit(*x);
+    for (const Array& x : more) visit(x);
+  });
 }
 
 void announce(Node& node, std::span<Node* const> results) {
-  const auto is_watched = [](const Node* operand) { return operand->watchers != nullptr; };
-  if (std::ranges::any_of(node.operands, is_watched)) transforms::announce(node, results);
+  bool is_watched = false;
+  for (const Node* operand : node.operands) is_watched = is_watched || operand->watchers;
+  if (is_watched) transforms::announce(node, results);
 }
 
 Array finished(Array x) {
@@ -97,14 +108,15 @@ Array finished(Array x) {
 
 }  // namespace
 
-Array make(Form&& form, std::initializer_list<const Array*> operands, std::span<const Array> more) {
-  return finished(new_node(std::move(form), operands, more));
+// Small arrays spend most of their time in these two.
+
+[[gnu::flatten]] Array make(Form&& form, std::initializer_list<const Array*> operands,
+                            std::span<const Array> more) {
+  return finished(new_node(form, operands, more));
 }
 
-Array make(Form&& form, Array&& a, Array&& b) {
-  const auto operand_at = [&](std::size_t k) -> Array& { return k == 0 ? a : b; };
-  return finished(new_node(form, 2, operand_at,
-                           [&](std::size_t k) { return Handle::take(std::move(operand_at(k))); }));
+[[gnu::flatten]] Array make(Form&& form, Array&& a, Array&& b) {
+  return finished(new_node(form, [&](auto visit) { visit(a), visit(b); }));
 }
 
 Array like(const ir::Node& form, std::span<const Array> operands) {
@@ -170,7 +182,7 @@ Array reshape(const Array& x, const Shape& shape) {
   const Node& node = Handle::node(x);
   if (node.shape == shape) return same(x);
   if (node.is_single_number && node.place == runtime::on_host && !node.watchers)
-    return host_number(node.bits, node.dtype, shape);
+    return placed(number(node.bits, node.dtype, shape), node.place);
   if (node.evaluated.load(std::memory_order_acquire) && !node.buffer->borrowed() &&
       !node.watchers) {
     return evaluated_array(node.buffer, shape, node.dtype, node.failure, node.place);

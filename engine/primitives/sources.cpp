@@ -1,4 +1,5 @@
 // The primitives that make elements from nothing, or that stand for memory.
+#include "engine/eval/elements.hpp"
 #include "engine/primitives/definition.hpp"
 #include "ir/kernel/threefry.hpp"
 
@@ -44,17 +45,15 @@ Array primitive::stand_in(const Array& x) {
   return placed(make({Primitive::input, x.dtype(), shape_of(x)}, {}), engine::place_of(x));
 }
 
+Array primitive::number(std::uint64_t bits, DType dtype) {
+  return engine::single_number(bits, dtype, engine::anywhere);
+}
+
 Array primitive::number(std::uint64_t bits, DType dtype, const Shape& shape) {
   Array x = make({Primitive::number, dtype, shape}, {});
   Node& node = Handle::node(x);
   node.bits = bits;
   node.is_single_number = node.size == 1;
-  return x;
-}
-
-Array primitive::host_number(std::uint64_t bits, DType dtype, const Shape& shape) {
-  Array x = number(bits, dtype, shape);
-  Handle::node(x).place = runtime::on_host;
   return x;
 }
 

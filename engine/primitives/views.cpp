@@ -164,14 +164,15 @@ struct Reshape final : ir::Rules, Moves {
   }
 };
 
-void describe(std::span<const primitive::ViewAxis> axes, std::span<const std::int64_t> starts,
+inline void describe(std::span<const primitive::ViewAxis> axes, std::span<const std::int64_t> starts,
               detail::Attributes& attributes) {
+  std::int64_t* next = attributes.extend(2 * axes.size() + starts.size());
   for (const primitive::ViewAxis& axis : axes) {
     const bool moves = axis.source >= 0 && axis.extent > 1 && axis.step != 0;
-    attributes.push_back(moves ? axis.source : -1);
-    attributes.push_back(moves ? axis.step : 0);
+    *next++ = moves ? axis.source : -1;
+    *next++ = moves ? axis.step : 0;
   }
-  attributes.append(starts);
+  for (const std::int64_t start : starts) *next++ = start;
 }
 
 std::int64_t offset_of(std::span<const std::int64_t> point, const Shape& shape) {
@@ -188,19 +189,21 @@ const primitive::Definition primitive::update_rules = define<Update>();
 const primitive::Definition primitive::cycle_rules = define<Cycle>();
 const primitive::Definition primitive::reshape_rules = define<Reshape>();
 
+Array primitive::element(const Array& x, std::span<const std::int64_t> position) {
+  Node& node = Handle::node(x);
+  engine::end_step();
+  engine::store_at_once(node);
+  if (!engine::is_at_hand(node)) return view(x, {}, position);
+  engine::record_as_run(ir::Op::cast, node.dtype, node.dtype);
+  return engine::single_number(engine::bits_at(node, offset_of(position, node.shape)), node.dtype,
+                               runtime::on_host);
+}
+
 Array primitive::view(const Array& x, std::span<const ViewAxis> axes,
                       std::span<const std::int64_t> starts) {
-  if (Node& node = Handle::node(x); axes.empty()) {
-    engine::end_step();
-    if (node.is_single_store) engine::store_at_once(node);
-    if (engine::is_at_hand(node)) {
-      engine::record_as_run(ir::Op::cast, node.dtype, node.dtype);
-      return host_number(engine::bits_at(node, offset_of(starts, node.shape)), node.dtype);
-    }
-  }
   Shape shape;
   for (const ViewAxis& axis : axes) shape.push_back(axis.extent);
-  Form form{Primitive::view, x.dtype(), shape};
+  Form form{Primitive::view, Handle::node(x).dtype, shape};
   describe(axes, starts, form.attributes);
   return make(std::move(form), {&x});
 }
@@ -211,11 +214,11 @@ Array primitive::update(const Array& target, std::span<const ViewAxis> axes,
   describe(axes, starts, form.attributes);
   for (const ViewAxis& axis : axes) form.attributes.push_back(axis.extent);
   Array x = make(std::move(form), {&target, &values});
-  if (axes.empty() && engine::is_at_hand(Handle::node(target)) &&
-      engine::known_bits(Handle::node(values))) {
-    engine::record_as_run(ir::Op::cast, x.dtype(), x.dtype());
-    Handle::node(x).is_single_store = true;
-    Handle::node(x).bits = offset_of(starts, shape_of(x));
+  if (Node& node = Handle::node(x); axes.empty() && engine::is_at_hand(Handle::node(target)) &&
+                                    engine::known_bits(Handle::node(values))) {
+    engine::record_as_run(ir::Op::cast, node.dtype, node.dtype);
+    node.is_single_store = true;
+    node.bits = offset_of(starts, node.shape);
   }
   return x;
 }

@@ -21,7 +21,7 @@ Closure Tracing::close(const Arrays& outputs, engine::Walk::Boundary is_captured
   Closure closure;
   auto& [body, captures] = closure;
   const engine::GraphLock lock(engine::locks_of(roots));
-  const engine::Walk walk(roots, std::pmr::new_delete_resource(), is_captured);
+  const engine::Walk walk(roots, is_captured);
   for (const engine::Walk::Visit& visit : walk.visits) {
     Node* const node = visit.node;
     Body::Source& source = body.sources.emplace_back(Body::Source{.place = node->place});

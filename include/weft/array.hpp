@@ -360,7 +360,11 @@ Array Array::operator()(const Index& first, const Rest&... rest) const {
 
 template <std::convertible_to<Index>... Rest>
 At Array::at(const Index& first, const Rest&... rest) const {
-  return {*this, {first, rest...}, first.site_};
+  std::vector<Index> indices;
+  indices.reserve(1 + sizeof...(Rest));
+  indices.push_back(first);
+  (indices.emplace_back(rest), ...);
+  return {*this, std::move(indices), first.site_};
 }
 
 }  // namespace weft

@@ -26,10 +26,13 @@ enum class DType : std::uint8_t {
 };
 using enum DType;
 
+namespace detail {
+inline constexpr std::array itemsizes{1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8};
+}
+
 /// The bytes that one element takes.
 [[nodiscard]] constexpr int itemsize(DType dtype) {
-  constexpr std::array sizes{1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8};
-  return sizes[static_cast<std::size_t>(dtype)];
+  return detail::itemsizes[static_cast<std::size_t>(dtype)];
 }
 
 namespace detail {

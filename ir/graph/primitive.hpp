@@ -59,12 +59,11 @@ enum class Primitive : std::uint8_t {
 
 std::string_view name_of(Primitive primitive);
 
-constexpr Storage storage_of(Primitive kind) {
 #define WEFT_ROW(name, storage) Storage::storage,
-  constexpr std::array table{WEFT_PRIMITIVES(WEFT_ROW)};
+inline constexpr std::array storages{WEFT_PRIMITIVES(WEFT_ROW)};
 #undef WEFT_ROW
-  return table[static_cast<std::size_t>(kind)];
-}
+
+constexpr Storage storage_of(Primitive kind) { return storages[static_cast<std::size_t>(kind)]; }
 
 constexpr bool needs_memory(Primitive kind) { return storage_of(kind) != Storage::formula; }
 

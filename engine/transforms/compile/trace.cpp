@@ -26,7 +26,7 @@ Captures pending_captures(const Arrays& outputs, const Walk::Boundary& is_follow
   for (const Array& x : outputs) roots.push_back(&Handle::node(x));
   Captures captures;
   const engine::GraphLock lock(engine::locks_of(roots));
-  const Walk walk(roots, std::pmr::new_delete_resource(), is_followed);
+  const Walk walk(roots, is_followed);
   std::vector<bool> borrows;
   for (const Walk::Visit& visit : walk.visits) {
     Node& node = *visit.node;
