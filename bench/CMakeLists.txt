@@ -10,6 +10,10 @@ add_executable(weft_bench_loops EXCLUDE_FROM_ALL
 weft_options(weft_bench_loops)
 target_link_libraries(weft_bench_loops PRIVATE weft::weft)
 
+add_executable(weft_bench_fusion EXCLUDE_FROM_ALL fusion.cpp)
+weft_options(weft_bench_fusion)
+target_link_libraries(weft_bench_fusion PRIVATE weft::weft)
+
 # Packed by scripts/gpu-archive. gpu/cub.cu, its peer, is compiled where it runs.
 add_executable(weft_gpu_shapes EXCLUDE_FROM_ALL gpu/shapes.cpp)
 weft_options(weft_gpu_shapes)

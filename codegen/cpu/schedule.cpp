@@ -183,6 +183,22 @@ bool takes_strips(const ir::Kernel& kernel, int axis) {
          std::ranges::none_of(pieces, [&](ValueId id) { return has(kernel[id].axes, axis - 1); });
 }
 
+/// Only where all rows are read alike, and their steps are cheap.
+int rows_in_sweep(const ir::Kernel& kernel, const Schedule& schedule) {
+  int cost = 0;
+  for (const ir::Value& value : kernel.values) {
+    using enum Code;
+    const Code code = value.code;
+    const bool is_plain = code == constant || code == number || code == axis || code == affine ||
+                          code == load || (code == elementwise && value.dtype != int64);
+    const bool is_serial = code == reduce && value.order.lanes == 1 &&
+                           ir::deepest(value.axes) == schedule.vector_axis;
+    if (!is_plain && !is_serial) return 1;
+    if (ir::deepest(value.axes) >= kernel.grid) cost += ir::cost_of(value);
+  }
+  return schedule.columns && cost <= most_scalar_cost ? 4 : 1;
+}
+
 /// Counts the scratch rows that the emitters take, and sets how many columns fit.
 void count_scratch_rows(const ir::Kernel& kernel, Schedule& schedule) {
   std::int64_t hot_bytes = 0;  // for each column, of accumulators in use at once
@@ -200,7 +216,8 @@ void count_scratch_rows(const ir::Kernel& kernel, Schedule& schedule) {
     hot_bytes += std::int64_t{parts} * slots * std::max(itemsize(value.dtype), 4);
   }
   if (schedule.columns) {
-    schedule.most_columns = std::max<std::int64_t>(accumulator_bytes / hot_bytes / 128, 1) * 128;
+    const std::int64_t bytes = accumulator_bytes * schedule.rows_in_sweep;
+    schedule.most_columns = std::max<std::int64_t>(bytes / hot_bytes / 128, 1) * 128;
   }
   schedule.scratch_rows += static_cast<int>(schedule.cached.size());
   if (schedule.sharing == Sharing::owned_rows) ++schedule.scratch_rows;
@@ -245,6 +262,7 @@ Schedule schedule(const ir::Kernel& kernel, Target target) {
   result.scalar_tail = takes_scalar_tail(kernel, result);
   result.in_strips = kernel.action() == Action::store && takes_strips(kernel, vectors.axis);
   if (result.scalar_tail) result.width = std::min(result.width, 8);
+  result.rows_in_sweep = rows_in_sweep(kernel, result);
   count_scratch_rows(kernel, result);
   return result;
 }

@@ -30,6 +30,9 @@ struct Schedule {
   /// scan. That reads memory in order, where one vector walking down a column would not.
   bool columns = false;
   std::int64_t most_columns = 0;
+  /// The steps of a reduction that one such sweep takes, in their order. With several, the
+  /// accumulators are loaded less often, and the hardware fetches several rows at once.
+  int rows_in_sweep = 1;
   /// Rows are short and their steps cheap, so a mask would cost more than the steps that it saves.
   bool scalar_tail = false;
   /// Short rows all have the same pieces, so the vector loop goes round a loop over a few rows.

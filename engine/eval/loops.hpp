@@ -34,8 +34,9 @@ inline void follow_loops(detail::Node& node) {
   for (const detail::Node* x : node.operands) {
     const StateUse own = x->state_use.load(std::memory_order_relaxed);
     if (own == StateUse::none) continue;
-    const bool is_pointwise =
-        node.kind == ir::Primitive::elementwise && x->size == node.size && own != StateUse::other;
+    // Steps that are costly gain nothing from fusing, which makes each wait for the one before.
+    const bool is_pointwise = own != StateUse::other && node.kind == ir::Primitive::elementwise &&
+                              x->size == node.size && info(node.op).cost <= 8;
     use = std::max(use, is_pointwise ? StateUse::pointwise : StateUse::other);
     shrinks =
         shrinks || (least_shrinkage * node.size <= x->size && x->bytes() >= least_large_bytes);

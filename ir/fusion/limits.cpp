@@ -11,6 +11,8 @@ namespace {
 constexpr int most_pairs = 300, most_loads = 48, most_numbers = 64, most_folds = 12;
 /// Lowering recurses once for each node of a chain, on the caller's stack.
 constexpr int most_depth = 80;
+/// Storing fewer elements costs less than another kernel does.
+constexpr std::int64_t least_costly_store = 4096;
 
 /// A node, and a hash of the views between it and the root: a stand-in for its index function.
 using Pair = std::pair<NodeId, std::uint64_t>;
@@ -60,7 +62,9 @@ class Limiter {
     for (measure(id); exceeds(cones_[id]); measure(id)) {
       const NodeId heaviest = heaviest_operand(id);
       if (heaviest == none) return;
-      cuts_.store(heaviest, Cut::too_large);
+      const NodeId waist = waist_under(heaviest, cones_[id]);
+      cuts_.store(waist, Cut::too_large);
+      if (waist != heaviest) measure_between(waist, id);
     }
   }
 
@@ -86,6 +90,32 @@ class Limiter {
     std::ranges::sort(cone.pairs);
     cone.pairs.erase(std::unique(cone.pairs.begin(), cone.pairs.end()), cone.pairs.end());
     cones_[id] = std::move(cone);
+  }
+
+  void measure_between(NodeId low, NodeId high) {
+    NodeId last = low;
+    for (const auto& [id, path] : cones_[high].pairs) {
+      if (id > last && id < high) measure(last = id);
+    }
+  }
+
+  /// `x`, or a much smaller node under it that still carries a good part of the cone. So the factors
+  /// of a product that broadcasts are stored, or the result of a reduction, and not what is between.
+  NodeId waist_under(NodeId x, const Cone& cone) const {
+    const auto carries_enough = [&](NodeId y) {
+      const auto is_under = [&](const Pair& pair) {
+        return std::ranges::binary_search(cones_[y].pairs, pair.first, {}, &Pair::first);
+      };
+      return cones_[y].pairs.size() > 8 &&
+             4 * std::ranges::count_if(cone.pairs, is_under) >= std::ssize(cone.pairs);
+    };
+    NodeId waist = x;
+    for (NodeId y = heaviest_operand(x); y != none && carries_enough(y); y = heaviest_operand(y)) {
+      if (2 * graph_[y].size().guess() <= graph_[waist].size().guess() &&
+          graph_[waist].size().guess() >= least_costly_store)
+        waist = y;
+    }
+    return waist;
   }
 
   bool exceeds(const Cone& cone) const {

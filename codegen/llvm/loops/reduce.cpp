@@ -214,23 +214,39 @@ class Reduction {
     const int slots = exact ? 1 : lead_.order.lanes;
     const std::vector<Frame::Row> cached = fill_rows(span);
     const std::vector<Accumulator> sums = start_in_columns(false, slots);
-    frame_.builder.loop(span.begin, span.end, [&](Value step) {
+    const auto take_rows = [&](Value step, int rows) {
       if (columns_.is_tile() || takes_whole_rows()) {
         IndirectRows(frame_, lead_.slot, operands_).prefetch([&] { return ahead_of(step); });
       }
       const Value slot = slots > 1 ? step & (slots - 1) : Value{};
-      Scope row = scope_.at(lead_.slot, step);
-      for (const auto& [id, scratch] : cached) row.bind(id, (scratch + step).load());
-      row.hoist(operands_);
-      columns_.sweep(row, operands_, [&](Scope& scope) {
-        const Column column = columns_.is_tile() ? scope.column : Column{};
+      std::vector<Scope> row;
+      for (int j = 0; j < rows; ++j) {
+        row.push_back(scope_.at(lead_.slot, step + j));
+        for (const auto& [id, scratch] : cached) row[j].bind(id, (scratch + step + j).load());
+        row[j].hoist(operands_);
+      }
+      columns_.sweep(row[0], operands_, [&](Scope& first) {
+        const Column column = columns_.is_tile() ? first.column : Column{};
+        std::vector<Scope> later;
+        for (int j = 1; j < rows; ++j) later.push_back(first.in_row(lead_.slot, row[j]));
         for (std::size_t k = 0; k < count(); ++k) {
-          const State next{scope.get(operands_[k]), convert(step - span.begin, int32)};
-          sums[k].set(column, join(frame_, member(k).combine, sums[k].get(column, slot), next),
-                      slot);
+          const Value term = first.get(operands_[k]);
+          State state = sums[k].get(column, slot);
+          for (int j = 0; j < rows; ++j) {
+            const State next{j == 0 ? term : later[j - 1].get(operands_[k]),
+                             convert(step + j - span.begin, int32)};
+            state = join(frame_, member(k).combine, state, next);
+          }
+          sums[k].set(column, state, slot);
         }
       });
-    });
+    };
+    Value rest = span.begin;
+    if (const int rows = columns_.is_tile() ? frame_.schedule.rows_in_sweep : 1; rows > 1) {
+      rest = span.begin + ((span.end - span.begin) & -rows);
+      frame_.builder.loop(span.begin, rest, rows, [&](Value step) { take_rows(step, rows); });
+    }
+    frame_.builder.loop(rest, span.end, [&](Value step) { take_rows(step, 1); });
     return [this, sums, slots](std::size_t k, Column column) {
       if (slots == 1) return sums[k].get(column);
       std::vector<State> states;

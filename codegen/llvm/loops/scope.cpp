@@ -32,6 +32,15 @@ Scope Scope::at(int axis, Value position) const {
   return inner;
 }
 
+Scope Scope::in_row(int axis, const Scope& row) const {
+  Scope inner = at(axis, row.position(axis));
+  for (ValueId id = 0; id < kernel().size(); ++id) {
+    if (!inner.has(id) && !ir::has(kernel()[id].axes, frame_->schedule.vector_axis))
+      inner.values_[id] = row.values_[id];
+  }
+  return inner;
+}
+
 Scope Scope::across(const Lanes& lanes, Value position) const {
   Scope inner = *this;
   inner.lanes_ = lanes;

@@ -39,6 +39,8 @@ class Scope {
 
   /// The scope of one step along an axis.
   Scope at(int axis, Value position) const;
+  /// The same columns at the step along `axis` that `row` is at, with what that has at hand.
+  Scope in_row(int axis, const Scope& row) const;
   /// The scope of one vector. Values that are the same in all its lanes stay at hand.
   Scope across(const Lanes& lanes, Value position) const;
 
