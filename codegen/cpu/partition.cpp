@@ -160,7 +160,9 @@ class Partitioner {
       const int parts = ir::finds_position(value.combine) ? 2 : 1;
       result_.shared_bytes += parts * chunks * padded_points(kernel_.grid) * 8;
     }
-    add(Phase::partial, boxes(divide_up(pieces_, chunks)), chunks);
+    // A few chunks, of which the last may be short, cannot be shared evenly.
+    const bool are_few = schedule_.columns && chunks < 3 * std::int64_t{threads_};
+    add(Phase::partial, boxes(are_few ? pieces_ : divide_up(pieces_, chunks)), chunks);
     add(Phase::main, boxes(1), 1);
   }
 

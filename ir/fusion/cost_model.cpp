@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/fusion/strided.hpp"
+
 namespace weft::ir {
 namespace {
 
@@ -19,6 +21,9 @@ constexpr std::int64_t columns_per_task = 1024;
 /// times smaller than the arrays under it costs little to store.
 constexpr std::int64_t least_steps_apart = 1 << 15, least_shrinkage = 10;
 
+/// What a scan's terms may cost: where it has one thread for them, and where it has all.
+constexpr int most_serial_cost = 12, most_scanned_cost = 24;
+
 class CostModel {
  public:
   CostModel(const Graph& graph, std::span<const std::int64_t> footprints, Lowered& lowered)
@@ -32,16 +37,35 @@ class CostModel {
   Estimate run() {
     for (const NodeId id : lowered_.refused) need_cut(id, Cut::out_of_order);
     cut_repeats();
+    for (const NodeId id : read_with_strides(graph_, lowered_, evaluations_))
+      cut_if_possible(id, Cut::strided);
     for (const Use& use : lowered_.folds) {
       const bool scans = kernel_[use.value].code == Code::scan;
       const Cut reason = scans ? cut_for_scan(use.value) : cut_for_reduction(use);
       if (reason != Cut::fused) need_cut(use.node, reason);
+      if (scans) cut_costly_terms(use);
     }
     return std::move(result_);
   }
 
  private:
   void need_cut(NodeId node, Cut reason) { result_.needed_cuts.push_back({node, reason}); }
+
+  void cut_if_possible(NodeId id, Cut reason) {
+    if (std::ranges::count(lowered_.buffers, id) == 0 &&
+        may_store(graph_[id].size().guess(), footprints_[id]))
+      need_cut(id, reason);
+  }
+
+  void cut_costly_terms(const Use& use) {
+    const Value& scan = kernel_[use.value];
+    const double terms = trips(scan.axes);
+    if (scan.order.lanes == 1 || scan.rescues || terms < least_steps_apart) return;
+    const bool is_serial = !scan.order.tiled && kernel_.axes[scan.slot].parent == none;
+    if (effort_of(kernel_, scan.operands[0]).cost >
+        (is_serial ? most_serial_cost : most_scanned_cost))
+      cut_if_possible(graph_[use.node].operands[0], Cut::slow_in_scan);
+  }
 
   /// How often a value that depends on these axes is computed.
   double trips(AxisSet axes) const {
@@ -74,9 +98,9 @@ class CostModel {
       share = std::max(share, use.share);
     }
     for (const auto& [id, values] : shares) {
-      if (is_view(graph_[id]) || graph_[id].operands.empty()) continue;
-      double evaluations = 0;
+      double& evaluations = evaluations_[id];
       for (const auto& [value, share] : values) evaluations += share * trips(kernel_[value].axes);
+      if (is_view(graph_[id]) || graph_[id].operands.empty()) continue;
       const double repeats = evaluations / static_cast<double>(graph_[id].size().guess()) - 1;
       if (repeats < 0.01) continue;
       const Effort effort = effort_of(kernel_, values.rbegin()->first);
@@ -173,6 +197,7 @@ class CostModel {
   const Lowered& lowered_;
   Kernel& kernel_;
   double steps_ = 0;
+  std::map<NodeId, double> evaluations_;
   Estimate result_;
 };
 

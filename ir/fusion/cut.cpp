@@ -13,6 +13,8 @@ std::string_view describe(Cut cut) {
     case Cut::repeated_fold: return "fusing would repeat a reduction or scan";
     case Cut::costly: return "costly, and read many times";
     case Cut::shared: return "costly, and read by several kernels";
+    case Cut::strided: return "its reader would take it across its rows";
+    case Cut::slow_in_scan: return "costly, and a scan would have fewer lanes or threads for it";
     case Cut::few_results: return "a long reduction with few results, to be split among threads";
     case Cut::small_result: return "a reduction of a large array, faster as a kernel of its own";
     case Cut::out_of_order: return "not read in the order in which it is computed";

@@ -19,6 +19,8 @@ enum class Cut : std::uint8_t {
   repeated_fold,
   costly,
   shared,
+  strided,
+  slow_in_scan,
   few_results,
   small_result,
   out_of_order,

@@ -8,6 +8,7 @@
 
 #include "ir/fusion/in_place.hpp"
 #include "ir/fusion/limits.hpp"
+#include "ir/fusion/strided.hpp"
 
 namespace weft::ir {
 namespace {
@@ -51,8 +52,12 @@ class Fuser {
     if (others < 1 || is_view(graph_[id])) return false;
     const auto [reader, value] = *readers_[id].begin();
     const Effort effort = effort_of(clusters_.at(reader).lowered.kernel, value);
-    return effort.folds ||
-           (effort.cost * others > 48 && may_store(graph_[id].size().guess(), footprints_[id]));
+    if (effort.folds) return true;
+    // An array that stays in the cache is cheap to store, unless its kernel's launch is what costs.
+    const std::int64_t size = graph_[id].size().guess();
+    const int storing = size >= 1 << 15 && size <= 1 << 20 ? 20 : 48;
+    const int gathering = size >= 1 << 15 && gathers_in_rows(graph_, graph_[id]) ? 48 : 0;
+    return (effort.cost + gathering) * others > storing && may_store(size, footprints_[id]);
   }
 
   /// Lowers the node's kernel, storing one more of its nodes for as long as a cut is needed.

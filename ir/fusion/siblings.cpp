@@ -75,7 +75,9 @@ class Joiner {
  private:
   bool may_join(const Cluster& cluster) const {
     const NodeId root = cluster.roots[0];
-    return !needs_memory(graph_[root]) && cuts_.reasons[root] != Cut::too_large;
+    const Cut reason = cuts_.reasons[root];
+    return !needs_memory(graph_[root]) && reason != Cut::too_large && reason != Cut::strided &&
+           reason != Cut::slow_in_scan;
   }
 
   std::optional<Cluster> join(const Cluster& first, const Cluster& second) const {
