@@ -2,6 +2,7 @@
 // whatever floating-point mode the host has set.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -19,6 +20,9 @@ void convert(const void* source, DType from, void* destination, DType to, std::s
 /// The number converted likewise, as `primitive::number` takes it.
 inline std::uint64_t to_bits(Number number, DType dtype) {
   if (number.dtype == dtype) return number.bits;
+  if (const auto whole = static_cast<std::int32_t>(number.bits);
+      dtype == float64 && number.dtype == int64 && whole == number.as<std::int64_t>())
+    return std::bit_cast<std::uint64_t>(static_cast<double>(whole));  // which is exact
   std::uint64_t bits = 0;
   convert(&number.bits, number.dtype, &bits, dtype, 1);
   return bits;

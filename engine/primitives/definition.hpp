@@ -37,14 +37,19 @@ WEFT_PRIMITIVES(WEFT_ROW)
 /// The rows of engine/routines/table.cpp.
 std::span<const Definition* const> routines();
 
-/// What a node is, apart from its operands.
+/// What a node is, apart from its operands. As an aggregate it would be cleared first, all of it.
 struct Form {
+  template <class Words = std::initializer_list<std::int64_t>>
+  Form(ir::Primitive kind, DType dtype, const Shape& shape, const Words& attributes = {},
+       Op op = Op::cast, Combine combine = Combine::add)
+      : kind(kind), dtype(dtype), op(op), combine(combine), shape(shape), attributes(attributes) {}
+
   ir::Primitive kind;
   DType dtype;
+  Op op;
+  Combine combine;
   const Shape& shape;
-  detail::Attributes attributes{};
-  Op op = Op::cast;
-  Combine combine = Combine::add;
+  detail::Attributes attributes;
 };
 
 /// Adds a node to the pending graph, or gives an empty array if its shape has no elements.

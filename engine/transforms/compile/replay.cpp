@@ -26,6 +26,12 @@ ir::Graph graph_of(const Body& body, const std::vector<int>& donated) {
   return graph;
 }
 
+/// A result does not follow borrowed memory.
+Array as_result(const Array& argument) {
+  const Node& node = Handle::node(argument);
+  return node.loan || node.buffer->borrowed() ? argument.copy() : argument;
+}
+
 }  // namespace
 
 CallOptions prepare(const Trace& trace, std::span<const Operand> arguments) {
@@ -42,7 +48,7 @@ CallOptions prepare(const Trace& trace, std::span<const Operand> arguments) {
   for (int k = 0; k < std::ssize(arguments); ++k) {
     const Node& node = Handle::node(Access::array(arguments[k]));
     // Indices are checked once more before an argument is overwritten, which must cost less.
-    if (node.references.load(std::memory_order_acquire) == 1 &&
+    if (node.references.load(std::memory_order_acquire) == 1 && !trace.returns[k] &&
         node.bytes() > 8 * trace.checked_indices && !node.weak && !node.loan &&
         !node.buffer->borrowed() && node.buffer.use_count() == 1) {
       result.donated.push_back(k);
@@ -88,7 +94,11 @@ Arrays Replay::run(std::span<const Operand> arguments, std::span<const Number> c
 
   Arrays outputs;
   outputs.reserve(trace_.outputs.size());
-  for (const auto& [index, number, fixed] : trace_.outputs) {
+  for (const auto& [index, number, argument, fixed] : trace_.outputs) {
+    if (argument != ir::none) {
+      outputs.push_back(as_result(Access::array(arguments[argument])));
+      continue;
+    }
     if (index == ir::none) {
       outputs.push_back(number == ir::none ? fixed : detail::as_array(call_numbers[number]));
       continue;

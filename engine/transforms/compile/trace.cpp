@@ -82,22 +82,26 @@ Trace trace(const detail::Flat& arguments, const detail::FlatFunction& function)
 
   const auto is_followed = [&](const Node& node) { return is_watched(node, &tracer); };
   std::vector<Trace::Output> outputs;
+  std::vector<bool> returns(arguments.leaves.size());
   Arrays roots;
   for (Operand& result : results.leaves) {
     const Array x = detail::as_array(std::exchange(result, 0));
     Trace::Output& output = outputs.emplace_back();
-    if (x.size() > 0 && !ops::is_weak(x)) {
-      // Each gets a node of its own, even if it is an argument or is returned twice.
+    const int place = tracer.place_of(Handle::node(x));
+    if (place != ir::none && !ops::is_weak(x) && Handle::node(x).kind == Primitive::input) {
+      returns[output.argument = place] = true;
+    } else if (x.size() > 0 && !ops::is_weak(x)) {
+      // Each gets a node of its own, even if it is returned twice.
       output.index = static_cast<int>(roots.size());
       roots.push_back(primitive::alias(x));
-    } else if ((output.number = tracer.place_of(Handle::node(x))) == ir::none) {
+    } else if ((output.number = place) == ir::none) {
       output.fixed = x;
     }
   }
   Captures captures = pending_captures(roots, is_followed);
   engine::evaluate(captures.constant);
 
-  Trace trace{tracing.close(roots, is_followed), std::move(outputs), std::move(results.layout),
+  Trace trace{tracing.close(roots, is_followed), std::move(outputs), std::move(returns), std::move(results.layout),
               tracer.steps(), std::move(captures.borrowing)};
   const auto is_outer = [&](const Array& x) { return is_followed(Handle::node(x)); };
   trace.is_followed = tracer.is_spoilt() || std::ranges::any_of(trace.captures, is_outer) ||
@@ -149,10 +153,12 @@ Arrays rebuild(const Trace& trace, std::span<const Operand> arguments,
   }
   const Arrays made = instantiate(trace.body, trace.captures, operands);
   Arrays results;
-  for (const auto& [index, number, fixed] : trace.outputs)
-    results.push_back(index != ir::none    ? made[index]
-                      : number != ir::none ? detail::as_array(operands[number])
-                                           : fixed);
+  for (const auto& [index, number, argument, fixed] : trace.outputs) {
+    results.push_back(index != ir::none      ? made[index]
+                      : number != ir::none   ? detail::as_array(operands[number])
+                      : argument != ir::none ? primitive::alias(detail::as_array(operands[argument]))
+                                             : fixed);
+  }
   return results;
 }
 
