@@ -213,5 +213,30 @@ TEST_CASE("explain tells the plan and runs none of it") {
   CHECK_NOTHROW(static_cast<void>(explain({})));
 }
 
+TEST_CASE_FIXTURE(OnCpu, "a large graph is not cut at a product that broadcasts") {
+  const Array points = uniform({1 << 17, 4});
+  Array centres = points(slice(0, 8));
+  for (int step = 0; step < 3; ++step) {
+    const Array nearest = square(points(slice(), newaxis) - centres).sum(2).argmin(1);
+    const Array members = (nearest == arange(8)(slice(), newaxis)).astype(float32);
+    centres = matmul(members, points) / maximum(members.sum(1, keepdims), 1);
+  }
+  CHECK(cost_of([&] { centres.eval(); }).peak_bytes < 8 * points.size());
+}
+
+TEST_CASE("what a reader would take across its rows, or slowly, is stored first") {
+  const Array x = uniform({600, 500}), y = uniform({600, 500}, 1);
+  const Array columns = random_positions({500}, 500);
+  const auto says = [](const Array& result, std::string_view reason) {
+    return explain({result}).find(reason) != std::string::npos;
+  };
+  CHECK(says((x * y).take(columns, 1), "across its rows"));
+  CHECK(says(x.transpose().cumsum(), "across its rows"));
+  CHECK(says(sin(x).cumsum(1).exp().sin().cumsum(1), "fewer lanes or threads"));
+  CHECK_FALSE(says((x * y).take(columns, 0), "across its rows"));
+  CHECK_FALSE(says((x * y).transpose().sum(0), "across its rows"));
+  CHECK_FALSE(says((x * y).take(columns(slice(0, 9)), 1), "across its rows"));
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -116,5 +116,36 @@ TEST_CASE_FIXTURE(OnCpu, "a loop's arrays may go to another thread, and outlive 
   }
 }
 
+TEST_CASE("rows, columns and blocks are updated in place") {
+  constexpr int n = 512;
+  Array a = ones({n, n}, float64).eval();
+  const Cost cost = cost_of([&] {
+    for (int k = 0; k < 40; ++k) {
+      const Slice rest = slice(k + 1, {});
+      a = a.at(slice(), -1).set(a(slice(), -2));
+      a = a.at(rest, rest).add(a(rest, k, newaxis) - a(k, rest) + 1);
+    }
+    a.eval();
+  });
+  CHECK(cost.peak_bytes < 8 * n * n / 4);
+  CHECK(holds(a(n - 1, slice(38, 43)), {39, 40, 41, 41, 41}));
+}
+
+TEST_CASE_FIXTURE(OnCpu, "threads that loop over their own arrays, and one shared, agree") {
+  const Array shared = arange(64).astype(float64) * 2;  // which they find pending
+  std::array<Array, 4> results;
+  {
+    std::vector<std::jthread> threads;
+    for (Array& x : results) {
+      threads.emplace_back([&x, &shared] {
+        x = zeros({64}, float64);
+        for (int k = 1; k < 64; ++k)
+          x = x.at(slice(k, {})).set(x(slice(k, {})) + shared(slice(0, k)).max() - shared[k] + 3);
+      });
+    }
+  }
+  for (const Array& x : results) CHECK(identical(x, arange(64).astype(float64)));
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -1,11 +1,11 @@
 // Random programs in loops whose slices move and change their extents. Such a loop soon gets plans
 // with variables. Each step must give the bits of `compile`, which plans for those very numbers.
 #include <array>
-#include <cstdlib>
 #include <functional>
 #include <random>
 
 #include "tests/engine/probes.hpp"
+#include "tests/fuzz/loop_seeds.hpp"
 
 namespace weft::test {
 namespace {
@@ -104,11 +104,7 @@ void run_loop(std::uint64_t seed) {
 }
 
 TEST_CASE_FIXTURE(OnCpu, "loops with moving slices give the bits of plans for each step") {
-  const char* const range = std::getenv("WEFT_LOOP_SEEDS");
-  char* rest = nullptr;
-  const std::uint64_t first = range != nullptr ? std::strtoull(range, &rest, 10) : 0;
-  const std::uint64_t end = range != nullptr ? std::strtoull(rest + 1, nullptr, 10) : 20;
-  for (std::uint64_t seed = first; seed < end; ++seed) run_loop(seed);
+  for (const std::uint64_t seed : loop_seeds(20)) run_loop(seed);
 }
 
 }  // namespace

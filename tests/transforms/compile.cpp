@@ -202,5 +202,22 @@ TEST_CASE("a traced array is of no use once its trace has ended, even by an exce
   CHECK(holds(f(array(4.)), {8}));
 }
 
+TEST_CASE("an argument that is returned as it came is not copied, nor overwritten") {
+  const auto f = compile([](const Array& x) { return std::pair(x, x + 1); });
+  Array x = ones({mib}, float32).eval();
+  CHECK(cost_of([&] { static_cast<void>(f(x)); }).peak_bytes < 5 * mib);
+  const auto [same, more] = f(std::move(x));
+  CHECK(identical(same, ones({mib}, float32)));
+  CHECK(identical(more, same * 2));
+  CHECK(identical(grad([&](const Array& y) { return (f(y).first * y).sum(); })(more), more * 2));
+}
+
+TEST_CASE_FIXTURE(OnCpu, "a borrowed argument that is returned does not follow its memory") {
+  std::vector<float> mine{1, 2};
+  const Array result = compile([](const Array& x) { return x; })(borrow(mine));
+  mine[0] = 5;
+  CHECK(holds(result, {1, 2}));
+}
+
 }  // namespace
 }  // namespace weft::test
