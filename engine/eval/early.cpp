@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/eval/evaluation.hpp"
+#include "engine/graph/loans.hpp"
 #include "engine/graph/walk.hpp"
 #include "engine/graph/watcher.hpp"
 
@@ -25,6 +26,20 @@ std::int64_t bytes_pinned_by(Node& node) {
   return bytes;
 }
 
+bool reads_borrowed(Node& node, bool (*test)(const runtime::Buffer&)) {
+  const GraphLock lock(node.locks);
+  return std::ranges::any_of(Walk(std::array{&node}).visits, [&](const Walk::Visit& visit) {
+    const runtime::Buffer* const buffer = visit.node->buffer.get();
+    return buffer != nullptr && buffer->borrowed() && test(*buffer);
+  });
+}
+
+/// Its value would be frozen in the trace.
+bool must_stay_pending(Node& node) {
+  return transforms::open_traces.load(relaxed) > 0 &&
+         reads_borrowed(node, [](const runtime::Buffer&) { return true; });
+}
+
 bool is_due(Node& node) {
   if (transforms::is_traced(node)) return false;
   if (node.evaluated.load(relaxed) || !ir::may_store(node.size, node.footprint.load(relaxed)))
@@ -38,7 +53,16 @@ bool is_due(Node& node) {
 }  // namespace
 
 void evaluate_if_due(Node& node) {
-  if (is_due(node)) compute(std::array{&node});
+  if (!is_due(node)) return;
+  if (!must_stay_pending(node)) return compute(std::array{&node});
+  node.depth.store(1, relaxed), node.pinned.store(0, relaxed);  // so that it is seldom asked
+}
+
+bool may_evaluate_unused(Node& node) {
+  if (!must_stay_pending(node) && !(has_stray_readings() && reads_borrowed(node, may_be_gone)))
+    return true;
+  node.depth.store(most_depth, relaxed);
+  return false;
 }
 
 void inherit_estimates(Node& node, const Node& operand) {

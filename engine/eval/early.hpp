@@ -15,6 +15,11 @@ inline constexpr std::int64_t most_pinned = std::int64_t{64} << 20;
 /// For a node whose estimates pass one of these.
 void evaluate_if_due(detail::Node& node);
 
+/// Whether it is safe to evaluate a node that the program is not using. It is not if that reads
+/// borrowed memory which may be gone, or which an open trace is to read at each call. Such a node
+/// is left for when it is next an operand.
+bool may_evaluate_unused(detail::Node& node);
+
 /// Sets a new node's estimates from its operands, having evaluated those that are due. The node
 /// itself never is: its operands still have their handles, so it could not reuse their memory.
 inline void account_for_operands(detail::Node& node) {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/eval/early.hpp"
 #include "engine/eval/evaluation.hpp"
 #include "engine/graph/watcher.hpp"
 #include "runtime/threads/per_thread.hpp"
@@ -195,6 +196,9 @@ class Loops {
         roots.push_back(&node);
     }
 
+    /// After this, listing cannot fail half way.
+    void reserve(std::size_t count) { held.reserve(count), roots.reserve(count), ends.reserve(count); }
+
     void end_step() { ends.push_back({held.size(), roots.size()}); }
 
     struct End {
@@ -202,7 +206,7 @@ class Loops {
     };
     std::pmr::vector<Array> held;
     detail::InlineList<Node*, 32> roots{};
-    detail::InlineList<End, 8> ends{};
+    detail::InlineList<End, 32> ends{};
   };
 
   // The laps before a loop was known are evaluated one by one too, so they need no plan of their
@@ -212,7 +216,7 @@ class Loops {
     std::pmr::monotonic_buffer_resource memory(room.data(), room.size(),
                                                std::pmr::new_delete_resource());
     Agenda agenda{std::pmr::vector<Array>(&memory)};
-    agenda.held.reserve(logged_ + readers_.size());
+    agenda.reserve(logged_ + readers_.size());
     LockSet locks = 0;
     for (const Assignment& x : log()) locks |= x.value.get()->locks;
     for (const Reader& x : readers_) locks |= x.value.get()->locks;
@@ -225,7 +229,9 @@ class Loops {
 
     Agenda::End done{};
     for (const Agenda::End end : agenda.ends) {
-      compute(std::span(agenda.roots).first(end.roots).subspan(done.roots), Wanted::live_out);
+      const std::span roots = std::span(agenda.roots).first(end.roots).subspan(done.roots);
+      const auto left = std::ranges::remove_if(roots, [](Node* x) { return !may_evaluate_unused(*x); });
+      compute({roots.begin(), left.begin()}, Wanted::live_out);
       for (; done.held < end.held; ++done.held) Handle::exchange(agenda.held[done.held], {});
       done = end;
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -38,13 +39,17 @@ Registry& registry() {
 
 std::uintptr_t address(const std::byte* byte) { return reinterpret_cast<std::uintptr_t>(byte); }
 
+/// The readings less the windows' loans, each of which has one.
+constinit std::atomic<std::int64_t> strays = 0;
+
 /// Nothing that may free one of these is done under the registry's lock.
 struct Reading : Buffer {
   explicit Reading(std::shared_ptr<Buffer> lent)
-      : Buffer(lent->data(), lent->bytes(), nullptr, lent->device()), memory(std::move(lent)) {}
+      : Buffer(lent->data(), lent->bytes(), nullptr, lent->device()), memory(std::move(lent)) { ++strays; }
   Reading(const Reading&) = delete;
   Reading& operator=(const Reading&) = delete;
   ~Reading() {
+    --strays;
     const std::scoped_lock lock(registry().mutex);
     if (entry) registry().readings.erase(*entry);
   }
@@ -60,7 +65,10 @@ class Loan : public std::enable_shared_from_this<Loan> {
  public:
   Loan(std::shared_ptr<Buffer> memory, const Shape& shape, DType dtype,
        std::optional<ir::Strided> layout)
-      : memory_(std::move(memory)), shape_(shape), dtype_(dtype), layout_(std::move(layout)) {}
+      : memory_(std::move(memory)), shape_(shape), dtype_(dtype), layout_(std::move(layout)) { --strays; }
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan() { ++strays; }
 
   /// Makes a new reading the current one.
   void renew() {
@@ -126,6 +134,13 @@ Array reading_of(const detail::Node& window) { return window.loan->reading(); }
 
 Array window_on(const detail::Node& reading) {
   return lend(static_cast<const Reading&>(*reading.buffer).memory, reading.shape, reading.dtype);
+}
+
+bool has_stray_readings() { return strays.load(std::memory_order_relaxed) > 0; }
+
+bool may_be_gone(const Buffer& reading) {
+  const auto& own = static_cast<const Reading&>(reading);
+  return own.loan.expired() && !own.memory->has_owner();
 }
 
 void spare_readers(std::span<const std::byte> memory) {

@@ -26,6 +26,11 @@ Array reading_of(const detail::Node& window);
 /// Another window on what an input in a graph reads, which must still be borrowed.
 Array window_on(const detail::Node& reading);
 
+/// Whether some reading has outlived its window.
+bool has_stray_readings();
+/// Whether this one has, with no owner to keep the memory. The caller may have freed that.
+bool may_be_gone(const runtime::Buffer& reading);
+
 /// Call before writing to the caller's memory.
 void spare_readers(std::span<const std::byte> memory);
 

@@ -64,6 +64,9 @@ bool is_watched(const Node& node, const Watcher* except = nullptr);
 
 bool is_traced(const Node& node);
 
+/// On all threads, since a function may work on several.
+inline constinit std::atomic<int> open_traces = 0;
+
 /// Raises a TraceError if the node is traced.
 void require_value(const Node& node);
 

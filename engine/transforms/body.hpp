@@ -38,10 +38,10 @@ struct Closure {
 /// A tracer that is open while this lives.
 class Tracing {
  public:
-  Tracing() = default;
+  Tracing() { ++open_traces; }
   Tracing(const Tracing&) = delete;
   Tracing& operator=(const Tracing&) = delete;
-  ~Tracing() { tracer->finish(); }
+  ~Tracing() { tracer->finish(), --open_traces; }
 
   /// The graph under the outputs. It captures evaluated arrays, and those that `is_captured` names:
   /// by default, all that do not depend on the stand-ins.

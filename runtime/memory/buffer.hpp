@@ -28,6 +28,8 @@ class Buffer {
   /// Borrowed memory is never written to.
   bool borrowed() const { return borrowed_; }
 
+  bool has_owner() const { return owner_ != nullptr; }
+
   /// Takes a copy of borrowed memory, and stands for that from now on.
   void detach();
 

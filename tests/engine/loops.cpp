@@ -147,5 +147,38 @@ TEST_CASE_FIXTURE(OnCpu, "threads that loop over their own arrays, and one share
   for (const Array& x : results) CHECK(identical(x, arange(64).astype(float64)));
 }
 
+TEST_CASE_FIXTURE(OnCpu, "a loop in a compiled function does not freeze borrowed memory") {
+  for (const int laps : {3, 8, 40, 500}) {
+    std::vector<double> mine{1, 2};
+    const auto f = compile([&](Array x) {
+      Array h = borrow(mine);
+      for (int k = 0; k < laps; ++k) h = flip(h) + 1;
+      for (int k = 0; k < 8; ++k) x = flip(x) + h;
+      return x;
+    });
+    CHECK(f(zeros({2}, float64)).sum().item<double>() == 8 * (3 + 2 * laps));
+    mine[1] = 20;
+    CHECK(f(zeros({2}, float64)).sum().item<double>() == 8 * (21 + 2 * laps));
+  }
+}
+
+TEST_CASE_FIXTURE(OnCpu, "a loop does not read the borrowed memory of an array that is given up") {
+  std::vector<double> mine{1, 2};
+  Array given_up;
+  given_up = borrow(mine) * 2;
+  given_up = given_up + 1;
+  Array x = array({1., 2.});
+  for (int k = 0; k < 10; ++k) x = flip(x) + 1;
+  mine[0] = 5;  // where a program would free it
+  CHECK(holds(given_up, {11, 5}));
+
+  // A loop's own variable is still evaluated step by step.
+  x = zeros({2}, float64);
+  CHECK(plans_for([&] {
+          for (int k = 0; k < 1000; ++k) x = flip(x) + borrow(mine);
+        }) <= 4);
+  CHECK(holds(x, {3500, 3500}));
+}
+
 }  // namespace
 }  // namespace weft::test

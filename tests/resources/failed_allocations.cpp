@@ -3,6 +3,8 @@
 #include <doctest/doctest.h>
 #include <sys/mman.h>
 
+#include <thread>
+
 #include <weft/weft.hpp>
 
 #include "tests/child_process.hpp"
@@ -109,6 +111,24 @@ void check_every_allocation(const std::function<Outcome(std::int64_t, bool)>& ru
 
 TEST_CASE("any allocation of a process's first evaluation may fail") {
   check_every_allocation(attempt_in_child);
+}
+
+TEST_CASE("any allocation of a loop with no eval may fail") {
+  // A new thread has yet to find the loop.
+  check_every_allocation([](std::int64_t first, bool /*lasting*/) {
+    Array x = array({0., 1.});
+    std::jthread([&] {
+      const Shortage shortage(first, false);
+      for (int done = 0; done < 80;) {
+        try {
+          x = x + 1, ++done;
+        } catch (const std::exception&) {
+        }
+      }
+    }).join();
+    if (x.to_vector<int>() != std::vector{80, 81}) return Outcome::wrong;
+    return Shortage::has_struck() ? Outcome::survived : Outcome::untouched;
+  });
 }
 
 /// So that the next process has to compile.
