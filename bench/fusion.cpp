@@ -59,10 +59,14 @@ const std::vector<Operation> middles{
 };
 
 const std::vector<Operation> ends{
-    OPERATION("store", x + 1),           OPERATION("sum", x.sum()),
-    OPERATION("row_sums", x.sum(1)),     OPERATION("column_sums", x.sum(0)),
-    OPERATION("row_argmax", x.argmax(1)), OPERATION("column_max", x.max(0)),
-    OPERATION("select", x[y > 0.5]),     OPERATION("cumsum", x.cumsum()),
+    OPERATION("store", x + 1),
+    OPERATION("sum", x.sum()),
+    OPERATION("row_sums", x.sum(1)),
+    OPERATION("column_sums", x.sum(0)),
+    OPERATION("row_argmax", x.argmax(1)),
+    OPERATION("column_max", x.max(0)),
+    OPERATION("select", x[y > 0.5]),
+    OPERATION("cumsum", x.cumsum()),
 };
 
 struct Program {

@@ -191,8 +191,8 @@ int rows_in_sweep(const ir::Kernel& kernel, const Schedule& schedule) {
     const Code code = value.code;
     const bool is_plain = code == constant || code == number || code == axis || code == affine ||
                           code == load || (code == elementwise && value.dtype != int64);
-    const bool is_serial = code == reduce && value.order.lanes == 1 &&
-                           ir::deepest(value.axes) == schedule.vector_axis;
+    const bool is_serial =
+        code == reduce && value.order.lanes == 1 && ir::deepest(value.axes) == schedule.vector_axis;
     if (!is_plain && !is_serial) return 1;
     if (ir::deepest(value.axes) >= kernel.grid) cost += ir::cost_of(value);
   }

@@ -54,8 +54,11 @@ bool is_due(Node& node) {
 
 void evaluate_if_due(Node& node) {
   if (!is_due(node)) return;
-  if (!must_stay_pending(node)) return compute(std::array{&node});
-  node.depth.store(1, relaxed), node.pinned.store(0, relaxed);  // so that it is seldom asked
+  if (must_stay_pending(node)) {
+    node.depth.store(1, relaxed), node.pinned.store(0, relaxed);  // so that it is seldom asked
+  } else {
+    ++forced_cuts, compute(std::array{&node});
+  }
 }
 
 bool may_evaluate_unused(Node& node) {

@@ -12,6 +12,9 @@ namespace weft::engine {
 inline constexpr std::int32_t most_depth = 200;
 inline constexpr std::int64_t most_pinned = std::int64_t{64} << 20;
 
+/// How often these limits have had this thread evaluate.
+inline thread_local constinit std::uint32_t forced_cuts = 0;
+
 /// For a node whose estimates pass one of these.
 void evaluate_if_due(detail::Node& node);
 

@@ -168,7 +168,7 @@ class Evaluation {
     for (std::size_t k = 0; k < results_.size(); ++k) {
       const ir::Result result = run_->plan().results[k];
       dropped_.push_back(detail::materialise(Handle::node(results_[k]),
-std::shared_ptr(run_->buffers[result.buffer]),
+                                             std::shared_ptr(run_->buffers[result.buffer]),
                                              loss ? Failure(loss) : run_->failure_of(k)));
     }
     end_claims(lock);

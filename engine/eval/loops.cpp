@@ -22,6 +22,9 @@ constexpr auto relaxed = std::memory_order_relaxed;
 /// Fewer laps than this are an expression in several statements, which is best fused.
 /// The second is for one variable that is read point by point, as in a sum of terms.
 constexpr int least_laps = 6, least_pointwise_laps = 32;
+/// Laps of more operations gain little by fusing, and take long to plan together. So fewer do.
+constexpr std::uint64_t most_light_operations = 16;
+constexpr int least_heavy_laps = 3;
 /// Steps that read their state only point by point fuse with each other, if its arrays are large
 /// enough to repay the larger kernels, until they are so deep.
 struct Fusing {
@@ -57,7 +60,11 @@ struct Assignment {
   WeakNode value{};
   std::uint64_t time = 0;
   std::uint64_t chain = 0;  ///< shared by those of a variable that each replaced the one before
-  int laps = 1;             ///< of its statement in that chain, none of them evaluated
+  // The thread's counts so far.
+  std::uint64_t operations = 0;
+  std::uint32_t forced_cuts = 0;
+
+  int laps = 1;             ///< of its statement in that chain, none evaluated by the program
   bool is_carried = false;  ///< the variable is assigned more than once
   bool is_pointwise = true;
 };
@@ -120,9 +127,11 @@ class Loops {
   /// Says whether the statement has run before, since the last cut.
   bool log(Statement statement, const Node* old, Node& value, StateUse use) {
     if (logged_ == log_.size()) make_room();
-    Assignment& latest = log_[logged_++] = {statement, WeakNode(value), ++clock_, clock_};
+    Assignment& latest =
+        log_[logged_++] = {statement, WeakNode(value), ++clock_, clock_, operations, forced_cuts};
     latest.is_carried = old != nullptr && old->state_use.load(relaxed) == StateUse::assigned;
-    latest.is_pointwise = use != StateUse::other;
+    const std::uint64_t own = operations - std::exchange(operations_, operations);
+    latest.is_pointwise = use != StateUse::other && own <= most_light_operations;
     Assignment* x = &latest;
     const auto step_back = [&](auto is_sought) {
       while (x != log_.data()) {
@@ -142,9 +151,11 @@ class Loops {
     };
     if (!is_last_lap(*x) && !step_back(is_last_lap)) return false;
     // Under `jvp` nothing but a handle keeps a value alive.
-    if (x->value.get()->depth.load(relaxed) > 0 && (x->value.is_alive() || value.watchers))
-      latest.laps = x->laps + 1;
-    if (latest.laps >= least_laps) find_end({x, &latest + 1});
+    const bool is_unread =
+        x->value.get()->depth.load(relaxed) > 0 && (x->value.is_alive() || value.watchers);
+    if (is_unread || x->forced_cuts != forced_cuts) latest.laps = x->laps + 1;
+    const bool is_heavy = operations - x->operations > most_light_operations;
+    if (latest.laps >= (is_heavy ? least_heavy_laps : least_laps)) find_end({x, &latest + 1});
     return true;
   }
 
@@ -197,7 +208,9 @@ class Loops {
     }
 
     /// After this, listing cannot fail half way.
-    void reserve(std::size_t count) { held.reserve(count), roots.reserve(count), ends.reserve(count); }
+    void reserve(std::size_t count) {
+      held.reserve(count), roots.reserve(count), ends.reserve(count);
+    }
 
     void end_step() { ends.push_back({held.size(), roots.size()}); }
 
@@ -230,7 +243,8 @@ class Loops {
     Agenda::End done{};
     for (const Agenda::End end : agenda.ends) {
       const std::span roots = std::span(agenda.roots).first(end.roots).subspan(done.roots);
-      const auto left = std::ranges::remove_if(roots, [](Node* x) { return !may_evaluate_unused(*x); });
+      const auto left =
+          std::ranges::remove_if(roots, [](Node* x) { return !may_evaluate_unused(*x); });
       compute({roots.begin(), left.begin()}, Wanted::live_out);
       for (; done.held < end.held; ++done.held) Handle::exchange(agenda.held[done.held], {});
       done = end;
@@ -271,7 +285,7 @@ class Loops {
   std::size_t logged_ = 0;
   std::vector<Reader> readers_;
   Ends ends_;
-  std::uint64_t clock_ = 0;
+  std::uint64_t clock_ = 0, operations_ = 0;
 };
 
 /// Null while they are paused, and after the thread's destructors.

@@ -15,6 +15,9 @@ namespace weft::engine {
 enum class Due : std::uint8_t { nothing, readers, fused_steps, each_step };
 inline thread_local constinit Due due = Due::nothing;
 
+/// How many nodes with operands this thread has made.
+inline thread_local constinit std::uint64_t operations = 0;
+
 void evaluate_due();
 
 inline void end_step() {
@@ -29,6 +32,7 @@ void note_small_reader(detail::Node& node);
 inline void follow_loops(detail::Node& node) {
   using detail::StateUse;
   end_step();
+  ++operations;
   StateUse use = StateUse::none;
   bool shrinks = false;
   for (const detail::Node* x : node.operands) {

@@ -45,7 +45,9 @@ constinit std::atomic<std::int64_t> strays = 0;
 /// Nothing that may free one of these is done under the registry's lock.
 struct Reading : Buffer {
   explicit Reading(std::shared_ptr<Buffer> lent)
-      : Buffer(lent->data(), lent->bytes(), nullptr, lent->device()), memory(std::move(lent)) { ++strays; }
+      : Buffer(lent->data(), lent->bytes(), nullptr, lent->device()), memory(std::move(lent)) {
+    ++strays;
+  }
   Reading(const Reading&) = delete;
   Reading& operator=(const Reading&) = delete;
   ~Reading() {
@@ -65,7 +67,9 @@ class Loan : public std::enable_shared_from_this<Loan> {
  public:
   Loan(std::shared_ptr<Buffer> memory, const Shape& shape, DType dtype,
        std::optional<ir::Strided> layout)
-      : memory_(std::move(memory)), shape_(shape), dtype_(dtype), layout_(std::move(layout)) { --strays; }
+      : memory_(std::move(memory)), shape_(shape), dtype_(dtype), layout_(std::move(layout)) {
+    --strays;
+  }
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
   ~Loan() { ++strays; }

@@ -121,8 +121,8 @@ std::size_t Walk::slot_of(const Node* node) const {
 Key encode(const ir::Graph& graph) {
   Key key;
   for (const ir::Node& node : graph.nodes) {
-    write(key, {node.kind, node.dtype, node.op, node.combine, node.liveness},
-          node.shape, node.operands, node.attributes);
+    write(key, {node.kind, node.dtype, node.op, node.combine, node.liveness}, node.shape,
+          node.operands, node.attributes);
   }
   return key;
 }

@@ -135,8 +135,8 @@ std::optional<Number> compute(Op op, DType dtype, Number a, Number b) {
   return on_integers(op, a.as<std::int64_t>(), b.as<std::int64_t>());
 }
 
-[[gnu::flatten]] std::optional<Array> computed_at_once(Op op, DType dtype,
-                                      std::initializer_list<const Array*> operands) {
+[[gnu::flatten]] std::optional<Array> computed_at_once(
+    Op op, DType dtype, std::initializer_list<const Array*> operands) {
   engine::end_step();
   std::array<std::uint64_t, 3> bits{};
   bool is_on_host = false;

@@ -201,7 +201,8 @@ bool is_basic(std::span<const Index> indices, Bounds bounds) {
   });
 }
 
-[[gnu::flatten]] View view_of(const Caller& caller, const Array& x, std::span<const Index> indices) {
+[[gnu::flatten]] View view_of(const Caller& caller, const Array& x,
+                              std::span<const Index> indices) {
   const int left = axes_left(caller.operation, x, indices);
   const std::span<const std::int64_t> extents = shape_of(x);
   View view(x);
@@ -261,8 +262,8 @@ Elements locate(const Caller& caller, const Array& x, std::span<const Index> ind
 
 namespace {
 
-[[gnu::noinline]] Array read_picked(const Caller& caller, const Array& x, std::span<const Index> indices,
-                  Bounds bounds) {
+[[gnu::noinline]] Array read_picked(const Caller& caller, const Array& x,
+                                    std::span<const Index> indices, Bounds bounds) {
   if (const Array* mask = mask_in(indices.front());
       indices.size() == 1 && mask != nullptr && shape_of(*mask) == shape_of(x)) {
     return primitive::compact(flatten(x), primitive::pack(flatten(*mask)));

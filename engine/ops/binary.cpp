@@ -24,7 +24,8 @@ namespace {
 // handle on the way, and a temporary does not look live for the rest of its statement.
 
 /// `op` on the operands converted to `dtype`.
-[[gnu::flatten]] Array apply(const char* name, Op op, DType dtype, DType result, Operand& a, Operand& b) {
+[[gnu::flatten]] Array apply(const char* name, Op op, DType dtype, DType result, Operand& a,
+                             Operand& b) {
   if (is_weak(a) && is_weak(b)) {
     if (std::optional<Array> number = on_numbers(op, dtype, a, b)) return std::move(*number);
   }

@@ -79,7 +79,8 @@ Array multiply(const char* name, const Array& a, const Array& b, const Shape& ba
 Array inner_product(const Array& a, const Array& b, int axis) {
   const DType dtype = promote(a.dtype(), b.dtype()), working = working_dtype(dtype);
   const auto widened = [&](const Array& x) { return astype(astype(x, dtype), working); };
-  const Array terms = a.dtype() == working && b.dtype() == working ? a * b : widened(a) * widened(b);
+  const Array terms =
+      a.dtype() == working && b.dtype() == working ? a * b : widened(a) * widened(b);
   return astype(sum(terms, axis, KeepDims::no, working), dtype);
 }
 

@@ -38,8 +38,8 @@ std::int64_t checked_size(const Shape& shape) {
   return static_cast<std::int64_t>(size & kept);
 }
 
-[[gnu::noinline]] Array evaluated_array(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType dtype,
-                      engine::Failure failure, int place) {
+[[gnu::noinline]] Array evaluated_array(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape,
+                                        DType dtype, engine::Failure failure, int place) {
   Array x = Handle::adopt(new Node(Primitive::input, dtype, shape, checked_size(shape)));
   Handle::node(x).place = static_cast<std::int8_t>(place);
   detail::materialise(Handle::node(x), std::move(buffer), std::move(failure));

@@ -164,8 +164,8 @@ struct Reshape final : ir::Rules, Moves {
   }
 };
 
-inline void describe(std::span<const primitive::ViewAxis> axes, std::span<const std::int64_t> starts,
-              detail::Attributes& attributes) {
+inline void describe(std::span<const primitive::ViewAxis> axes,
+                     std::span<const std::int64_t> starts, detail::Attributes& attributes) {
   std::int64_t* next = attributes.extend(2 * axes.size() + starts.size());
   for (const primitive::ViewAxis& axis : axes) {
     const bool moves = axis.source >= 0 && axis.extent > 1 && axis.step != 0;

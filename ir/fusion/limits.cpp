@@ -99,8 +99,9 @@ class Limiter {
     }
   }
 
-  /// `x`, or a much smaller node under it that still carries a good part of the cone. So the factors
-  /// of a product that broadcasts are stored, or the result of a reduction, and not what is between.
+  /// `x`, or a much smaller node under it that still carries a good part of the cone. So the
+  /// factors of a product that broadcasts are stored, or the result of a reduction, and not what is
+  /// between.
   NodeId waist_under(NodeId x, const Cone& cone) const {
     const auto carries_enough = [&](NodeId y) {
       const auto is_under = [&](const Pair& pair) {

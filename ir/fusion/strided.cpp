@@ -85,8 +85,9 @@ std::vector<NodeId> read_with_strides(const Graph& graph, const Lowered& lowered
     if (loads[axis].empty()) continue;
     const std::vector<bool> needed = needed_by(kernel, use.value);
     most_loads[use.node] = std::max<std::int64_t>(
-        most_loads[use.node],
-        std::ranges::count_if(loads[axis], [&](ValueId id) { return id <= use.value && needed[id]; }));
+        most_loads[use.node], std::ranges::count_if(loads[axis], [&](ValueId id) {
+          return id <= use.value && needed[id];
+        }));
   }
 
   std::set<NodeId> folded, disorderly, computed;
@@ -109,7 +110,8 @@ std::vector<NodeId> read_with_strides(const Graph& graph, const Lowered& lowered
     const double repeats = count / static_cast<double>(node.size().guess());
     if (most_loads[id] == 0 || repeats < 0.5) continue;
     if (disorderly.contains(id)
-            ? (transposes(graph, node) && !has_tiles) || (gathers_in_rows(graph, node) && repeats > 1.9)
+            ? (transposes(graph, node) && !has_tiles) ||
+                  (gathers_in_rows(graph, node) && repeats > 1.9)
             : computed.contains(id) && most_loads[id] >= (folded.contains(id) ? 1 : 2))
       result.push_back(id);
   }

@@ -1,7 +1,7 @@
 // Finds what a kernel would read an element at a time, where a kernel of its own would read rows.
 //
-// Fusing hands a node the order of its reader. A transposition, a gather or a sum down columns above
-// it may turn each of its loads into one for every lane, which costs more than storing it.
+// Fusing hands a node the order of its reader. A transposition, a gather or a sum down columns
+// above it may turn each of its loads into one for every lane, which costs more than storing it.
 #pragma once
 
 #include <map>

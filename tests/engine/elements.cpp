@@ -24,17 +24,22 @@ Array edges_of(DType dtype) {
 TEST_CASE_FIXTURE(OnCpu, "arithmetic on single elements gives a kernel's bits") {
   using Formula = Array (*)(const Array&, const Array&);
 #define FORMULA(...) [](const Array& a, const Array& b) -> Array { return __VA_ARGS__; }
-  const std::vector<Formula> any{
-      FORMULA(a + b),         FORMULA(a * b),
-      FORMULA(a / b),         FORMULA(minimum(a, b)),
-      FORMULA(maximum(a, b)), FORMULA(where(a < b, abs(a), b)),
-      FORMULA((a <= b) ^ (a == b) ^ (b != 1))};
+  const std::vector<Formula> any{FORMULA(a + b),
+                                 FORMULA(a * b),
+                                 FORMULA(a / b),
+                                 FORMULA(minimum(a, b)),
+                                 FORMULA(maximum(a, b)),
+                                 FORMULA(where(a < b, abs(a), b)),
+                                 FORMULA((a <= b) ^ (a == b) ^ (b != 1))};
   const std::vector<Formula> floats{FORMULA(-a - b), FORMULA(copysign(sqrt(abs(a)), b)),
                                     FORMULA(floor(a) + ceil(b) * 0.5), FORMULA(round(a) - trunc(b)),
                                     FORMULA(a.astype(int32) + b.astype(uint8))};
-  const std::vector<Formula> integers{FORMULA(-a - b), FORMULA(floor_divide(a, b)),
-                                      FORMULA(a % b),  FORMULA((a & b) + (a | b) * (a ^ b)),
-                                      FORMULA(a << b), FORMULA(a >> b),
+  const std::vector<Formula> integers{FORMULA(-a - b),
+                                      FORMULA(floor_divide(a, b)),
+                                      FORMULA(a % b),
+                                      FORMULA((a & b) + (a | b) * (a ^ b)),
+                                      FORMULA(a << b),
+                                      FORMULA(a >> b),
                                       FORMULA(a.astype(float32) + b.astype(bool_))};
 #undef FORMULA
   for (const DType dtype : all_dtypes) {

@@ -63,6 +63,18 @@ TEST_CASE_FIXTURE(OnCpu, "a loop with several variables settles on one plan, and
   CHECK(plans_for([&] { run(333, false); }) <= 1);
 }
 
+TEST_CASE_FIXTURE(OnCpu, "a loop whose steps are deeper than a graph may grow settles too") {
+  // By recursion, so that there is no inner loop.
+  const std::function<Array(const Array&, int)> turned = [&](const Array& x, int times) {
+    return times == 0 ? x : turned(flip(x) + 1, times - 1);
+  };
+  Array x = zeros({3}, int32);
+  CHECK(plans_for([&] {
+          for (int t = 0; t < 60; ++t) x = turned(x, 131).sort();
+        }) <= 8);
+  CHECK(holds(x, Values(3, 60 * 131)));
+}
+
 TEST_CASE_FIXTURE(OnCpu, "a short sum of terms in one variable stays one kernel") {
   const Array x = uniform({100'000});
   const auto filter = [&] {

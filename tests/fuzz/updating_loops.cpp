@@ -57,8 +57,8 @@ class Loop {
     }
     statements_.resize(1 + roll(5));
     for (Statement& s : statements_) {
-      s.kind = static_cast<Kind>(roll(roll(3) == 0 ? static_cast<int>(Kind::read) + 1
-                                                   : static_cast<int>(Kind::alias)));
+      s.kind = static_cast<Kind>(
+          roll(roll(3) == 0 ? static_cast<int>(Kind::read) + 1 : static_cast<int>(Kind::alias)));
       for (int64_t& x : s.variables) x = roll(2) * roll(3);
       for (int64_t& x : s.starts) x = roll(n_);
       for (int64_t& x : s.speeds) x = std::array<int64_t, 4>{0, 1, 1, n_ - 1}[roll(4)];
@@ -74,7 +74,8 @@ class Loop {
     kept_.insert(kept_.end(), variables_.begin(), variables_.end());
     variables_ = {};
     std::ranges::shuffle(kept_, dice_);
-    for (; !kept_.empty(); kept_.pop_back()) REQUIRE(holds(kept_.back().array, kept_.back().values));
+    for (; !kept_.empty(); kept_.pop_back())
+      REQUIRE(holds(kept_.back().array, kept_.back().values));
   }
 
  private:
@@ -93,8 +94,8 @@ class Loop {
     const int64_t n = n_, rows = s.is_large ? n - 2 : 1 + place[4],
                   columns = s.is_large ? n - 1 : 1 + place[5];
     const int64_t i = place[0], j = place[1], k = place[2], l = place[3];
-    const int64_t top = i % (n - rows + 1), left = j % (n - columns + 1),
-                  high = k % (n - rows + 1), side = l % (n - columns + 1);
+    const int64_t top = i % (n - rows + 1), left = j % (n - columns + 1), high = k % (n - rows + 1),
+                  side = l % (n - columns + 1);
     const Slice down = slice(top, top + rows), across = slice(left, left + columns),
                 from_rows = slice(high, high + rows), from_columns = slice(side, side + columns);
     const auto fill_block = [&](auto value) {
@@ -118,7 +119,8 @@ class Loop {
         break;
       case Kind::block:
         a = a.at(down, across).set((b(from_rows, from_columns) + 2 * c(down, across)) % modulus);
-        fill_block([&](int64_t own, int64_t from, auto...) { return wrapped(bs[from] + 2 * cs[own]); });
+        fill_block(
+            [&](int64_t own, int64_t from, auto...) { return wrapped(bs[from] + 2 * cs[own]); });
         break;
       case Kind::block_maximum:
         a = a.at(down, across).max(b(from_rows, from_columns) - c(k, l));
@@ -139,7 +141,8 @@ class Loop {
         break;
       }
       case Kind::outer_product:
-        a = a.at(down, across).set((a(down, across) + b(down, k, newaxis) * c(l, across)) % modulus);
+        a = a.at(down, across)
+                .set((a(down, across) + b(down, k, newaxis) * c(l, across)) % modulus);
         fill_block([&](int64_t own, int64_t /*from*/, int64_t y, int64_t x) {
           return wrapped(old[own] + bs[(top + y) * n + k] * cs[l * n + left + x]);
         });

@@ -101,8 +101,8 @@ Trace trace(const detail::Flat& arguments, const detail::FlatFunction& function)
   Captures captures = pending_captures(roots, is_followed);
   engine::evaluate(captures.constant);
 
-  Trace trace{tracing.close(roots, is_followed), std::move(outputs), std::move(returns), std::move(results.layout),
-              tracer.steps(), std::move(captures.borrowing)};
+  Trace trace{tracing.close(roots, is_followed), std::move(outputs), std::move(returns),
+              std::move(results.layout),         tracer.steps(),     std::move(captures.borrowing)};
   const auto is_outer = [&](const Array& x) { return is_followed(Handle::node(x)); };
   trace.is_followed = tracer.is_spoilt() || std::ranges::any_of(trace.captures, is_outer) ||
                       std::ranges::any_of(trace.outputs, is_outer, &Trace::Output::fixed);
@@ -154,10 +154,11 @@ Arrays rebuild(const Trace& trace, std::span<const Operand> arguments,
   const Arrays made = instantiate(trace.body, trace.captures, operands);
   Arrays results;
   for (const auto& [index, number, argument, fixed] : trace.outputs) {
-    results.push_back(index != ir::none      ? made[index]
-                      : number != ir::none   ? detail::as_array(operands[number])
-                      : argument != ir::none ? primitive::alias(detail::as_array(operands[argument]))
-                                             : fixed);
+    results.push_back(index != ir::none    ? made[index]
+                      : number != ir::none ? detail::as_array(operands[number])
+                      : argument != ir::none
+                          ? primitive::alias(detail::as_array(operands[argument]))
+                          : fixed);
   }
   return results;
 }

@@ -14,17 +14,17 @@ namespace weft::transforms {
 
 struct Trace : Closure {
   struct Output {
-    int index = ir::none;   ///< among the body's
-    int number = ir::none;  ///< the place of a weak number that is traced
+    int index = ir::none;     ///< among the body's
+    int number = ir::none;    ///< the place of a weak number that is traced
     int argument = ir::none;  ///< an array that is given back as it came
-    Array fixed{};          ///< if it is none of these: an empty array, or another weak number
+    Array fixed{};            ///< if it is none of these: an empty array, or another weak number
   };
 
   /// Whether the function would make this graph again. Completes the call's numbers if so.
   bool serves(std::vector<Number>& call_numbers) const;
 
   std::vector<Output> outputs{};
-  std::vector<bool> returns{};  ///< by argument, whether it is an output
+  std::vector<bool> returns{};         ///< by argument, whether it is an output
   std::vector<std::int64_t> layout{};  ///< of the outputs
   NumberSteps steps{};
   /// Pending arrays that it captured and that read borrowed memory, and their readings of that.
