@@ -36,8 +36,9 @@ std::vector<ValueId> strided_loads(const Kernel& kernel, int axis) {
         loads.push_back(id);
     }
     if (!best || loads.size() < best->size()) best = std::move(loads);
-    // A grid's last axis is where its results lie in order.
-    if (lanes < kernel.grid || std::ranges::any_of(kernel.values, scans_in_lanes)) break;
+    if (std::ranges::any_of(kernel.values, scans_in_lanes) ||
+        (lanes < kernel.grid && kernel.action() == Action::scatter))
+      break;
   }
   return best.value_or(std::vector<ValueId>());
 }

@@ -234,6 +234,7 @@ TEST_CASE("what a reader would take across its rows, or slowly, is stored first"
   CHECK(says(x.transpose().cumsum(), "across its rows"));
   CHECK(says(sin(x).cumsum(1).exp().sin().cumsum(1), "fewer lanes or threads"));
   CHECK_FALSE(says((x * y).take(columns, 0), "across its rows"));
+  CHECK_FALSE(says((x * y).cumsum(0), "across its rows"));
   CHECK_FALSE(says((x * y).transpose().sum(0), "across its rows"));
   CHECK_FALSE(says((x * y).take(columns(slice(0, 9)), 1), "across its rows"));
 }
