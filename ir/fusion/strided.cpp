@@ -18,13 +18,18 @@ bool scans_in_lanes(const Value& value) {
   return value.code == Code::scan && value.order.lanes > 1;
 }
 
+bool scans_serially(const Kernel& kernel) {
+  return kernel.has(Code::scan) && std::ranges::none_of(kernel.values, scans_in_lanes);
+}
+
 bool is_far(Stride stride) { return !stride.step || std::abs(*stride.step) > 4; }
 
 /// The loads in the loop over `axis` that go by lanes, if vectors run along the best axis for them.
 std::vector<ValueId> strided_loads(const Kernel& kernel, int axis) {
   std::optional<std::vector<ValueId>> best;
   for (int lanes = axis; lanes != none; lanes = kernel.axes[lanes].parent) {
-    if (kernel.axes[lanes].extent.value.guess() < least_row) continue;
+    const bool is_serial = lanes == kernel.scan_axis() && scans_serially(kernel);
+    if (is_serial || kernel.axes[lanes].extent.value.guess() < least_row) continue;
     std::vector<bool> eligible;
     for (const Value& value : kernel.values) eligible.push_back(deepest(value.axes) == lanes);
     const Strides strides = strides_within_piece(kernel, lanes, eligible);
@@ -99,7 +104,7 @@ std::vector<NodeId> read_with_strides(const Graph& graph, const Lowered& lowered
   // Only a map takes a transposed array tile by tile.
   const bool has_tiles = kernel.action() == Action::store && !kernel.has(Code::check) &&
                          !kernel.has(Code::position) && !kernel.has(Code::quotient) &&
-                         std::ranges::none_of(kernel.values, scans_in_lanes);
+                         !kernel.has(Code::scan);
   std::vector<NodeId> result;
   for (const auto& [id, count] : evaluations) {
     const Node& node = graph[id];
@@ -110,10 +115,10 @@ std::vector<NodeId> read_with_strides(const Graph& graph, const Lowered& lowered
     if (!is_view(node) || has_operand_in(computed)) computed.insert(id);
     const double repeats = count / static_cast<double>(node.size().guess());
     if (most_loads[id] == 0 || repeats < 0.5) continue;
-    if (disorderly.contains(id)
-            ? (transposes(graph, node) && !has_tiles) ||
-                  (gathers_in_rows(graph, node) && repeats > 1.9)
-            : computed.contains(id) && most_loads[id] >= (folded.contains(id) ? 1 : 2))
+    const bool is_spoilt = !disorderly.contains(id) && computed.contains(id) &&
+                           most_loads[id] >= (folded.contains(id) ? 1 : 2);
+    if (is_spoilt || (transposes(graph, node) && !has_tiles) ||
+        (gathers_in_rows(graph, node) && (repeats > 1.9 || scans_serially(kernel))))
       result.push_back(id);
   }
   return result;
