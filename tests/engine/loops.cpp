@@ -150,6 +150,7 @@ TEST_CASE_FIXTURE(OnCpu, "threads that loop over their own arrays, and one share
     std::vector<std::jthread> threads;
     for (Array& x : results) {
       threads.emplace_back([&x, &shared] {
+        const OnCpu too;
         x = zeros({64}, float64);
         for (int k = 1; k < 64; ++k)
           x = x.at(slice(k, {})).set(x(slice(k, {})) + shared(slice(0, k)).max() - shared[k] + 3);
