@@ -15,12 +15,11 @@ namespace weft::detail {
 template <class T, std::size_t room>
 class InlineList {
  public:
-  // Not defaulted, so that `{}` does not clear the room.
-  InlineList() noexcept {}  // NOLINT(modernize-use-equals-default)
-  InlineList(std::initializer_list<T> items) { append(items); }
+  InlineList() noexcept { data_ = inline_.data(); }
+  InlineList(std::initializer_list<T> items) : InlineList() { append(items); }
   template <std::ranges::sized_range R>
     requires(!std::same_as<R, InlineList>)
-  InlineList(const R& items) {
+  InlineList(const R& items) : InlineList() {
     append(items);
   }
   InlineList(InlineList&& other) noexcept { *this = std::move(other); }
@@ -77,7 +76,7 @@ class InlineList {
     capacity_ = capacity;
   }
 
-  T* data_ = inline_.data();
+  T* data_;
   std::size_t size_ = 0, capacity_ = room;
   std::unique_ptr<Spill> spill_;
   std::array<T, room> inline_;

@@ -171,7 +171,7 @@ Array alias(const Array& x);
 Array same(const Array& x);
 
 /// The first operand, with the derivative in the others that engine/ops/composites.hpp names.
-Array composite(const Arrays& operands, std::vector<std::int64_t> attributes);
+Array composite(const Arrays& operands, const std::vector<std::int64_t>& attributes);
 
 /// An alias that no tape follows.
 Array stop_gradient(const Array& x);

@@ -113,10 +113,9 @@ struct Composed final : ir::NoFormula, OneResult {
 
 const primitive::Definition primitive::composite_rules = define<Composed>();
 
-Array primitive::composite(const Arrays& operands, std::vector<std::int64_t> attributes) {
+Array primitive::composite(const Arrays& operands, const std::vector<std::int64_t>& attributes) {
   const Array& value = operands.front();
-  return make({Primitive::composite, value.dtype(), shape_of(value), std::move(attributes)}, {},
-              operands);
+  return make({Primitive::composite, value.dtype(), shape_of(value), attributes}, {}, operands);
 }
 
 }  // namespace weft

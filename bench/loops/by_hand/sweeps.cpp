@@ -94,7 +94,7 @@ Grid knapsack(int n, int steps) {
     const long weight = 1 + 7919L * i % (n / 4);
     const double value = values[0][i % n];
     // Going down, each entry is read before it is replaced.
-#pragma GCC ivdep
+#pragma omp simd
     for (long j = n - 1; j >= weight; --j) row[j] = std::max(row[j], row[j - weight] + value);
   }
   return best;
