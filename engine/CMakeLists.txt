@@ -4,9 +4,6 @@ target_include_directories(weft_engine SYSTEM PRIVATE ${WEFT_ZIP_INCLUDE_DIRS}
 target_link_libraries(weft_engine PUBLIC weft_codegen_cpu weft_codegen_cuda weft_runtime)
 set_source_files_properties(io/npz.cpp PROPERTIES
   COMPILE_DEFINITIONS WEFT_ZIP_SONAME="${WEFT_ZIP_SONAME}")
-# That check reads the bytes before a function, and a kernel begins at the start of its mapping.
-set_source_files_properties(backend/cpu/stages.cpp PROPERTIES
-  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 
 add_library(weft SHARED)
 add_library(weft::weft ALIAS weft)

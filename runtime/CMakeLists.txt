@@ -10,3 +10,6 @@ else()
   list(FILTER unused EXCLUDE REGEX /absent.cpp$)
 endif()
 set_source_files_properties(${unused} PROPERTIES HEADER_FILE_ONLY ON)
+# That check reads the bytes before a function, and a kernel begins at the start of its mapping.
+set_source_files_properties(system/code.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)

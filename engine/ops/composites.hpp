@@ -35,7 +35,7 @@ Array composite(Composite which, std::initializer_list<std::int64_t> parameters,
   std::vector attributes{static_cast<std::int64_t>(which)};
   attributes.insert(attributes.end(), parameters);
   return primitive::composite({formula(primitive::stop_gradient(inputs)...), inputs...},
-                              std::move(attributes));
+                              attributes);
 }
 
 // These are for an array that is not empty.

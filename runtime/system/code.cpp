@@ -36,4 +36,6 @@ Code::Code(std::span<const std::byte> image) : bytes_(image.size()) {
 
 Code::~Code() { munmap(start_, bytes_); }
 
+void Code::operator()(void* argument) const { reinterpret_cast<void (*)(void*)>(start_)(argument); }
+
 }  // namespace weft::runtime

@@ -16,7 +16,7 @@ class Code {
   Code(const Code&) = delete;
   Code& operator=(const Code&) = delete;
 
-  void operator()(void* argument) const { reinterpret_cast<void (*)(void*)>(start_)(argument); }
+  void operator()(void* argument) const;
   std::span<const std::byte> bytes() const { return {static_cast<std::byte*>(start_), bytes_}; }
 
  private:
