@@ -104,9 +104,10 @@ class CostModel {
       const double repeats = evaluations / static_cast<double>(graph_[id].size().guess()) - 1;
       if (repeats < 0.01) continue;
       const Effort effort = effort_of(kernel_, values.rbegin()->first);
+      const int storing = graph_[id].size().guess() > most_cached_elements ? 48 : 16;
       if (effort.folds) {
         need_cut(id, Cut::repeated_fold);
-      } else if (effort.cost > 4 && effort.cost * repeats > 16 && evaluations >= 4096) {
+      } else if (effort.cost > 4 && effort.cost * repeats > storing && evaluations >= 4096) {
         if (may_store(graph_[id].size().guess(), footprints_[id])) {
           need_cut(id, Cut::costly);
         } else {

@@ -10,6 +10,9 @@
 
 namespace weft::ir {
 
+/// A larger array leaves the cache, and so costs more to store.
+inline constexpr std::int64_t most_cached_elements = 1 << 20;
+
 struct NeededCut {
   NodeId node;
   Cut reason;

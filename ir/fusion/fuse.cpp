@@ -55,7 +55,7 @@ class Fuser {
     if (effort.folds) return true;
     // An array that stays in the cache is cheap to store, unless its kernel's launch is what costs.
     const std::int64_t size = graph_[id].size().guess();
-    const int storing = size >= 1 << 15 && size <= 1 << 20 ? 20 : 48;
+    const int storing = size >= 1 << 15 && size <= most_cached_elements ? 20 : 48;
     const int gathering = size >= 1 << 15 && gathers_in_rows(graph_, graph_[id]) ? 48 : 0;
     return (effort.cost + gathering) * others > storing && may_store(size, footprints_[id]);
   }

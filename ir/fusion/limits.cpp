@@ -1,6 +1,7 @@
 #include "ir/fusion/limits.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "ir/graph/order.hpp"
@@ -26,6 +27,20 @@ struct Cone {
 std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
   hash = (hash ^ word) * 0x9e37'79b9'7f4a'7c15 + 1;
   return hash ^ hash >> 29;
+}
+
+/// Of a view that only shifts the index: a hash that adds up as the shifts do.
+std::optional<std::uint64_t> shift_of(const Graph& graph, const Node& node) {
+  if (node.kind != Primitive::view || graph[node.operands[0]].rank() != node.rank()) return {};
+  std::uint64_t hash = 0;
+  for (int axis = 0; axis < node.rank(); ++axis) {
+    const Dim start = node.view_start(axis);
+    if (!node.attributes[2 * std::size_t(axis)].is(axis) || !node.view_step(axis).is(1) ||
+        start.varies())
+      return {};
+    hash += start.guess() * mix(1, axis + 2);
+  }
+  return hash;
 }
 
 /// One hash for each index at which the node reads this operand; 0 for its own index.
@@ -80,10 +95,11 @@ class Limiter {
     for (std::size_t k = 0; k < graph_[id].operands.size(); ++k) {
       const Cone inner = cone_of(graph_[id].operands[k]);
       cone.depth = std::max(cone.depth, inner.depth + 1);
-      for (const std::uint64_t reading : readings(graph_, id, k)) {
+      const std::optional<std::uint64_t> shift = shift_of(graph_, graph_[id]);
+      for (const std::uint64_t reading : shift ? std::vector{*shift} : readings(graph_, id, k)) {
         for (const auto& [node, path] : inner.pairs) {
           const bool same = reading == 0 || graph_[node].kind == Primitive::number;
-          cone.pairs.emplace_back(node, same ? path : mix(path, reading));
+          cone.pairs.emplace_back(node, same ? path : shift ? path + reading : mix(path, reading));
         }
       }
     }

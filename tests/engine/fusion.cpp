@@ -224,6 +224,20 @@ TEST_CASE_FIXTURE(OnCpu, "a large graph is not cut at a product that broadcasts"
   CHECK(cost_of([&] { centres.eval(); }).peak_bytes < 8 * points.size());
 }
 
+TEST_CASE("a stencil of stencils on a large array is one kernel") {
+  const Array u = uniform({1100, 1100});
+  constexpr Slice inner = slice(1, -1), before = slice({}, -2), after = slice(2, {});
+  check_fuses(1, [&](const Step& step) {
+    const Array curve = step(u(before, inner) + u(after, inner) + u(inner, before) +
+                             u(inner, after) - 4 * u(inner, inner));
+    const auto flux = [&](int axis, Slice rows, Slice columns) {
+      const Array slope = diff(curve, 1, axis);
+      return step(where(slope * diff(u(inner, inner), 1, axis) > 0, 0, slope)(rows, columns));
+    };
+    return diff(flux(0, slice(), inner), 1, 0) + diff(flux(1, inner, slice()), 1, 1);
+  });
+}
+
 TEST_CASE("what a reader would take across its rows, or slowly, is stored first") {
   const Array x = uniform({600, 500}), y = uniform({600, 500}, 1);
   const Array columns = random_positions({500}, 500);
