@@ -68,6 +68,17 @@ bool may_evaluate_unused(Node& node) {
   return false;
 }
 
+void refresh_depths(std::span<Node* const> roots) {
+  const GraphLock lock(locks_of(roots));
+  const Walk walk(roots);
+  for (const Walk::Visit& visit : walk.visits) {
+    std::int32_t depth = 0;
+    for (const Node* operand : visit.node->operands)
+      depth = std::max(depth, operand->depth.load(relaxed) + 1);
+    if (visit.operands > 0) visit.node->depth.store(depth, relaxed);
+  }
+}
+
 void inherit_estimates(Node& node, const Node& operand) {
   node.depth.store(operand.depth.load(relaxed) + 1, relaxed);
   node.pinned.store(operand.pinned.load(relaxed), relaxed);

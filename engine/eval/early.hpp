@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 
 #include "engine/eval/elements.hpp"
 #include "engine/graph/node.hpp"
@@ -41,6 +42,10 @@ inline void account_for_operands(detail::Node& node) {
   node.pinned.store(pinned, relaxed);
   node.footprint.store(footprint, relaxed);
 }
+
+/// Sets the depths under these anew, after a part of their graph has been evaluated. A walk goes by
+/// them, so the graph then has the key of one that was built afterwards.
+void refresh_depths(std::span<detail::Node* const> roots);
 
 /// Sets them from one operand, and evaluates nothing.
 void inherit_estimates(detail::Node& node, const detail::Node& operand);

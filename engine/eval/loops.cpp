@@ -243,6 +243,7 @@ class Loops {
     Agenda::End done{};
     for (const Agenda::End end : agenda.ends) {
       const std::span roots = std::span(agenda.roots).first(end.roots).subspan(done.roots);
+      if (done.roots > 0) refresh_depths(roots);
       const auto left =
           std::ranges::remove_if(roots, [](Node* x) { return !may_evaluate_unused(*x); });
       compute({roots.begin(), left.begin()}, Wanted::live_out);
