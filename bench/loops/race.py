@@ -77,7 +77,7 @@ def race(name: str, size: str, sides: dict[str, Side], rounds: int) -> Row:
     best = dict.fromkeys(["NumPy", *(side.column for side in sides.values())], math.inf)
     plans = sides["plain"].run(name, n, steps)[2]  # these two runs fill the disk cache
     sides["stepwise"].run(name, n, steps)
-    for _ in range(rounds):
+    for turn in range(rounds):
         arguments = [each.copy() for each in inputs]
         start = time.perf_counter()
         result = program.run(steps, *arguments)
@@ -86,7 +86,8 @@ def race(name: str, size: str, sides: dict[str, Side], rounds: int) -> Row:
         expected, allowed = terms.sum(), TOLERANCE * np.abs(terms).sum()
         time.sleep(0.1)  # OpenBLAS's threads spin for a while after a call
         taken = {}
-        for form, side in racing.items():
+        # Whoever follows finds the pages that the one before has freed, so the order alternates.
+        for form, side in reversed(racing.items()) if turn % 2 else racing.items():
             if answer := side.run(name, n, steps):
                 taken[form], check = answer[:2]
                 if not abs(check - expected) <= allowed:
@@ -95,9 +96,9 @@ def race(name: str, size: str, sides: dict[str, Side], rounds: int) -> Row:
         # A peer that is far behind NumPy, or behind its own other form, has had its turn.
         racing = {
             form: sides[form]
-            for form, seconds in taken.items()
+            for form in sides
             if form in ("plain", "stepwise")
-            or seconds < 3 * min(best["NumPy"], best[sides[form].column])
+            or taken.get(form, math.inf) < 3 * min(best["NumPy"], best[sides[form].column])
         }
     row = Row(f"{name}, {size}", best)
     cells = [name, size, *(f"{1000 * seconds:.1f}" for seconds in best.values())]
@@ -125,7 +126,7 @@ def main() -> None:
     parser.add_argument("weft", type=Path, help="weft_bench_loops; the one by hand lies beside it")
     parser.add_argument("programs", nargs="*", metavar="PROGRAM", help="default: all")
     parser.add_argument("--size", choices=["small", "large"], help="default: both")
-    parser.add_argument("--rounds", type=int, default=3, help="each time is the best of this many")
+    parser.add_argument("--rounds", type=int, default=4, help="each time is the best of this many")
     parser.add_argument("--peer", action="append", choices=["numpy", *PEERS], help="default: all")
     options = parser.parse_intermixed_args()
     if unknown := [name for name in options.programs if name not in PROGRAMS]:
