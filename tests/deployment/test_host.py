@@ -77,7 +77,9 @@ class SeeingTest(Case):
         self.subject("worked_example", WEFT_DUMP="dump")
         [plan] = (self.folder / "dump").glob("*.plan")
         passes = re.findall("^== (.*)", plan.read_text(), re.MULTILINE)
-        self.assertEqual(passes, "input keep simplify fuse siblings order memory specialise".split())
+        self.assertEqual(
+            passes, "input keep simplify fuse siblings order memory specialise".split()
+        )
         page = (Path(__file__).resolve().parents[2] / "docs/architecture.md").read_text()
         shown = re.findall("^```text\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
         self.assertGreater(len(shown), 3)
