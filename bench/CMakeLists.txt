@@ -6,7 +6,9 @@ weft_may_include(weft_bench bench)
 target_link_libraries(weft_bench PRIVATE weft::weft)
 
 add_executable(weft_bench_loops EXCLUDE_FROM_ALL
-  loops/main.cpp loops/stencils.cpp loops/sweeps.cpp loops/triangular.cpp loops/iterations.cpp)
+  loops/main.cpp loops/stencils.cpp loops/sweeps.cpp loops/triangular.cpp loops/iterations.cpp
+  loops/staged/stencils.cpp loops/staged/sweeps.cpp loops/staged/triangular.cpp
+  loops/staged/iterations.cpp)
 weft_options(weft_bench_loops)
 target_link_libraries(weft_bench_loops PRIVATE weft::weft)
 

@@ -22,6 +22,10 @@ def vector(n: int) -> list[Floats]:
     return [data(n)]
 
 
+def rod(n: int) -> list[Floats]:
+    return [data(n), 0.5 * data(n - 2, seed=2)]
+
+
 def grid(n: int) -> list[Floats]:
     return [data(n, n)]
 
@@ -57,6 +61,7 @@ def samples(n: int) -> list[Floats]:
 
 TABLE = [
     Program(stencils.heat_1d, vector, (4000, 12_000), (3_000_000, 30)),
+    Program(stencils.heat_gradient, rod, (1000, 4000), (200_000, 60)),
     Program(stencils.heat_2d, grid, (200, 800), (2000, 15)),
     Program(stencils.heat_3d, lambda n: [data(n, n, n)], (32, 200), (150, 5)),
     Program(stencils.poisson, grid, (64, 5000), (1500, 25)),
@@ -68,6 +73,7 @@ TABLE = [
     Program(sweeps.gauss_seidel, grid, (100, 15), (700, 1)),
     Program(sweeps.knapsack, vector, (10_000, 12_000), (3_000_000, 40)),
     Program(sweeps.recursive_filter, lambda n: [data(n, 4)], (40_000, 1), (160_000, 1)),
+    Program(sweeps.ring, vector, (10, 20_000), (10, 1_000_000)),
     Program(sweeps.kalman_filter, lambda n: [data(n, 2)], (6000, 1), (24_000, 1)),
     Program(triangular.substitution, system, (300, 250), (2500, 60)),
     Program(triangular.cholesky, matrix, (350, 1), (700, 1)),

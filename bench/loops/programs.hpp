@@ -18,6 +18,29 @@ Programs sweeps();
 Programs triangular();
 Programs iterations();
 
+namespace staged {
+
+Programs stencils();
+Programs sweeps();
+Programs triangular();
+Programs iterations();
+
+/// `fori_loop`, for a step that has no use for its number.
+template <class State>
+State repeat(int steps, const auto& step, State state) {
+  return fori_loop(
+      0, steps, [&](const Array& /*t*/, State x) { return step(std::move(x)); }, std::move(state));
+}
+
+struct Two {
+  Array a, b;
+};
+struct Three {
+  Array a, b, c;
+};
+
+}  // namespace staged
+
 /// Noise between 0.1 and 0.9, as in inputs.py.
 Array data(const Shape& shape, int seed = 1);
 

@@ -1,7 +1,8 @@
-"""Races whole programs in NumPy, Numba, JAX, C++ by hand, and Weft with and without `eval`.
+"""Races whole programs in NumPy, Numba, JAX, C++ by hand, and Weft with plain and staged loops.
 
-Neither making the inputs nor the peers' compiling is timed. Each of Weft's times is of a fresh
-process with a warm disk cache, and includes its planning and loading.
+Neither making the inputs nor the peers' compiling is timed. Weft's plain loops are timed in a fresh
+process with a warm disk cache, with their planning and loading. Its staged loops, and those by
+hand, are timed on a second run in one process, and "first" is of the staged loops' first.
 """
 
 import argparse
@@ -22,6 +23,8 @@ from inputs import weighted
 
 PEERS = {"numba": "Numba", "jax": "JAX", "by_hand": "by hand"}
 FORMS = {"numba": ["numba", "numba-parallel"], "jax": ["jax", "jax-whole-loops"]}
+WEFT = ("plain", "stepwise", "staged")
+MOST_SECONDS = 1  # a side that takes longer gets one turn
 TOLERANCE = 1e-9  # of the sum of the magnitudes of the check's terms
 
 
@@ -36,6 +39,10 @@ class Row(NamedTuple):
 
     def ratio(self, above: str, below: str) -> float:
         return self.seconds[above] / self.seconds[below]
+
+    def lead(self) -> float:
+        """Of the staged loops over the fastest peer."""
+        return min(self.ratio(peer, "staged") for peer in ("NumPy", "Numba", "JAX") if peer in self.seconds)
 
 
 def execute(binary: Path, form: list[str], name: str, n: int, steps: int) -> list[float]:
@@ -64,8 +71,8 @@ def start_sides(weft: Path, peers: list[str], processes: ExitStack) -> dict[str,
     if "by_hand" in peers:
         by_hand = weft.with_name("weft_bench_loops_by_hand")
         sides["by_hand"] = Side(PEERS["by_hand"], partial(execute, by_hand, ["plain"]))
-    for form in ("plain", "stepwise"):
-        sides[form] = Side(f"Weft {form}", partial(execute, weft, [form]))
+    for form in WEFT:
+        sides[form] = Side(form, partial(execute, weft, [form]))
     return sides
 
 
@@ -74,14 +81,13 @@ def race(name: str, size: str, sides: dict[str, Side], rounds: int) -> Row:
     program = PROGRAMS[name]
     n, steps = getattr(program, size)
     inputs, racing = program.inputs(n), dict(sides)
-    best = dict.fromkeys(["NumPy", *(side.column for side in sides.values())], math.inf)
-    plans = sides["plain"].run(name, n, steps)[2]  # these two runs fill the disk cache
-    sides["stepwise"].run(name, n, steps)
+    best = dict.fromkeys(["NumPy", *(side.column for side in sides.values()), "first"], math.inf)
     for turn in range(rounds):
-        arguments = [each.copy() for each in inputs]
-        start = time.perf_counter()
-        result = program.run(steps, *arguments)
-        best["NumPy"] = min(best["NumPy"], time.perf_counter() - start)
+        if turn == 0 or best["NumPy"] < MOST_SECONDS:
+            arguments = [each.copy() for each in inputs]
+            start = time.perf_counter()
+            result = program.run(steps, *arguments)
+            best["NumPy"] = min(best["NumPy"], time.perf_counter() - start)
         terms = weighted(result)
         expected, allowed = terms.sum(), TOLERANCE * np.abs(terms).sum()
         time.sleep(0.1)  # OpenBLAS's threads spin for a while after a call
@@ -93,32 +99,36 @@ def race(name: str, size: str, sides: dict[str, Side], rounds: int) -> Row:
                 if not abs(check - expected) <= allowed:
                     sys.exit(f"{name}, {size}, {form}: the check is {check}, not {expected}")
                 best[side.column] = min(best[side.column], taken[form])
-        # A peer that is far behind NumPy, or behind its own other form, has had its turn.
+                if form == "staged":
+                    best["first"] = min(best["first"], answer[4])
+        # Weft's first turn fills the disk cache. A peer that is far behind NumPy, or behind its own
+        # other form, has had its turn.
         racing = {
             form: sides[form]
             for form in sides
-            if form in ("plain", "stepwise")
+            if (form in WEFT and (turn == 0 or best[form] < MOST_SECONDS))
             or taken.get(form, math.inf) < 3 * min(best["NumPy"], best[sides[form].column])
         }
     row = Row(f"{name}, {size}", best)
-    cells = [name, size, *(f"{1000 * seconds:.1f}" for seconds in best.values())]
-    cells += [f"{row.ratio('NumPy', 'Weft plain'):.2f}"]
-    cells += [f"{row.ratio('Weft plain', 'Weft stepwise'):.2f}", f"{plans:.0f}"]
+    cells = [name, size, *(f"{1000 * seconds:.{2 if seconds < 0.01 else 1}f}" for seconds in best.values())]
+    cells += [f"{row.lead():.2f}"]
     print("|", " | ".join(cells), "|", flush=True)
     return row
 
 
 def summarize(rows: list[Row]) -> None:
-    speeds = {row.label: row.ratio("NumPy", "Weft plain") for row in rows}
-    losses = {row.label: row.ratio("Weft plain", "Weft stepwise") for row in rows}
-    print(f"\n- NumPy / plain, geometric mean: {geometric_mean(speeds.values()):.2f}")
-    if jits := [column for column in ("Numba", "JAX") if column in rows[0].seconds]:
-        mean = geometric_mean(min(row.ratio(jit, "Weft plain") for jit in jits) for row in rows)
-        who = "The better of Numba and JAX" if len(jits) == 2 else jits[0]
-        print(f"- {who} / plain, geometric mean: {mean:.2f}")
-    least, greatest = min(speeds, key=speeds.__getitem__), max(losses, key=losses.__getitem__)
-    print(f"- NumPy / plain, least: {speeds[least]:.2f} ({least})")
-    print(f"- plain / stepwise, greatest: {losses[greatest]:.2f} ({greatest})")
+    ratios: dict[str, Callable[[Row], float]] = {
+        "fastest peer / staged": Row.lead,
+        "NumPy / staged": lambda row: row.ratio("NumPy", "staged"),
+        "NumPy / plain": lambda row: row.ratio("NumPy", "plain"),
+        "plain / stepwise": lambda row: row.ratio("plain", "stepwise"),
+    }
+    if "by hand" in rows[0].seconds:
+        ratios["staged / by hand"] = lambda row: row.ratio("staged", "by hand")
+    print("\n| ratio | geometric mean | least | greatest |\n|---|--:|---|---|")
+    for name, ratio in ratios.items():
+        ends = (f"{ratio(row):.2f} ({row.label})" for row in (min(rows, key=ratio), max(rows, key=ratio)))
+        print(f"| {name} | {geometric_mean(map(ratio, rows)):.2f} | {' | '.join(ends)} |")
 
 
 def main() -> None:
@@ -135,8 +145,7 @@ def main() -> None:
         parser.error("--rounds must be at least 1")
 
     peers = [peer for peer in PEERS if not options.peer or peer in options.peer]
-    columns = ["NumPy", *(PEERS[peer] for peer in peers), "Weft plain", "Weft stepwise"]
-    columns += ["NumPy / plain", "plain / stepwise", "plans"]
+    columns = ["NumPy", *(PEERS[peer] for peer in peers), *WEFT, "first", "fastest peer / staged"]
     print(f"| program (ms) | size | {' | '.join(columns)} |\n|---|---|{'--:|' * len(columns)}")
     with ExitStack() as processes:
         sides = start_sides(options.weft.resolve(), peers, processes)

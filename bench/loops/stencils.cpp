@@ -1,7 +1,7 @@
 // The programs of stencils.py.
 #include <cmath>
 
-#include "programs.hpp"
+#include "differences.hpp"
 
 namespace loops {
 namespace {
@@ -16,8 +16,17 @@ Array heat_1d(int n, int steps) {
   return u;
 }
 
-Array neighbours(const Array& u) {
-  return u(before, inner) + u(after, inner) + u(inner, before) + u(inner, after);
+Array heat_gradient(int n, int steps) {
+  const Array first = data({n}), rate = (0.5 * data({n - 2}, 2)).eval();
+  start();
+  return grad([&](const Array& k) {
+    Array u = first;
+    for (int t = 0; t < steps; ++t) {
+      u = u.at(inner).add(k * (u(before) - 2 * u(inner) + u(after)));
+      step_done(u);
+    }
+    return 0.5 * (u * u).sum();
+  })(rate);
 }
 
 Array heat_2d(int n, int steps) {
@@ -28,12 +37,6 @@ Array heat_2d(int n, int steps) {
     step_done(u);
   }
   return u;
-}
-
-Array diffused(const Array& u) {
-  return 0.4 * u(inner, inner, inner) +
-         0.1 * (u(before, inner, inner) + u(after, inner, inner) + u(inner, before, inner) +
-                u(inner, after, inner) + u(inner, inner, before) + u(inner, inner, after));
 }
 
 Array heat_3d(int n, int steps) {
@@ -77,10 +80,6 @@ Array fdtd_2d(int n, int steps) {
   }
   return hz;
 }
-
-Array d_dx(const Array& f) { return 0.5 * (f(inner, after) - f(inner, before)); }
-Array d_dy(const Array& f) { return 0.5 * (f(after, inner) - f(before, inner)); }
-Array laplacian(const Array& f) { return neighbours(f) - 4 * f(inner, inner); }
 
 Array cavity_flow(int n, int steps) {
   Array u = data({n, n}), v = data({n, n}, 2);
@@ -133,13 +132,10 @@ Array horizontal_diffusion(int n, int steps) {
 }  // namespace
 
 Programs stencils() {
-  return {{"heat_1d", heat_1d},
-          {"heat_2d", heat_2d},
-          {"heat_3d", heat_3d},
-          {"poisson", poisson},
-          {"fdtd_2d", fdtd_2d},
-          {"cavity_flow", cavity_flow},
-          {"horizontal_diffusion", horizontal_diffusion}};
+  return {{"heat_1d", heat_1d},         {"heat_gradient", heat_gradient},
+          {"heat_2d", heat_2d},         {"heat_3d", heat_3d},
+          {"poisson", poisson},         {"fdtd_2d", fdtd_2d},
+          {"cavity_flow", cavity_flow}, {"horizontal_diffusion", horizontal_diffusion}};
 }
 
 }  // namespace loops

@@ -12,6 +12,22 @@ def heat_1d(steps: int, u: Floats) -> Floats:
     return u
 
 
+def heat_gradient(steps: int, u: Floats, rate: Floats) -> Floats:
+    """The gradient in `rate` of half the last state's sum of squares, by the adjoint method."""
+    curves = []
+    for _ in range(steps):
+        curves.append(u[:-2] - 2 * u[1:-1] + u[2:])
+        u[1:-1] += rate * curves[-1]
+    slope = np.zeros_like(rate)
+    for curve in reversed(curves):
+        slope += u[1:-1] * curve
+        flow = rate * u[1:-1]
+        u[:-2] += flow
+        u[1:-1] -= 2 * flow
+        u[2:] += flow
+    return slope
+
+
 def neighbours(u: Floats) -> Floats:
     return u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]
 

@@ -98,6 +98,16 @@ Array recursive_filter(int n, int /*steps*/) {
   return stack(history);
 }
 
+Array ring(int n, int steps) {
+  Array x = data({n});
+  start();
+  for (int t = 0; t < steps; ++t) {
+    x += 1e-6 * (roll(x, 1) * (1 - x) - 0.5 * x);
+    step_done(x);
+  }
+  return x;
+}
+
 Array kalman_filter(int n, int /*steps*/) {
   const Array z = data({n, 2});
   start();
@@ -130,6 +140,7 @@ Programs sweeps() {
           {"gauss_seidel", gauss_seidel},
           {"knapsack", knapsack},
           {"recursive_filter", recursive_filter},
+          {"ring", ring},
           {"kalman_filter", kalman_filter}};
 }
 

@@ -67,6 +67,12 @@ def recursive_filter(_steps: int, z: Floats) -> Floats:
     return np.stack(history)
 
 
+def ring(steps: int, x: Floats) -> Floats:
+    for _ in range(steps):
+        x += 1e-6 * (np.roll(x, 1) * (1 - x) - 0.5 * x)
+    return x
+
+
 def kalman_filter(_steps: int, z: Floats) -> Floats:
     """Position and velocity in a plane, from measured positions."""
     f = np.array([[1, 0, 0.1, 0], [0, 1, 0, 0.1], [0, 0, 1, 0], [0, 0, 0, 1]])

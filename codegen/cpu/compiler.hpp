@@ -10,7 +10,7 @@
 #include "codegen/cpu/target.hpp"
 
 namespace weft::ir {
-struct Kernel;
+struct Step;
 }
 
 namespace weft::codegen {
@@ -28,9 +28,9 @@ struct Compilation {
 struct Compiler {
   /// Stays the first member in every release: nothing else may be used unless it matches.
   const char* build_hash;
-  /// Any number of threads may call this at once, each with a stack of some megabytes. Throws only
-  /// std::bad_alloc.
-  Compilation (*compile)(const ir::Kernel& kernel, Target target, bool with_listings);
+  /// For a kernel, or a whole loop. Any number of threads may call this at once, each with a stack
+  /// of some megabytes. Throws only std::bad_alloc.
+  Compilation (*compile)(const ir::Step& step, Target target, bool with_listings);
   const char* llvm_version;
 };
 

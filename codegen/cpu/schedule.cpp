@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <bit>
 #include "ir/fusion/cost_model.hpp"
 
 namespace weft::codegen {
@@ -199,6 +200,49 @@ int rows_in_sweep(const ir::Kernel& kernel, const Schedule& schedule) {
   return schedule.columns && cost <= most_scalar_cost ? 4 : 1;
 }
 
+/// A loop's steps wait for each other, so a point's state is in registers, beside that of as many
+/// others as there is room for. But where steps go down the rows of an array, each sweeps a tile.
+Schedule schedule_loop(const ir::Kernel& kernel, Target target) {
+  Schedule result;
+  for (const ir::Value& value : kernel.values)
+    result.deferred.push_back(value.rescues && value.op == ir::Op::select);
+  if (kernel.grid == 0) return result;
+  const int axis = result.vector_axis = kernel.grid - 1;
+  result.divided = divided_axes(kernel, result);
+
+  const ir::Strides strides = ir::strides_along(kernel, axis);
+  int widest = 4, states = 0, cost = 0, in_rows = 0, in_lanes = 0;
+  const auto access = [&](ValueId index) { ++(strides[index].is(1) ? in_rows : in_lanes); };
+  for (ValueId id = 0; id < kernel.size(); ++id) {
+    const ir::Value& value = kernel[id];
+    if (!strides[id].varying() || !has(value.axes, kernel.loop_axis)) continue;
+    if (value.code == Code::load) access(value.operands[0]);
+    widest = std::max(widest, itemsize(value.dtype));
+    states += value.code == Code::state && value.dtype != bool_ ? 1 : 0;
+    cost += ir::cost_of(value);
+  }
+  for (const ir::Effect& effect : kernel.effects) {
+    if (effect.action == Action::record) access(effect.index);
+    result.scratch_rows += effect.action == Action::carry ? 1 : 0;
+  }
+
+  const ir::Size extent = kernel.axes[axis].extent;
+  result.columns = in_rows > in_lanes && kernel.goes_on == none && has(result.divided, axis);
+  result.most_columns =
+      std::max<std::int64_t>(accumulator_bytes / (widest * std::max(states, 2)) / 128, 1) * 128;
+  const int room = (target.level >= 4 ? 16 : 8) / std::max(states + (cost > 60 ? 3 : 1), 1);
+  const int most = result.columns || in_lanes > 0 || cost > 400 ? 1
+                   : kernel.goes_on != none                     ? 2
+                                                                : 4;
+  result.width = target.vector_bytes() / widest *
+                 static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(room, 1, most))));
+  if (extent.bound())
+    result.width = std::min(result.width,
+                            static_cast<int>(std::bit_ceil(static_cast<unsigned>(extent.value))));
+  if (!result.columns) result.scratch_rows = 0;
+  return result;
+}
+
 /// Counts the scratch rows that the emitters take, and sets how many columns fit.
 void count_scratch_rows(const ir::Kernel& kernel, Schedule& schedule) {
   std::int64_t hot_bytes = 0;  // for each column, of accumulators in use at once
@@ -228,6 +272,7 @@ void count_scratch_rows(const ir::Kernel& kernel, Schedule& schedule) {
 }  // namespace
 
 Schedule schedule(const ir::Kernel& kernel, Target target) {
+  if (kernel.is_loop()) return schedule_loop(kernel, target);
   const Vectors vectors = choose_vectors(kernel, target);
   Schedule result;
   result.vector_axis = vectors.axis;

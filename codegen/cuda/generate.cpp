@@ -7,6 +7,8 @@
 #include "codegen/cuda/loops/scan.hpp"
 #include "codegen/cuda/loops/scatter.hpp"
 #include "codegen/cuda/loops/selection.hpp"
+#include "codegen/cuda/loops/steps.hpp"
+#include "ir/kernel/guard_limits.hpp"
 
 namespace weft::codegen::cuda {
 namespace {
@@ -18,6 +20,7 @@ struct Strategy {
 };
 
 Strategy strategy_for(const Pass& pass) {
+  if (pass.kernel.is_loop()) return {write_steps, launch_steps};
   if (!pass.all(ir::Code::scan).empty()) return {write_scan, launch_scan};
   if (!pass.folds.empty()) return {write_reduction, launch_reduction};
   if (pass.kernel.action() == ir::Action::store) return {write_map, launch_map};
@@ -47,6 +50,7 @@ void declare(Source& source, const ir::Kernel& kernel) {
 }  // namespace
 
 std::string generate(const ir::Kernel& kernel, Options options) {
+  if (kernel.has_limits()) return generate(guard_limits(kernel), options);
   Source source;
   declare(source, kernel);
   for (const Pass& pass : passes_of(kernel, options)) strategy_for(pass).write(pass, source);
@@ -63,6 +67,7 @@ std::string generate(const Sort& sort) {
 }
 
 Schedule schedule(const ir::Kernel& kernel, std::span<const std::int64_t> sizes, Options options) {
+  if (kernel.has_limits()) return schedule(guard_limits(kernel), sizes, options);
   Launches launches(kernel.axes, sizes, region_count(kernel));
   for (const Pass& pass : passes_of(kernel, options)) strategy_for(pass).launch(pass, launches);
   return std::move(launches).finish();

@@ -119,10 +119,11 @@ void configure(llvm::Module& module, const llvm::TargetMachine& machine, Target 
 }
 
 /// The IR arrives vectorised and unrolled, so these only tidy it. None changes a float result.
-void optimise(llvm::Module& module, const llvm::TargetMachine& machine) {
+void optimise(llvm::Module& module, const llvm::TargetMachine& machine, bool has_local_buffers) {
   llvm::legacy::PassManager passes;
   passes.add(llvm::createTargetTransformInfoWrapperPass(machine.getTargetIRAnalysis()));
   passes.add(llvm::createPromoteMemoryToRegisterPass());
+  if (has_local_buffers) passes.add(llvm::createEarlyCSEPass()), passes.add(llvm::createSROAPass());
   passes.add(llvm::createEarlyCSEPass());
   passes.add(llvm::createLICMPass());
   passes.run(module);
@@ -140,7 +141,6 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeG
 }
 
 std::string make_object(llvm::Module& module, llvm::TargetMachine& machine, Listings* listings) {
-  optimise(module, machine);
   if (listings != nullptr) {
     llvm::raw_string_ostream stream(listings->llvm_ir);
     module.print(stream, nullptr);
@@ -171,6 +171,7 @@ std::vector<std::byte> compile(Builder& builder, Listings* listings) {
 
   std::string object;
   try {
+    optimise(module, *machine, state.has_local_buffers);
     object = make_object(module, *machine, listings);
   } catch (...) {
     // LLVM's frames unwound without their destructors, and may have left dangling pointers in

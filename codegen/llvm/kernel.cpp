@@ -6,6 +6,7 @@
 #include "codegen/llvm/loops/scan.hpp"
 #include "codegen/llvm/loops/scatter.hpp"
 #include "codegen/llvm/loops/selection.hpp"
+#include "codegen/llvm/loops/steps.hpp"
 
 namespace weft::codegen {
 namespace {
@@ -61,11 +62,11 @@ void emit_storing_kernel(Frame& frame) {
   frame.builder.when(frame.cache_mask == 0, [&] { frame.builder.fence_streams(); });
 }
 
-}  // namespace
-
-void emit_kernel(Builder& builder, const ir::Kernel& kernel) {
-  Frame frame(builder, kernel);
-  switch (kernel.action()) {
+void emit_effects(Frame& frame) {
+  if (frame.kernel.is_loop()) return emit_steps(frame);
+  switch (frame.kernel.action()) {
+    case ir::Action::carry:
+    case ir::Action::record:
     case ir::Action::store: return emit_storing_kernel(frame);
     case ir::Action::compact: return emit_compact(frame);
     case ir::Action::pack:
@@ -73,6 +74,24 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel) {
       return in_phase(frame, Phase::main, [&] { emit_pack_totals(frame); });
     case ir::Action::scatter: return emit_scatter(frame);
   }
+}
+
+}  // namespace
+
+void emit_kernel(Builder& builder, const ir::Kernel& kernel, Inputs inputs) {
+  Frame frame(builder, kernel, std::move(inputs));
+  Scope outermost(frame);
+  Value has_points = builder.constant({bool_}, 1);
+  for (int axis = 0; axis < std::ssize(kernel.axes); ++axis) {
+    if (kernel.axes[axis].limit == ir::none) continue;
+    frame.limit(axis, outermost.get(kernel.axes[axis].limit));
+    if (axis < kernel.grid) has_points = has_points & (frame.extent(axis) > 0);
+  }
+  builder.when(has_points, [&] { emit_effects(frame); });
+}
+
+void emit_kernel(Builder& builder, const ir::Kernel& kernel) {
+  emit_kernel(builder, kernel, inputs_in_task(builder, kernel));
 }
 
 }  // namespace weft::codegen

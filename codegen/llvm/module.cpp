@@ -10,16 +10,21 @@
 #include "codegen/llvm/builder/builder.hpp"
 #include "codegen/llvm/compile.hpp"
 #include "codegen/llvm/kernel.hpp"
+#include "codegen/llvm/whole_loop.hpp"
 
 namespace weft::codegen {
 namespace {
 
-Compilation compile_kernel(const ir::Kernel& kernel, Target target, bool with_listings) {
+Compilation compile_step(const ir::Step& step, Target target, bool with_listings) {
   Compilation result;
   Listings listings;
   try {
     Builder builder(target);
-    emit_kernel(builder, kernel);
+    if (const auto* kernel = std::get_if<ir::Kernel>(&step.work)) {
+      emit_kernel(builder, *kernel);
+    } else {
+      emit_whole_loop(builder, step);
+    }
     result.image = compile(builder, with_listings ? &listings : nullptr);
   } catch (const std::bad_alloc&) {
     throw;
@@ -33,7 +38,7 @@ Compilation compile_kernel(const ir::Kernel& kernel, Target target, bool with_li
 
 }  // namespace
 
-constinit const Compiler weft_compiler{build_hash.data(), compile_kernel, LLVM_VERSION_STRING};
+constinit const Compiler weft_compiler{build_hash.data(), compile_step, LLVM_VERSION_STRING};
 
 }  // namespace weft::codegen
 

@@ -118,8 +118,9 @@ struct Request {
   }
 
   std::string describe_miss(std::string_view reason) const {
-    const std::string text =
-        source.kernel != nullptr ? ir::print(*source.kernel) : std::string(source.kind);
+    const auto* kernel =
+        source.step != nullptr ? std::get_if<ir::Kernel>(&source.step->work) : nullptr;
+    const std::string text = kernel != nullptr ? ir::print(*kernel) : std::string(source.kind);
     return fmt::format("a kernel for {} is not in the cache{}, and {}:\n{:.{}}{}", toolchain.target,
                        has_bundles() ? " or in a bundle" : "", reason, text, most_description_bytes,
                        text.size() > most_description_bytes ? "..." : "");

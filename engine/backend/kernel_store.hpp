@@ -9,7 +9,7 @@
 
 #include <weft/error.hpp>
 
-#include "ir/kernel/kernel.hpp"
+#include "ir/plan/plan.hpp"
 #include "runtime/cache/bundle.hpp"
 
 namespace weft::engine {
@@ -22,7 +22,7 @@ struct CompilerMissing : CompileError {
 struct KernelSource {
   std::string text;  ///< what the compiler's output depends on. Empty for a step that has no kernel
   std::string_view kind{};
-  const ir::Kernel* kernel = nullptr;  ///< null for a routine's
+  const ir::Step* step = nullptr;  ///< null for a routine's
 };
 
 /// How code is made and loaded for one target.

@@ -24,25 +24,25 @@ Program::Program(const ir::Plan& plan, int device) : plan_(plan) {
 
 void Program::run(const Bindings& bindings) const {
   const runtime::FloatMode mode;
-  if (events_.empty()) run_steps(0, plan_.steps.size(), bindings);
+  std::int64_t kernels = events_.empty() ? run_steps(0, plan_.steps.size(), bindings) : 0;
   // Each step is waited for, so that its event covers the time that a GPU took.
   for (std::size_t k = 0; k < events_.size(); ++k) {
     wait();
     const auto start = runtime::TraceClock::now();
-    run_steps(k, k + 1, bindings);
+    kernels += run_steps(k, k + 1, bindings);
     wait();
     runtime::trace(events_[k], start);
   }
-  runtime::counters.kernels_run.fetch_add(std::ssize(plan_.steps), std::memory_order_relaxed);
+  runtime::counters.kernels_run.fetch_add(kernels, std::memory_order_relaxed);
 }
 
 std::uint64_t* Program::write_arguments(const ir::Step& step, const Bindings& bindings,
-                                        const void* checks, std::uint64_t* next) {
+                                        std::uint64_t* next) {
   for (const int buffer : step.buffers)
     *next++ = reinterpret_cast<std::uintptr_t>(bindings.buffers[buffer]);
-  for (const ir::NodeId number : step.numbers) *next++ = bindings.numbers[number];
+  for (const ir::NodeId number : step.numbers) *next++ = bindings.number(number);
   for (const std::int64_t check : step.checks)
-    *next++ = reinterpret_cast<std::uintptr_t>(checks) + 8 * check;
+    *next++ = reinterpret_cast<std::uintptr_t>(bindings.checks) + 8 * check;
   for (const std::int64_t size : arguments_of(step, bindings.sizes))
     *next++ = static_cast<std::uint64_t>(size);
   return next;

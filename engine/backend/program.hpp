@@ -30,9 +30,15 @@ struct Bindings {
   std::span<std::byte* const> buffers;     ///< for each of the plan's
   std::span<const std::uint64_t> numbers;  ///< by node
   std::span<const std::int64_t> sizes;     ///< as the plan lists them
-  std::span<std::uint64_t> checks;         ///< all 0; one that fails takes a bad index
+  /// All 0; one that fails takes a bad index. On a GPU only a loop's body is given them.
+  std::uint64_t* checks;
   std::byte* scratch;
-  runtime::cuda::Mailbox* mailbox;  ///< takes the checks' place on a GPU
+  runtime::cuda::Mailbox* mailbox;           ///< takes the checks' place on a GPU
+  std::span<const std::int64_t> counters{};  ///< of the loops around it, the outermost first
+
+  std::uint64_t number(ir::NodeId origin) const {
+    return origin >= 0 ? numbers[origin] : counters[ir::depth_of_counter(origin)];
+  }
 };
 
 class Program {
@@ -45,6 +51,13 @@ class Program {
   /// The same kernels, laid out for other sizes that the plan serves. Null if this one will do.
   virtual std::unique_ptr<const Program> resized(std::span<const std::int64_t> sizes) const = 0;
 
+  /// Runs some of the steps, and gives how many kernels that took.
+  virtual std::int64_t run_steps(std::size_t first, std::size_t end,
+                                 const Bindings& bindings) const = 0;
+  /// Copy within the device's memory, and from there to the host's.
+  virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes) const = 0;
+  virtual void read(void* to, const void* from, std::size_t bytes) const = 0;
+
   std::size_t scratch_bytes = 0;
   runtime::Digest identity;  ///< of all its kernels together
 
@@ -52,13 +65,12 @@ class Program {
   /// The plan outlives it.
   Program(const ir::Plan& plan, int device);
 
-  virtual void run_steps(std::size_t first, std::size_t end, const Bindings& bindings) const = 0;
   /// Returns when the steps so far are done.
   virtual void wait() const {}
 
   /// Writes what every kernel's argument starts with: its buffers, numbers, checks and sizes.
   static std::uint64_t* write_arguments(const ir::Step& step, const Bindings& bindings,
-                                        const void* checks, std::uint64_t* next);
+                                        std::uint64_t* next);
   static std::size_t argument_count(const ir::Step& step) {
     return step.buffers.size() + step.numbers.size() + step.checks.size() + step.sizes;
   }

@@ -58,7 +58,8 @@ GpuTarget target_for(int architecture) {
                   minor, architecture, fmt::join(known, ", sm_")));
 }
 
-/// The routines are there since some have kernels on a GPU.
+/// The routines are there since some have kernels on a GPU, and the loops since some are compiled
+/// whole.
 std::vector<ir::Step> distinct_steps(std::span<const ir::Graph> graphs) {
   std::vector<ir::Step> steps;
   std::unordered_set<runtime::Digest> seen;
@@ -67,9 +68,9 @@ std::vector<ir::Step> distinct_steps(std::span<const ir::Graph> graphs) {
       if (seen.insert(runtime::Digest::of(ir::print(kernel))).second)
         steps.push_back({std::move(kernel)});
     }
-    for (ir::Step& step : ir::make_plan(graph, ir::Specialisation::any_size).steps) {
-      if (std::holds_alternative<ir::Call>(step.work)) steps.push_back(std::move(step));
-    }
+    for_each_step(ir::make_plan(graph, ir::Specialisation::by_shape), [&](const ir::Step& step) {
+      if (!std::holds_alternative<ir::Kernel>(step.work)) steps.push_back(step);
+    });
   }
   return steps;
 }

@@ -34,12 +34,6 @@ bool reads_borrowed(Node& node, bool (*test)(const runtime::Buffer&)) {
   });
 }
 
-/// Its value would be frozen in the trace.
-bool must_stay_pending(Node& node) {
-  return transforms::open_traces.load(relaxed) > 0 &&
-         reads_borrowed(node, [](const runtime::Buffer&) { return true; });
-}
-
 bool is_due(Node& node) {
   if (transforms::is_traced(node)) return false;
   if (node.evaluated.load(relaxed) || !ir::may_store(node.size, node.footprint.load(relaxed)))
@@ -51,6 +45,11 @@ bool is_due(Node& node) {
 }
 
 }  // namespace
+
+bool must_stay_pending(Node& node) {
+  return transforms::open_traces.load(relaxed) > 0 &&
+         reads_borrowed(node, [](const runtime::Buffer&) { return true; });
+}
 
 void evaluate_if_due(Node& node) {
   if (!is_due(node)) return;

@@ -19,6 +19,9 @@ inline thread_local constinit std::uint32_t forced_cuts = 0;
 /// For a node whose estimates pass one of these.
 void evaluate_if_due(detail::Node& node);
 
+/// Whether it reads borrowed memory, and its value would be frozen in an open trace.
+bool must_stay_pending(detail::Node& node);
+
 /// Whether it is safe to evaluate a node that the program is not using. It is not if that reads
 /// borrowed memory which may be gone, or which an open trace is to read at each call. Such a node
 /// is left for when it is next an operand.

@@ -8,6 +8,7 @@
 
 #include "engine/eval/elements.hpp"
 #include "engine/eval/plan_cache.hpp"
+#include "engine/graph/body.hpp"
 #include "engine/graph/loans.hpp"
 #include "engine/graph/place.hpp"
 #include "engine/graph/walk.hpp"
@@ -129,7 +130,9 @@ class Evaluation {
       // An array that is made by formula costs nothing to make again.
       if (node.operands.empty()) continue;
       node.recomputed = true;
-      if (node.site && plan.check_of[id] != ir::none) run.sites.emplace_back(id, *node.site);
+      if (node.kind == ir::Primitive::check) run.sites.emplace_back(id, *node.site);
+      if (node.kind != ir::Primitive::loop) continue;
+      for (const primitive::CheckSite& site : node.body->sites) run.sites.emplace_back(id, site);
     }
     for (std::size_t k = 0; const ir::Buffer& buffer : plan.buffers) {
       if (buffer.input != ir::none) {

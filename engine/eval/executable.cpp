@@ -118,7 +118,8 @@ void Run::allocate() {
 
 void Run::launch() {
   (resized_ ? resized_ : executable_->program)
-      ->run({addresses_, numbers, sizes_, checks_, arena_ ? arena_->data() : nullptr,
+      ->run({addresses_, numbers, sizes_, checks_.empty() ? nullptr : checks_.data(),
+             arena_ ? arena_->data() : nullptr,
              pending_checks_ ? pending_checks_->mailbox() : nullptr});
   if (failures_.capacity() > 0) trace_failures(plan(), checks_, sites, inherited, failures_);
 }

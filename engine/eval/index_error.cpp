@@ -29,8 +29,13 @@ const Failure& terse_failure = *new Failure(
 const Failure& terse_loss =
     *new Failure(failure_with<DeviceError>("this array was lost in an update that failed"));
 
-Failure failure_of(std::uint64_t index, bool is_signed, const primitive::CheckSite& site) try {
-  return failure_with<IndexError>(describe_bad_index(index, is_signed, site));
+Failure failure_of(std::uint64_t index, const primitive::CheckSite& site) try {
+  using Kind = primitive::CheckSite::Kind;
+  if (site.kind == Kind::run_time_index) return failure_with<IndexError>(site.operation);
+  if (site.kind == Kind::lengths_differ) return failure_with<ShapeError>(site.operation);
+  if (site.kind == Kind::does_not_fit) return failure_with<DTypeError>(site.operation);
+  if (site.kind == Kind::is_empty) return failure_with<ValueError>(site.operation);
+  return failure_with<IndexError>(describe_bad_index(index, site.is_signed, site));
 } catch (const std::bad_alloc&) {
   return terse_failure;
 }
@@ -52,10 +57,11 @@ void trace_failures(const ir::Plan& plan, std::span<const std::uint64_t> checks,
   if (inherited.empty() && std::ranges::none_of(checks, failed)) return;
   by_node.resize(plan.given.size());
   for (const auto& [id, failure] : inherited) by_node[id] = failure;
-  for (const auto& [id, site] : sites) {
-    const std::uint64_t index = checks[plan.check_of[id]];
-    const bool is_signed = ir::is_signed(plan.given[plan.given[id].operands[0]].dtype);
-    if (failed(index)) by_node[id] = failure_of(index, is_signed, site);
+  for (std::size_t k = 0; k < sites.size(); ++k) {
+    const auto& [id, site] = sites[k];
+    const int check = plan.check_of[k];
+    if (check != ir::none && failed(checks[check]) && !by_node[id])
+      by_node[id] = failure_of(checks[check], site);
   }
   for (ir::NodeId id = 0; id < plan.given.size(); ++id) {
     const std::vector<ir::NodeId>& operands = plan.given[id].operands;

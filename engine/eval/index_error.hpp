@@ -27,7 +27,8 @@ struct DeferredError {
 /// The failure of results whose run threw this after it may have overwritten their inputs.
 Failure lost_to(const std::exception& error) noexcept;
 
-/// The checks of a plan's graph, and the failures of its inputs.
+/// All the checks of a plan's graph in order, each with the node that it is or is in, and the
+/// failures of its inputs.
 using Sites = std::pmr::vector<std::pair<ir::NodeId, primitive::CheckSite>>;
 using Inherited = std::pmr::vector<std::pair<ir::NodeId, Failure>>;
 

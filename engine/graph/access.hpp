@@ -32,6 +32,10 @@ struct Access {
   static const T* entry(const Index& index) {
     return std::get_if<T>(&index.entry_);
   }
+  static const ArraySlice* array_slice(const Index& index) {
+    const auto* range = entry<std::shared_ptr<const ArraySlice>>(index);
+    return range != nullptr ? range->get() : nullptr;
+  }
   static CallSite site(const Index& index) { return index.site_; }
 
   static auto parts(const At& at) {

@@ -19,7 +19,7 @@ void disown(Node* node) noexcept {
 /// The rest stays for as long as a WeakNode knows it.
 [[gnu::noinline]] void hollow_out(Node* node) noexcept {
   node->buffer.reset(), node->failure.reset(), node->loan.reset();
-  node->watchers.reset(), node->body.reset(), node->duals.clear();
+  node->watchers.reset(), node->body.reset(), node->ragged.reset(), node->duals.clear();
   disown(node);
 }
 
@@ -80,9 +80,31 @@ using detail::Handle;
 Array::Array(const Array& other)
     : node_(other.node_ != nullptr ? Handle::retain(*other.node_) : nullptr) {}
 
-Shape Array::shape() const { return Handle::node(*this).shape; }
-std::int64_t Array::shape(detail::Int axis) const { return Handle::node(*this).shape[axis]; }
-std::int64_t Array::size() const { return Handle::node(*this).size; }
+namespace {
+
+[[noreturn, gnu::cold]] void refuse_length() {
+  throw TraceError(
+      "an axis has a length that is known only at run time, which this operation cannot take. For "
+      "its value write axis_length(x, axis); or work on the whole array, with where(condition, a, "
+      "b)");
+}
+
+const detail::Node& fixed(const Array& x) {
+  const detail::Node& node = Handle::node(x);
+  if (node.ragged) refuse_length();
+  return node;
+}
+
+}  // namespace
+
+Shape Array::shape() const { return fixed(*this).shape; }
+std::int64_t Array::shape(detail::Int axis) const {
+  const detail::Node& node = Handle::node(*this);
+  const std::int64_t extent = node.shape[axis];
+  if (node.ragged && node.ragged->lengths[axis < 0 ? axis + ndim() : axis.value]) refuse_length();
+  return extent;
+}
+std::int64_t Array::size() const { return fixed(*this).size; }
 int Array::ndim() const { return static_cast<int>(Handle::node(*this).shape.size()); }
 DType Array::dtype() const { return Handle::node(*this).dtype; }
 

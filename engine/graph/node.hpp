@@ -43,6 +43,13 @@ struct Dual {
   std::optional<Array> selected;  ///< see transforms::Differential
 };
 
+/// An array of a traced function with axes whose lengths are known only at run time. Its node is no
+/// operand: what is made from it is made from `padded`. See engine/operands/ragged.hpp.
+struct Ragged {
+  Array padded;
+  std::vector<std::optional<Array>> lengths;  ///< by axis, as 0-d int64
+};
+
 /// Guards every Dual against the end of its transform.
 inline constexpr engine::LockSet duals_lock = 1;
 
@@ -72,8 +79,9 @@ struct Node {
   const DType dtype;
   ir::Op op = ir::Op::cast;
   ir::Combine combine = ir::Combine::add;
-  bool recomputed = false;  ///< see ir::Liveness
-  bool weak = false;        ///< see engine/operands/numbers.hpp
+  bool recomputed = false;    ///< see ir::Liveness
+  bool weak = false;          ///< see engine/operands/numbers.hpp
+  bool weakly_typed = false;  ///< it is promoted as a weak number is, but has no value on the host
   /// Set as it is made. Its buffer is there too, unless it is empty or may be `anywhere`.
   std::int8_t place = engine::anywhere;
   // For engine/eval/elements.hpp.
@@ -100,8 +108,9 @@ struct Node {
   std::uint64_t bits = 0;                        ///< of a number
   std::unique_ptr<primitive::CheckSite> site;    ///< of a check
   std::shared_ptr<const transforms::Body> body;  ///< the graph that it owns, if any
-  std::vector<std::shared_ptr<Dual>> duals;      ///< for each `jvp` that follows it
-  std::shared_ptr<const Watchers> watchers;      ///< set as it is made; null outside transforms
+  std::unique_ptr<const Ragged> ragged;
+  std::vector<std::shared_ptr<Dual>> duals;  ///< for each `jvp` that follows it
+  std::shared_ptr<const Watchers> watchers;  ///< set as it is made; null outside transforms
   std::shared_ptr<engine::Loan> loan;  ///< of what `borrow` gives, which `eval` leaves as it is
 
   std::shared_ptr<runtime::Buffer> buffer;

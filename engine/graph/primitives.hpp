@@ -85,13 +85,22 @@ Array transfer(const Array& x, int place);
 /// Any number of pieces, at least one, of one dtype and with equal extents on the other axes.
 Array concatenate(std::span<const Array> pieces, int axis);
 
-/// What an IndexError says. The strings are literals.
+/// What a failed check says. The strings are literals.
 struct CheckSite {
   const char* operation;
   int axis;
   std::int64_t extent;
   const char* file = nullptr;  ///< null where the caller is not known
   int line = 0;
+  /// For all but the first, `operation` is the whole message.
+  enum class Kind : std::uint8_t {
+    index,
+    run_time_index,
+    lengths_differ,
+    is_empty,
+    does_not_fit
+  } kind = Kind::index;
+  bool is_signed = true;
 };
 
 /// Turns indices of any integer dtype into int64 positions in [0, limit), adding `wrap` to the
@@ -176,6 +185,9 @@ Array composite(const Arrays& operands, const std::vector<std::int64_t>& attribu
 /// An alias that no tape follows.
 Array stop_gradient(const Array& x);
 bool stops_gradients(const detail::Node& node);
+
+/// Memory with anything in it, for a loop to fill.
+Array unset(const Shape& shape, DType dtype);
 
 /// An input like `x` that has no values, and must never be evaluated.
 Array stand_in(const Array& x);

@@ -85,10 +85,27 @@ void Tracer::include(const NumberSteps& steps, std::vector<Formula> arguments,
   steps_.include(steps, std::move(arguments), values);
 }
 
+void Tracer::bound(const Array& counter, std::int64_t low, std::int64_t high) {
+  const std::lock_guard lock(mutex_);
+  bounds_.try_emplace(&Handle::node(counter), counter, low, high);
+}
+
+std::optional<std::pair<std::int64_t, std::int64_t>> Tracer::bounds_of(const Node& node) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = bounds_.find(&node);
+  if (found == bounds_.end()) return {};
+  return std::pair(std::get<1>(found->second), std::get<2>(found->second));
+}
+
+Array Tracer::integer(std::int64_t value) {
+  const std::lock_guard lock(mutex_);
+  return integers_.try_emplace(value, primitive::number(value, int64)).first->second;
+}
+
 void Tracer::finish() {
   close();
   const std::lock_guard lock(mutex_);
-  places_.clear();
+  places_.clear(), bounds_.clear(), integers_.clear();
 }
 
 void Tracer::adopt(const Array& x, std::size_t place) {

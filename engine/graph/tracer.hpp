@@ -68,6 +68,13 @@ class Tracer final : public Watcher, public std::enable_shared_from_this<Tracer>
                std::span<const Operand> numbers);
 
   const NumberSteps& steps() const { return steps_; }
+  /// Notes that a counter keeps between these, so that it can index with no check.
+  void bound(const Array& counter, std::int64_t low, std::int64_t high);
+  std::optional<std::pair<std::int64_t, std::int64_t>> bounds_of(const Node& node) const;
+
+  /// The same node each time, so that the passes see equal sums as equal.
+  Array integer(std::int64_t value);
+
   /// Notes that the value of an outer trace's number went into it, so that it serves one call.
   void spoil() { is_spoilt_ = true; }
   bool is_spoilt() const { return is_spoilt_; }
@@ -80,6 +87,8 @@ class Tracer final : public Watcher, public std::enable_shared_from_this<Tracer>
   mutable std::mutex mutex_;
   std::unordered_map<const Node*, std::pair<Array, int>> places_;
   std::size_t arguments_ = 0;
+  std::unordered_map<const Node*, std::tuple<Array, std::int64_t, std::int64_t>> bounds_;
+  std::unordered_map<std::int64_t, Array> integers_;
   NumberSteps steps_;
   std::atomic<bool> is_spoilt_ = false;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include "engine/graph/body.hpp"
 
 namespace weft::engine {
 namespace {
@@ -13,14 +14,16 @@ constexpr std::int32_t least_long_chain = 18;
 std::int32_t depth_of(const Node* node) { return node->depth.load(std::memory_order_relaxed); }
 
 void write(Key& key, Traits traits, const auto& shape, const auto& operands,
-           const auto& attributes) {
-  std::int64_t* next = key.extend(2 + shape.size() + operands.size() + attributes.size());
+           std::span<const std::int64_t> body, const auto& attributes) {
+  std::int64_t* next =
+      key.extend(2 + shape.size() + operands.size() + body.size() + attributes.size());
   *next++ = std::bit_cast<std::int64_t>(traits);
-  *next++ = std::bit_cast<std::int64_t>(Counts{static_cast<std::uint16_t>(shape.size()),
-                                               static_cast<std::uint16_t>(attributes.size()),
-                                               static_cast<std::uint32_t>(operands.size())});
+  *next++ = std::bit_cast<std::int64_t>(Counts{
+      static_cast<std::uint16_t>(shape.size()), static_cast<std::uint16_t>(attributes.size()),
+      static_cast<std::uint32_t>(operands.size() + body.size())});
   for (const std::int64_t extent : shape) *next++ = extent;
   for (const int operand : operands) *next++ = operand;
+  for (const std::int64_t word : body) *next++ = word;
   for (const std::int64_t attribute : attributes) *next++ = attribute;
 }
 
@@ -113,7 +116,9 @@ std::size_t Walk::slot_of(const Node* node) const {
       const bool is_output = visit.is_root && (is_live_out || wanted == Wanted::all);
       traits.liveness = {is_output, is_output || is_live_out, node.recomputed, false};
     }
-    write(key, traits, node.shape, walk.operands_of(visit), node.attributes);
+    std::span<const std::int64_t> body;
+    if (node.kind == ir::Primitive::loop) body = node.body->key;
+    write(key, traits, node.shape, walk.operands_of(visit), body, node.attributes);
   }
   return key;
 }
@@ -122,9 +127,21 @@ Key encode(const ir::Graph& graph) {
   Key key;
   for (const ir::Node& node : graph.nodes) {
     write(key, {node.kind, node.dtype, node.op, node.combine, node.liveness}, node.shape,
-          node.operands, node.attributes);
+          node.operands, node.body ? encode(*node.body) : std::vector<std::int64_t>(),
+          node.attributes);
   }
   return key;
+}
+
+std::vector<std::int64_t> encode(const ir::LoopBody& body) {
+  std::vector<std::int64_t> words{body.counter, body.steps, std::ssize(body.parameters),
+                                  std::ssize(body.outputs)};
+  words.insert(words.end(), body.parameters.begin(), body.parameters.end());
+  words.insert(words.end(), body.outputs.begin(), body.outputs.end());
+  const Key graph = encode(body.graph);
+  words.insert(words.end(), graph.begin(), graph.end());
+  words.push_back(std::ssize(words) + 1);
+  return words;
 }
 
 ir::Graph decode(std::span<const std::int64_t> key, std::span<const int> variables) {
@@ -155,6 +172,18 @@ ir::Graph decode(std::span<const std::int64_t> key, std::span<const int> variabl
                traits.op,
                traits.combine,
                traits.liveness});
+    if (traits.kind != ir::Primitive::loop) continue;
+    const std::span words = operands.last(operands.back());
+    const std::span parameters = words.subspan(4, words[2]),
+                    outputs = words.subspan(4 + words[2], words[3]);
+    ir::Node& loop = graph.nodes.back();
+    loop.operands.resize(operands.size() - words.size());
+    loop.body =
+        std::make_shared<ir::LoopBody>(ir::LoopBody{decode({outputs.end(), words.end() - 1}),
+                                                    static_cast<int>(words[0]),
+                                                    static_cast<int>(words[1]),
+                                                    {parameters.begin(), parameters.end()},
+                                                    {outputs.begin(), outputs.end()}});
   }
   return graph;
 }

@@ -65,7 +65,8 @@ struct Traits {
   ir::Liveness liveness;
 };
 
-/// In a key, a node is its traits, these counts, and then its shape, operands and attributes.
+/// In a key, a node is its traits, these counts, and then its shape, operands and attributes. A
+/// loop's body counts among its operands: it follows them, and ends with its own length.
 struct Counts {
   std::uint16_t rank, attributes;
   std::uint32_t operands;
@@ -77,6 +78,7 @@ using Key = detail::InlineList<std::int64_t, 384>;
 
 Key encode(const Walk& walk, Wanted wanted);
 Key encode(const ir::Graph& graph);
+std::vector<std::int64_t> encode(const ir::LoopBody& body);
 /// `variables` is empty, or has what ir::Graph's does for each word of the key.
 ir::Graph decode(std::span<const std::int64_t> key, std::span<const int> variables = {});
 

@@ -31,6 +31,10 @@ Watchers listeners(Node& node, const Watcher* inner) {
       if (hears && std::ranges::count(all, watcher) == 0) all.push_back(watcher);
     }
   }
+  if (staging != nullptr && !all.empty() &&
+      (inner == nullptr || (*staging)->level < inner->level) &&
+      std::ranges::count(all, *staging) == 0)
+    all.push_back(*staging);
   std::ranges::sort(all, {}, &Watcher::level);
   return all;
 }
@@ -92,10 +96,10 @@ void require_value(const Node& node) {
   if (!is_traced(node)) return;
   for (const auto& watcher : watchers_of(node)) refuse_ended_trace(*watcher);
   throw TraceError(
-      "a value, or a length that depends on data, was needed while compile, checkpoint or "
-      "custom_vjp traced a function. Return the array and read it after the call; write "
-      "where(condition, a, b) for a "
-      "branch or a mask; and give nonzero, repeat and bincount a length");
+      "a value, or a length that depends on data, was needed while a function was traced. Return "
+      "the array and read it after the call; write cond or where(condition, a, b) for a branch, "
+      "and "
+      "while_loop for a loop; and give repeat and bincount a length");
 }
 
 }  // namespace weft::transforms

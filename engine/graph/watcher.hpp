@@ -67,6 +67,10 @@ bool is_traced(const Node& node);
 /// On all threads, since a function may work on several.
 inline constinit std::atomic<int> open_traces = 0;
 
+/// The tracer of the innermost loop or branch whose body this thread is in, or null. It takes all
+/// that any transform follows, so that work on captured arrays is part of the body too.
+inline thread_local constinit const std::shared_ptr<Watcher>* staging = nullptr;
+
 /// Raises a TraceError if the node is traced.
 void require_value(const Node& node);
 

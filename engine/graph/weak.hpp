@@ -14,6 +14,14 @@ inline bool is_weak(const Operand& x) {
   return detail::Access::number(x) != nullptr || is_weak(detail::Access::array(x));
 }
 
+/// The same, or a loop's counter, or what is made of those and numbers alone.
+inline bool is_weakly_typed(const Array& x) {
+  return is_weak(x) || detail::Handle::node(x).weakly_typed;
+}
+inline bool is_weakly_typed(const Operand& x) {
+  return detail::Access::number(x) != nullptr || is_weakly_typed(detail::Access::array(x));
+}
+
 /// A weak operand's value in the call at hand: for an error's message, or a new trace.
 inline Number peek(const Operand& weak) {
   if (const Number* number = detail::Access::number(weak)) return *number;

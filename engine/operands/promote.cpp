@@ -8,6 +8,7 @@
 #include "engine/graph/fail.hpp"
 #include "engine/graph/place.hpp"
 #include "engine/graph/primitives.hpp"
+#include "engine/operands/affine.hpp"
 
 namespace weft::ops {
 namespace {
@@ -20,6 +21,22 @@ Kind kind_of(DType dtype) {
 }
 
 DType wider(DType a, DType b) { return itemsize(a) >= itemsize(b) ? a : b; }
+
+/// A loop's counter in another integer dtype, which it has to fit as a number would.
+Array narrowed(const Array& counter, DType dtype) {
+  const auto [low, high] = Affine(counter).range();
+  Array result = astype(counter, dtype);
+  if (fits(static_cast<std::int64_t>(low), dtype) && fits(static_cast<std::int64_t>(high), dtype))
+    return result;
+  const Array wraps = result != counter;
+  const primitive::CheckSite site{
+      .operation =
+          "a loop's counter, or a number made from it, does not fit the dtype that it meets",
+      .axis = 0,
+      .extent = 0,
+      .kind = primitive::CheckSite::Kind::does_not_fit};
+  return result + astype(primitive::check(astype(wraps, int64), 0, 1, site), dtype);
+}
 
 /// The smallest dtype that has negative values and holds those of an unsigned one.
 DType signed_for(DType dtype) {
@@ -68,8 +85,9 @@ bool casts_in_kind(DType from, DType to) {
 DType promote_operands(const Operand& a, const Operand& b) {
   const DType first = dtype_of(a);
   const DType second = dtype_of(b);
-  if (!is_weak(b)) return is_weak(a) ? promote_weak(second, first) : promote(first, second);
-  return promote_weak(is_weak(a) ? promote_weak(bool_, first) : first, second);
+  if (!is_weakly_typed(b))
+    return is_weakly_typed(a) ? promote_weak(second, first) : promote(first, second);
+  return promote_weak(is_weakly_typed(a) ? promote_weak(bool_, first) : first, second);
 }
 
 void require_fit(const char* operation, Number number, DType dtype) {
@@ -84,6 +102,9 @@ bool is_fitting_number(const Operand& operand, DType dtype) {
 }
 
 Array cast_operand(const char* operation, Operand&& operand, DType dtype) {
+  if (!is_weak(operand) && is_weakly_typed(operand) && dtype_of(operand) == int64 &&
+      is_integer(dtype))
+    return narrowed(detail::Access::take_array(std::move(operand)), dtype);
   if (!is_weak(operand)) return astype(detail::Access::take_array(std::move(operand)), dtype);
   if (is_integer(dtype) && !is_fitting_number(operand, dtype))
     require_fit(operation, peek(operand), dtype);

@@ -8,7 +8,9 @@
 #include <weft/layout.hpp>
 
 #include "engine/graph/fail.hpp"
+#include "engine/graph/watcher.hpp"
 #include "engine/operands/promote.hpp"
+#include "engine/operands/run_time_slice.hpp"
 #include "engine/operands/views.hpp"
 
 namespace weft::ops {
@@ -19,7 +21,7 @@ using detail::Access;
 /// An axis of the result that comes from a slice, or with no source, from `newaxis`.
 struct Sliced {
   int source;
-  Range range;
+  RunTimeRange range;
 };
 
 /// An axis of the array that is picked from by integers: NumPy's advanced indexing.
@@ -55,7 +57,10 @@ bool takes_whole_axes(const Index& index) {
 int axes_taken(const Index& index) {
   if (const Array* mask = mask_in(index)) return mask->ndim();
   if (const Number* number = Access::entry<Number>(index)) return number->dtype == bool_ ? 0 : 1;
-  return picks(index) || Access::entry<Slice>(index) != nullptr ? 1 : 0;
+  return picks(index) || Access::entry<Slice>(index) != nullptr ||
+                 Access::array_slice(index) != nullptr
+             ? 1
+             : 0;
 }
 
 /// How many axes the ellipsis stands for, or are left over at the end if there is none.
@@ -98,7 +103,9 @@ class Parser {
  private:
   void add(const Index& index, int ellipsis_axes) {
     if (const Slice* slice = Access::entry<Slice>(index)) {
-      add_slice(*slice);
+      add_slice({*slice, {}, {}});
+    } else if (const ArraySlice* range = Access::array_slice(index)) {
+      add_slice(*range);
     } else if (const Number* number = Access::entry<Number>(index)) {
       add_number(*number);
     } else if (const Array* weak = Access::entry<Array>(index); weak != nullptr && is_weak(*weak)) {
@@ -107,17 +114,31 @@ class Parser {
       add_mask(*mask);
     } else if (const Array* array = Access::entry<Array>(index)) {
       require_integers(caller_.operation, "indices", *array);
-      pick(*array, false);
+      add_array(*array);
     } else if (Access::entry<NewAxis>(index) != nullptr) {
-      parsed_.sliced.push_back({-1, {0, 1}});
+      parsed_.sliced.push_back({-1, {0, 1, 1, 1}});
     } else {
       add_whole(ellipsis_axes);
     }
   }
 
-  void add_slice(const Slice& slice) {
-    parsed_.sliced.push_back({axis_, resolve(caller_.operation, slice, x_.shape(axis_))});
+  bool is_at_ragged_axis() const { return is_ragged(x_) && lengths_of(x_)[axis_].has_value(); }
+
+  void add_slice(const ArraySlice& slice) {
+    if (slice.start || slice.stop || is_at_ragged_axis()) {
+      parsed_.sliced.push_back({axis_, resolve(caller_.operation, slice, x_, axis_)});
+    } else {
+      const auto [start, count, step] = resolve(caller_.operation, slice.known, x_.shape(axis_));
+      parsed_.sliced.push_back({axis_, {start, count, step, count}});
+    }
     ++axis_;
+  }
+
+  void add_array(const Array& indices) {
+    if (const std::optional<Array> position = proven_position(indices, x_, axis_))
+      return pick(*position, true);
+    if (!is_at_ragged_axis() || bounds_ != Bounds::raise) return pick(indices, false);
+    pick(checked_positions(indices, length_of(x_, axis_)), true);
   }
 
   void add_whole(int count) {
@@ -127,6 +148,8 @@ class Parser {
   void add_number(Number number) {
     if (number.dtype == bool_) {
       widen_block(number.bits);
+    } else if (is_at_ragged_axis()) {
+      add_array(constant(number, number.dtype));
     } else if (bounds_ == Bounds::raise) {
       const std::int64_t n = x_.shape(axis_);
       pick(constant(check_now(number, n, n, caller_.on_axis(axis_, n)), int64), true);
@@ -138,7 +161,8 @@ class Parser {
   void add_weak(const Array& number) {
     if (number.dtype() == bool_) return add_number(pin(number));
     require_integers(caller_.operation, "indices", number);
-    if (bounds_ != Bounds::raise) return pick(converted(number, number.dtype()), false);
+    if (bounds_ != Bounds::raise || is_at_ragged_axis())
+      return add_array(converted(number, number.dtype()));
     const std::int64_t n = x_.shape(axis_);
     const auto is_inside = [n](Number k) {
       return k.dtype == int64 && k.as<std::int64_t>() >= -n && k.as<std::int64_t>() < n;
@@ -150,6 +174,7 @@ class Parser {
   void add_mask(const Array& mask) {
     if (mask.ndim() == 0) return add_number(mask.item<bool>());
     for (int own = 0; own < mask.ndim(); ++own) {
+      if (length_of(mask, own) == length_of(x_, axis_ + own)) continue;
       // NumPy lets an empty mask stand for an axis of any extent.
       if (mask.shape(own) != x_.shape(axis_ + own) && mask.shape(own) != 0) {
         fail<IndexError>(caller_.operation, "a mask of length {} does not match axis {} of size {}",
@@ -194,10 +219,11 @@ Array bounded(const Array& indices, Bounds bounds, const primitive::CheckSite& s
 
 }  // namespace
 
-bool is_basic(std::span<const Index> indices, Bounds bounds) {
-  return std::ranges::all_of(indices, [&](const Index& index) {
+bool is_basic(const Array& x, std::span<const Index> indices, Bounds bounds) {
+  return !is_ragged(x) && std::ranges::all_of(indices, [&](const Index& index) {
     const Number* number = Access::entry<Number>(index);
-    return number != nullptr ? number->dtype != bool_ && bounds == Bounds::raise : !picks(index);
+    return number != nullptr ? number->dtype != bool_ && bounds == Bounds::raise
+                             : !picks(index) && Access::array_slice(index) == nullptr;
   });
 }
 
@@ -235,11 +261,12 @@ Elements locate(const Caller& caller, const Array& x, std::span<const Index> ind
   elements.distinct = block_size <= 1;
   const std::size_t rank = parsed.sliced.size() + parsed.block.size();
   const auto add_sliced = [&](const Sliced& axis) {
-    const auto [start, count, step] = axis.range;
-    elements.shape.push_back(count);
+    const auto& [start, count, step, extent] = axis.range;
+    elements.shape.push_back(extent);
     if (axis.source < 0) return;
     const auto trailing = static_cast<int>(rank - elements.shape.size());
-    elements.positions[axis.source] = primitive::iota(count, start, step, trailing);
+    elements.positions[axis.source] =
+        ragged_positions(start, count, step, extent, shape_of(x)[axis.source], trailing);
   };
   std::ranges::for_each(std::span(parsed.sliced).first(before), add_sliced);
   for (const std::int64_t extent : parsed.block) elements.shape.push_back(extent);
@@ -264,14 +291,15 @@ namespace {
 
 [[gnu::noinline]] Array read_picked(const Caller& caller, const Array& x,
                                     std::span<const Index> indices, Bounds bounds) {
-  if (const Array* mask = mask_in(indices.front());
-      indices.size() == 1 && mask != nullptr && shape_of(*mask) == shape_of(x)) {
+  if (const Array* mask = indices.size() == 1 ? mask_in(indices.front()) : nullptr;
+      mask != nullptr && shape_of(*mask) == shape_of(x) &&
+      !transforms::is_traced(detail::Handle::node(*mask))) {
     return primitive::compact(flatten(x), primitive::pack(flatten(*mask)));
   }
   const Elements elements = locate(caller, x, indices, bounds);
-  if (x.size() == 0) return constant_beside(x, 0, x.dtype(), elements.shape);
+  if (is_empty(x)) return constant_beside(x, 0, x.dtype(), elements.shape);
   if (x.ndim() == 0) return broadcast_to(x, elements.shape);
-  const Array values = primitive::gather(x, elements.positions, elements.shape);
+  const Array values = primitive::gather(padded(x), elements.positions, elements.shape);
   return elements.valid ? where(*elements.valid, values, false) : values;
 }
 
@@ -280,7 +308,7 @@ namespace {
 Array read(const Caller& caller, const Array& x, std::span<const Index> indices, Bounds bounds) {
   if (Position position; names_element(x, indices, bounds, position))
     return primitive::element(x, position);
-  if (is_basic(indices, bounds)) return view_of(caller, x, indices).build();
+  if (is_basic(x, indices, bounds)) return view_of(caller, x, indices).build();
   return read_picked(caller, x, indices, bounds);
 }
 

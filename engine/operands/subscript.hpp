@@ -8,6 +8,7 @@
 
 #include "engine/graph/access.hpp"
 #include "engine/graph/primitives.hpp"
+#include "engine/operands/ragged.hpp"
 #include "engine/operands/views.hpp"
 
 namespace weft::ops {
@@ -30,8 +31,9 @@ struct Elements {
   bool distinct = false;       ///< whether it is known that no position repeats
 };
 
-/// Whether the subscript is one of NumPy's basic ones, which pick by no array.
-bool is_basic(std::span<const Index> indices, Bounds bounds);
+/// Whether the subscript is one of NumPy's basic ones, which pick by no array, and all
+/// lengths are known.
+bool is_basic(const Array& x, std::span<const Index> indices, Bounds bounds);
 
 using Position = detail::InlineList<std::int64_t, 5>;
 
@@ -39,7 +41,8 @@ using Position = detail::InlineList<std::int64_t, 5>;
 inline bool names_element(const Array& x, std::span<const Index> indices, Bounds bounds,
                           Position& position) {
   const Shape& shape = shape_of(x);
-  if (indices.size() != shape.size() || indices.empty() || bounds != Bounds::raise) return false;
+  if (indices.size() != shape.size() || indices.empty() || bounds != Bounds::raise || is_ragged(x))
+    return false;
   for (const std::int64_t* extent = shape.data(); const Index& index : indices) {
     const auto* number = detail::Access::entry<detail::Number>(index);
     if (number == nullptr || number->dtype != int64) return false;

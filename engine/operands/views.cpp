@@ -131,6 +131,24 @@ Arrays positions_along(const Shape& shape, int axis, const Array& line) {
   return positions;
 }
 
+Array row_of(const Array& x, const Array& row) {
+  const Shape shape = std::span(shape_of(x)).subspan(1);
+  if (x.size() == 0)
+    return primitive::placed(primitive::number(0, x.dtype(), shape), detail::Handle::node(x).place);
+  return primitive::gather(x, positions_along(shape_of(x), 0, row), shape);
+}
+
+Array with_row(const Array& x, const Array& row, const Array& values) {
+  return primitive::scatter(ir::Combine::assign, x, positions_along(shape_of(x), 0, row), values,
+                            std::span(shape_of(x)).subspan(1));
+}
+
+Shape stacked(std::int64_t count, const Shape& shape) {
+  Shape result{count};
+  for (const std::int64_t extent : shape) result.push_back(extent);
+  return result;
+}
+
 Array gather_along(const Array& x, int axis, const Array& positions) {
   const Array line = with_trailing(positions, x.ndim() - 1 - axis);
   return primitive::gather(x, positions_along(shape_of(x), axis, line),

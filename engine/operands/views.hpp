@@ -97,6 +97,13 @@ Along along_at_least_1d(const char* operation, const Array& x, Axis axis);
 /// The positions of a shape's own elements, but for `line` on one axis.
 Arrays positions_along(const Shape& shape, int axis, const Array& line);
 
+/// `x[row]` and `x.at(row).set(values)`, for a 0-d int64 that must be in range.
+Array row_of(const Array& x, const Array& row);
+Array with_row(const Array& x, const Array& row, const Array& values);
+
+/// A shape with one more axis before its own.
+Shape stacked(std::int64_t count, const Shape& shape);
+
 /// The slices of `x` along `axis` at one-dimensional int64 `positions`, which must be in range.
 Array gather_along(const Array& x, int axis, const Array& positions);
 

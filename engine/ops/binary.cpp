@@ -11,6 +11,7 @@
 #include "engine/graph/fail.hpp"
 #include "engine/graph/primitives.hpp"
 #include "engine/operands/promote.hpp"
+#include "engine/operands/ragged.hpp"
 #include "engine/operands/views.hpp"
 
 namespace weft {
@@ -23,11 +24,22 @@ namespace {
 // The operands are passed on by reference and emptied at the end, so an array costs no second
 // handle on the way, and a temporary does not look live for the rest of its statement.
 
+/// For a loop's counter, which makes others like itself with numbers.
+[[gnu::noinline]] Array apply_weakly(const char* name, Op op, DType dtype, DType result, Operand& a,
+                                     Operand& b) {
+  Array x = to_array(name, std::move(a), dtype), y = to_array(name, std::move(b), dtype);
+  Array made = primitive::elementwise(op, result, {}, std::move(x), std::move(y));
+  detail::Handle::node(made).weakly_typed = result == int64 || result == float64;
+  return made;
+}
+
 /// `op` on the operands converted to `dtype`.
 [[gnu::flatten]] Array apply(const char* name, Op op, DType dtype, DType result, Operand& a,
                              Operand& b) {
   if (is_weak(a) && is_weak(b)) {
     if (std::optional<Array> number = on_numbers(op, dtype, a, b)) return std::move(*number);
+  } else if (is_weakly_typed(a) && is_weakly_typed(b)) {
+    return apply_weakly(name, op, dtype, result, a, b);
   }
   Array x = to_array(name, std::move(a), dtype);
   Array y = to_array(name, std::move(b), dtype);
@@ -38,7 +50,8 @@ namespace {
   };
   if (second.empty() || first == second) return with_shape(first);
   if (first.empty()) return with_shape(second);
-  return with_shape(broadcast_shapes(name, first, second));
+  if (is_ragged(x) || is_ragged(y)) match_extents(x, y);
+  return with_shape(broadcast_shapes(name, shape_of(x), shape_of(y)));
 }
 
 Array apply(const char* name, Op op, DType dtype, Operand& a, Operand& b) {
@@ -53,7 +66,7 @@ DType number_type(const Operand& a, const Operand& b) {
 
 Array apply_as_floats(const char* name, Op op, Operand& a, Operand& b) {
   DType dtype = result_type(a, b);
-  if (!is_float(dtype) && !is_weak(a) && !is_weak(b)) {
+  if (!is_float(dtype) && !is_weakly_typed(a) && !is_weakly_typed(b)) {
     // NumPy takes the first loop that each operand fits: int8 with uint8 is float16.
     dtype = promote(float_for(dtype_of(a)), float_for(dtype_of(b)));
   }
@@ -87,6 +100,10 @@ bool is_outside(const Operand& x, DType dtype) {
 
 Array compare(const char* name, Op op, Operand& a, Operand& b) {
   if (is_weak(a) && is_weak(b)) a = to_array(name, Operand(a), dtype_of(a));
+  for (Operand* x : {&a, &b}) {  // a counter may be beyond the other's dtype
+    if (is_weakly_typed(*x) && !is_weak(*x) && is_integer(dtype_of(a)) && is_integer(dtype_of(b)))
+      *x = primitive::same(detail::as_array(*x));
+  }
   const DType dtype = result_type(a, b);
   if (dtype == float64 && is_integer(dtype_of(a)) && is_integer(dtype_of(b))) {
     return compare_across_signs(name, op, a, b);
@@ -107,8 +124,10 @@ Array compare(const char* name, Op op, Operand& a, Operand& b) {
 /// address of the operator.
 [[gnu::always_inline]] inline Array& rebind(const char* name, Array& target, Array result) {
   const void* const site = __builtin_return_address(0);
-  if (is_weak(target) && is_weak(result)) return engine::assign(target, std::move(result), site);
-  if (shape_of(result) != shape_of(target)) {
+  if (is_weakly_typed(target) && is_weakly_typed(result))
+    return engine::assign(target, std::move(result), site);
+  if (shape_of(result) != shape_of(target) &&
+      !(is_ragged(target) && result.ndim() == target.ndim())) {
     fail<ShapeError>(name, "the result's shape {} is not the target's, {}", shape_of(result),
                      shape_of(target));
   }
@@ -230,17 +249,19 @@ Array& Array::operator^=(Operand other) & { return rebind("^=", *this, *this ^ s
 
 Array where(const Array& condition, Operand a, Operand b) {
   const DType dtype = result_type(a, b);
-  const Array x = to_array("where", std::move(a), dtype);
-  const Array y = to_array("where", std::move(b), dtype);
-  const Shape shape = broadcast_shapes("where", shape_of(condition),
+  Array x = to_array("where", std::move(a), dtype), y = to_array("where", std::move(b), dtype);
+  Array mask = astype(condition, bool_);
+  if (is_ragged(mask) || is_ragged(x) || is_ragged(y))
+    match_extents(mask, x), match_extents(mask, y), match_extents(x, y), match_extents(mask, x);
+  const Shape shape = broadcast_shapes("where", shape_of(mask),
                                        broadcast_shapes("where", shape_of(x), shape_of(y)));
-  return primitive::elementwise(Op::select, dtype, shape, astype(condition, bool_), x, y);
+  return primitive::elementwise(Op::select, dtype, shape, mask, x, y);
 }
 
 Array clip(const Array& x, Operand low, Operand high) {
-  std::vector<DType> arrays{is_weak(x) ? bool_ : x.dtype()};
+  std::vector<DType> arrays{is_weakly_typed(x) ? bool_ : x.dtype()};
   for (const Operand* bound : {&low, &high}) {
-    if (!is_weak(*bound)) arrays.push_back(dtype_of(*bound));
+    if (!is_weakly_typed(*bound)) arrays.push_back(dtype_of(*bound));
   }
   DType dtype = promote_weak(promote(arrays), x.dtype());
   for (const Operand* bound : {&low, &high}) dtype = promote_weak(dtype, dtype_of(*bound));
@@ -249,7 +270,7 @@ Array clip(const Array& x, Operand low, Operand high) {
   const auto is_beyond = [&](const Operand& bound, bool below) {
     return is_outside(bound, dtype) && holds(bound, is_negative) == below;
   };
-  Operand result = is_weak(x) ? x : astype(x, dtype);
+  Operand result = is_weakly_typed(x) ? x : astype(x, dtype);
   if (!is_beyond(low, true)) result = apply("clip", Op::maximum, dtype, result, low);
   if (!is_beyond(high, false)) result = apply("clip", Op::minimum, dtype, result, high);
   return detail::as_array(result);
@@ -258,7 +279,7 @@ Array clip(const Array& x, Operand low, Operand high) {
 Array outer(const Array& a, const Array& b) { return with_trailing(flatten(a), 1) * flatten(b); }
 
 bool array_equal(const Array& a, const Array& b) {
-  return shape_of(a) == shape_of(b) && all(a == b).item<bool>();
+  return a.shape() == b.shape() && all(a == b).item<bool>();
 }
 
 bool allclose(const Array& a, const Array& b, double rtol, double atol) {

@@ -8,6 +8,8 @@
 #include <weft/gradients.hpp>
 #include <weft/layout.hpp>
 
+#include <weft/creation.hpp>
+#include "engine/operands/ragged.hpp"
 #include "engine/operands/views.hpp"
 #include "engine/ops/exponents.hpp"
 
@@ -20,7 +22,16 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 }  // namespace
 
+Array composite_of(Arrays operands, const std::vector<std::int64_t>& attributes) {
+  if (!is_ragged(operands[1])) return primitive::composite(operands, attributes);
+  const double nothing = static_cast<Composite>(attributes[0]) == Composite::norm ? 0 : -infinity;
+  return ragged_like(
+      operands[0],
+      primitive::composite({filled(operands[0], 0), filled(operands[1], nothing)}, attributes));
+}
+
 Array product(const Array& x, AxisSet axes) {
+  if (is_ragged(x)) return ragged_like(joined(Combine::add, x, axes), product(filled(x, 1), axes));
   const auto formula = [&](const Array& factors) {
     if (joined_count(x, axes) <= 2) return joined(Combine::multiply, factors, axes);
     const Lines lines(factors, axes);
@@ -30,6 +41,7 @@ Array product(const Array& x, AxisSet axes) {
 }
 
 Array running_product(const Array& x, int axis) {
+  if (is_ragged(x)) return ragged_like(x, running_product(filled(x, 1), axis));
   const auto formula = [&](const Array& factors) {
     return astype(scaled_cumprod(factors, axis).value(), x.dtype());
   };
@@ -64,6 +76,12 @@ Deviations::Deviations(const Array& x, AxisSet axes, std::int64_t ddof)
           std::max(static_cast<double>(joined_count(x, axes)) - static_cast<double>(ddof), 0.0)) {}
 
 Array spread(Composite which, const Array& x, AxisSet axes, std::int64_t ddof) {
+  if (is_ragged(x)) {
+    const Array length = euclidean_norm(x - joined(Combine::mean, x, axes), axes);
+    const Array count = joined(Combine::add, ones_like(x, int64), axes);
+    const Array deviation = length / sqrt(astype(maximum(count - ddof, 0), x.dtype()));
+    return which == Composite::variance ? square(deviation) : deviation;
+  }
   const auto formula = [&](const Array& real) {
     const auto [unit, scaled, freedom] = Deviations(real, axes, ddof);
     // What the deviations still sum to is the mean's rounding error, which is taken out.

@@ -27,6 +27,9 @@ enum class Composite : std::uint8_t {
   monomial,            ///< (n): `factor * pow(base, exponent - n)`, a derivative of `pow`
 };
 
+/// The primitive. Past the lengths of a ragged input it puts what would change nothing.
+Array composite_of(Arrays operands, const std::vector<std::int64_t>& attributes);
+
 /// `formula(inputs...)`, which is differentiated by the composite's rule.
 template <class Formula, class... Inputs>
 Array composite(Composite which, std::initializer_list<std::int64_t> parameters, Formula formula,
@@ -34,8 +37,7 @@ Array composite(Composite which, std::initializer_list<std::int64_t> parameters,
   if (!(transforms::is_watched(detail::Handle::node(inputs)) || ...)) return formula(inputs...);
   std::vector attributes{static_cast<std::int64_t>(which)};
   attributes.insert(attributes.end(), parameters);
-  return primitive::composite({formula(primitive::stop_gradient(inputs)...), inputs...},
-                              attributes);
+  return composite_of({formula(primitive::stop_gradient(inputs)...), inputs...}, attributes);
 }
 
 // These are for an array that is not empty.

@@ -6,7 +6,9 @@
 #include <weft/reductions.hpp>
 
 #include "engine/graph/fail.hpp"
+#include "engine/graph/watcher.hpp"
 #include "engine/operands/promote.hpp"
+#include "engine/operands/ragged.hpp"
 #include "engine/operands/subscript.hpp"
 #include "engine/operands/views.hpp"
 
@@ -107,7 +109,14 @@ std::int64_t bins_needed(const Array& values) {
 
 Arrays nonzero(const Array& x, Length length) {
   if (x.ndim() == 0) fail<ShapeError>("nonzero", "needs an array of rank 1 or more, not shape ()");
-  const Array mask = flatten(astype(x, bool_));
+  const Array mask = flatten(filled(astype(x, bool_), false));
+  if (!length && transforms::is_traced(detail::Handle::node(mask))) {
+    const Array count = sum(astype(mask, int64));
+    Arrays positions =
+        unravel(first_true(mask, std::max<std::int64_t>(mask.size(), 2)), shape_of(x));
+    for (Array& own : positions) own = ragged(std::move(own), {count});
+    return positions;
+  }
   return unravel(length ? first_true(mask, checked_length("nonzero", *length))
                         : primitive::compact(iota(mask.size()), primitive::pack(mask)),
                  shape_of(x));

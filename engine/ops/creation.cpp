@@ -8,6 +8,7 @@
 #include "engine/graph/place.hpp"
 #include "engine/graph/primitives.hpp"
 #include "engine/operands/promote.hpp"
+#include "engine/operands/ragged.hpp"
 #include "engine/operands/views.hpp"
 
 namespace weft {
@@ -63,6 +64,9 @@ Array zeros_like(const Array& x, std::optional<DType> dtype) { return full_like(
 Array ones_like(const Array& x, std::optional<DType> dtype) { return full_like(x, 1, dtype); }
 
 Array full_like(const Array& x, Operand value, std::optional<DType> dtype) {
+  if (is_ragged(x))
+    return where(ragged_like(x, ones_like(padded(x), bool_)),
+                 to_array("full_like", std::move(value), dtype.value_or(x.dtype())), false);
   return primitive::placed(
       fill("full_like", shape_of(x), std::move(value), dtype.value_or(x.dtype())),
       engine::place_of(x));

@@ -110,6 +110,8 @@ Array insert_at_several(const Along& source, const Array& positions, const Block
 
 /// The array of positions or the one-dimensional mask that `where` must be, if no slice or integer.
 const Array& array_in(const char* name, const Index& where) {
+  if (Access::array_slice(where) != nullptr)
+    fail<TraceError>(name, "cannot take a slice whose bounds are traced");
   const Array* array = Access::entry<Array>(where);
   if (array == nullptr) {
     fail<ValueError>(name, "positions must be an integer, a slice, an array or a mask");

@@ -4,9 +4,11 @@
 #include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
 
+#include <algorithm>
 #include "engine/graph/fail.hpp"
 #include "engine/graph/primitives.hpp"
 #include "engine/operands/promote.hpp"
+#include "engine/operands/ragged.hpp"
 #include "engine/operands/views.hpp"
 
 namespace weft {
@@ -19,6 +21,23 @@ namespace {
 const Array& first_of(const char* name, const Arrays& arrays) {
   if (arrays.empty()) fail<ValueError>(name, "needs at least one array");
   return arrays.front();
+}
+
+/// For pieces of one dtype, of which some have a length along `axis` that is known only at run
+/// time.
+Array concatenate_ragged(const Arrays& pieces, int axis, const Shape& shape) {
+  Array result = constant(0, pieces[0].dtype(), shape);
+  Affine start;
+  for (const Array& piece : pieces) {
+    const Affine end = start + length_of(piece, axis);
+    std::vector<Index> subscript(axis, slice());
+    subscript.emplace_back(slice(start.array(), end.array()));
+    result = result.at(subscript).set(piece);
+    start = end;
+  }
+  Lengths lengths(shape.size());
+  lengths[axis] = start.array();
+  return ragged(std::move(result), std::move(lengths));
 }
 
 /// `x` between `before` and `after`, each of which broadcasts to its part of the result.
@@ -88,7 +107,13 @@ Array concatenate(const Arrays& arrays, detail::Int axis) {
   Arrays pieces;
   pieces.reserve(arrays.size());
   for (const Array& piece : arrays) pieces.push_back(astype(piece, dtype));
-  return primitive::concatenate(pieces, dim);
+  if (std::ranges::none_of(pieces, is_ragged)) return primitive::concatenate(pieces, dim);
+  for (const Array& piece : pieces) {
+    Lengths others = lengths_of(piece);
+    others[dim].reset();
+    require_fixed("concatenate", ragged(padded(piece), std::move(others)));
+  }
+  return concatenate_ragged(pieces, dim, joined);
 }
 
 Array stack(const Arrays& arrays, detail::Int axis) {

@@ -13,6 +13,7 @@
 #include "engine/graph/fail.hpp"
 #include "engine/graph/place.hpp"
 #include "engine/operands/promote.hpp"
+#include "engine/operands/ragged.hpp"
 #include "engine/operands/views.hpp"
 #include "runtime/cuda/gpu.hpp"
 #include "runtime/system/cpu.hpp"
@@ -84,6 +85,16 @@ Array inner_product(const Array& a, const Array& b, int axis) {
   return astype(sum(terms, axis, KeepDims::no, working), dtype);
 }
 
+/// `matmul` where some length is known only at run time.
+Array multiply_ragged(const Array& a, const Array& b) {
+  const int inner = b.ndim() == 1 ? -1 : -2;
+  if ((shape_of(a)[-1] == 1) != (shape_of(b)[inner] == 1))
+    fail<ShapeError>("matmul", "rows of at most {} meet columns of at most {}", shape_of(a)[-1],
+                     shape_of(b)[inner]);
+  if (b.ndim() == 1) return inner_product(a, b, -1);
+  return inner_product(with_trailing(a, 1), a.ndim() == 1 ? b : expand_dims(b, -3), -2);
+}
+
 /// An operand of a contraction as a matrix, with a column for each term of the sum.
 struct Unfolded {
   Array matrix;
@@ -127,6 +138,7 @@ Array matmul(const Array& a, const Array& b) {
     fail<ShapeError>("matmul", "needs arrays of rank 1 or more, not shapes {} and {}; use *",
                      shape_of(a), shape_of(b));
   }
+  if (is_ragged(a) || is_ragged(b)) return multiply_ragged(a, b);
   if (b.ndim() == 1 && a.shape(-1) == b.size()) return inner_product(a, b, -1);
   if (a.ndim() == 1 && b.ndim() > 1 && a.size() == b.shape(-2))
     return inner_product(with_trailing(a, 1), b, -2);
@@ -142,7 +154,8 @@ Array Array::matmul(const Array& other) const { return weft::matmul(*this, other
 
 Array dot(const Array& a, const Array& b) {
   if (a.ndim() == 0 || b.ndim() == 0) return a * b;
-  if (a.ndim() <= 2 && b.ndim() <= 2 && a.shape(-1) == b.shape(0)) return matmul(a, b);
+  if (a.ndim() <= 2 && b.ndim() <= 2 && (is_ragged(a) || is_ragged(b) || a.shape(-1) == b.shape(0)))
+    return matmul(a, b);
   return contract("dot", a, b, -1, b.ndim() == 1 ? -1 : -2);
 }
 

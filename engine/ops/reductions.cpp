@@ -8,6 +8,7 @@
 #include "engine/graph/primitives.hpp"
 #include "engine/operands/combine.hpp"
 #include "engine/operands/promote.hpp"
+#include "engine/operands/ragged.hpp"
 #include "engine/operands/views.hpp"
 #include "engine/ops/composites.hpp"
 #include "runtime/system/cpu.hpp"
@@ -42,10 +43,10 @@ Array widened(const Array& x) { return astype(x, working_dtype(x.dtype())); }
 Array join(Combine combine, const Array& x, AxisSet axes, KeepDims keep) {
   if (axes == 0) return primitive::same(x);
   const DType dtype = x.dtype();
-  if (joined_count(x, axes) == 0) {
+  if (joined_count(padded(x), axes) == 0) {
     return constant_beside(x, combine == Combine::multiply, dtype, reduced_shape(x, axes, keep));
   }
-  if (combine == Combine::multiply && is_float(dtype) && x.size() > 0)
+  if (combine == Combine::multiply && is_float(dtype) && !is_empty(x))
     return astype(kept_if(keep, product(widened(x), axes), axes), dtype);
   return astype(primitive::reduce(combine_for(combine, dtype), widened(x), axes, keep == keepdims),
                 dtype);
@@ -59,7 +60,7 @@ Array join_as(const char* name, Combine combine, const Array& x, DType dtype, co
 /// The axes of a reduction that has no answer for nothing.
 AxisSet nonempty_axes(const char* name, const Array& x, const Axes& axes) {
   const AxisSet set = checked_ufunc_axes(name, axes, x.ndim());
-  if (joined_count(x, set) == 0) {
+  if (joined_count(padded(x), set) == 0) {
     fail<ValueError>(name, "cannot reduce over an axis of extent 0, in shape {}", shape_of(x));
   }
   return set;
@@ -91,7 +92,7 @@ Array statistic(const char* name, const Array& x, const Axes& axes, KeepDims kee
   const runtime::FloatMode mode;
   const AxisSet set = checked_axes(name, axes, x.ndim());
   return in_floats(x, [&](const Array& real) {
-    if (x.size() == 0)
+    if (is_empty(x))
       return constant_beside(x, of_nothing, real.dtype(), reduced_shape(x, set, keep));
     return kept_if(keep, formula(real, set), set);
   });
@@ -99,7 +100,7 @@ Array statistic(const char* name, const Array& x, const Axes& axes, KeepDims kee
 
 Array scan(const char* name, Combine combine, const Array& x, DType dtype, Axis axis) {
   const Along source = along_at_least_1d(name, astype(x, dtype), axis);
-  if (combine == Combine::multiply && is_float(dtype) && x.size() > 0)
+  if (combine == Combine::multiply && is_float(dtype) && !is_empty(x))
     return astype(running_product(widened(source.x), source.axis), dtype);
   return astype(primitive::scan(combine_for(combine, dtype), widened(source.x), source.axis),
                 dtype);
@@ -172,7 +173,7 @@ Array logsumexp(const Array& x, const Axes& axes, KeepDims keep) {
 Array softmax(const Array& x, detail::Int axis) {
   const AxisSet set = only(checked_axis("softmax", axis, x.ndim()));
   return in_floats(
-      x, [&](const Array& real) { return x.size() == 0 ? real : normalised_exp(real, set); });
+      x, [&](const Array& real) { return is_empty(x) ? real : normalised_exp(real, set); });
 }
 
 Array cumsum(const Array& x, Axis axis, std::optional<DType> dtype) {
@@ -189,6 +190,12 @@ Array cummax(const Array& x, Axis axis) { return scan("cummax", Combine::max, x,
 Array diff(const Array& x, detail::Int n, detail::Int axis) {
   if (checked_count("diff", "the order", n) == 0) return primitive::same(x);
   const int dim = checked_axis("diff", axis, x.ndim());
+  if (lengths_of(x)[dim]) {
+    std::vector<Index> later(dim, slice()), earlier(dim, slice());
+    later.emplace_back(slice(1, {})), earlier.emplace_back(slice({}, -1));
+    const Array after = x.index(later), before = ragged_like(after, padded(x.index(earlier)));
+    return diff(x.dtype() == bool_ ? after != before : after - before, n - 1, dim);
+  }
   if (n >= x.shape(dim)) return slice_axis(x, dim, {0, 0});
   Array result = x;
   for (std::int64_t count = x.shape(dim) - 1; count >= x.shape(dim) - n; --count) {

@@ -6,6 +6,7 @@
 #include "engine/graph/access.hpp"
 #include "engine/graph/fail.hpp"
 #include "engine/graph/primitives.hpp"
+#include "engine/operands/ragged.hpp"
 #include "engine/operands/views.hpp"
 
 namespace weft {
@@ -30,7 +31,9 @@ Array reshape(const Array& x, const Shape& shape) {
   return primitive::reshape(x, resolved);
 }
 
-Array flatten(const Array& x) { return primitive::reshape(x, x.size()); }
+Array flatten(const Array& x) {
+  return x.ndim() == 1 ? primitive::same(x) : primitive::reshape(x, x.size());
+}
 
 Array transpose(const Array& x, const Axes& axes) {
   const int rank = x.ndim();
@@ -80,6 +83,12 @@ Array expand_dims(const Array& x, detail::Int axis) {
 
 Array flip(const Array& x, const Axes& axes) {
   const AxisSet flipped = checked_axes("flip", axes, x.ndim());
+  if (is_ragged(x)) {
+    std::vector<Index> subscript;
+    for (int axis = 0; axis < x.ndim(); ++axis)
+      subscript.emplace_back(slice({}, {}, has(flipped, axis) ? -1 : 1));
+    return x.index(subscript);
+  }
   View view(x);
   for (int axis = 0; axis < x.ndim(); ++axis) {
     view.keep(axis, resolve("flip", slice({}, {}, has(flipped, axis) ? -1 : 1), x.shape(axis)));

@@ -3,9 +3,11 @@
 #include <weft/layout.hpp>
 #include <weft/reductions.hpp>
 
+#include <limits>
 #include "engine/graph/fail.hpp"
 #include "engine/graph/primitives.hpp"
 #include "engine/operands/promote.hpp"
+#include "engine/operands/ragged.hpp"
 #include "engine/operands/views.hpp"
 
 namespace weft {
@@ -18,7 +20,10 @@ namespace {
 Array on_last_axis(const char* name, Array (*order)(const Array&), const Array& x,
                    std::int64_t axis) {
   const int dim = checked_axis(name, axis, x.ndim());
-  return moveaxis(order(moveaxis(x, dim, -1)), -1, dim);
+  if (!is_ragged(x)) return moveaxis(order(moveaxis(x, dim, -1)), -1, dim);
+  const Number last = is_float(x.dtype()) ? Number(std::numeric_limits<double>::quiet_NaN())
+                                          : Number(ir::identity_bits(ir::Combine::min, x.dtype()));
+  return ragged_like(x, on_last_axis(name, order, filled(x, last), axis));
 }
 
 /// NumPy's `searchsorted` does not treat a number as weak. One that the table's dtype holds exactly

@@ -21,15 +21,17 @@ Array apply(Op op, const Array& x) {
   if (is_weak(x)) {
     if (std::optional<Array> number = on_numbers(op, x.dtype(), x, x)) return std::move(*number);
   }
-  return primitive::elementwise(op, x.dtype(), shape_of(x), x);
+  Array result = primitive::elementwise(op, x.dtype(), shape_of(x), x);
+  if (detail::Handle::node(x).weakly_typed) detail::Handle::node(result).weakly_typed = true;
+  return result;
 }
 
 Array apply_as_float(Op op, const Array& x) {
   if (is_float(x.dtype())) return apply(op, x);
-  return apply(op, is_weak(x) ? x * 1.0 : astype(x, float_for(x.dtype())));
+  return apply(op, is_weakly_typed(x) ? x * 1.0 : astype(x, float_for(x.dtype())));
 }
 
-Array unchanged(const Array& x) { return is_weak(x) ? x : primitive::same(x); }
+Array unchanged(const Array& x) { return is_weakly_typed(x) ? x : primitive::same(x); }
 
 Array apply_if_float(Op op, const Array& x) {
   return is_float(x.dtype()) ? apply(op, x) : unchanged(x);

@@ -3,6 +3,7 @@
 #include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
 
+#include <algorithm>
 #include "engine/graph/fail.hpp"
 #include "engine/operands/promote.hpp"
 #include "engine/operands/views.hpp"
@@ -83,12 +84,15 @@ Array update_values(const char* operation, Combine combine, Operand&& values, DT
 }
 
 Array update(const char* operation, Combine combine, const Array& x, const Elements& elements,
-             const Array& values) {
+             const Array& given) {
+  const bool has_lengths = is_ragged(given) || std::ranges::any_of(elements.positions, is_ragged);
+  const Array values =
+      has_lengths ? with_extents_of(given, elements.shape, elements.positions) : given;
   const Array fitted = combine == Combine::assign
                            ? assignable_values(operation, values, elements.shape)
                            : checked_values(operation, values, elements.shape);
   const std::int64_t count = checked_size(operation, elements.shape);
-  if (count == 0 || x.size() == 0) return primitive::same(x);
+  if (count == 0 || is_empty(x)) return primitive::same(x);
   if (x.ndim() == 0) return combined(combine, x, reshape(fitted, {}));
   if (is_half(x.dtype()) && ir::rounds(combine, x.dtype())) {
     return accumulate_halves(combine, x, elements, fitted, count);
@@ -104,13 +108,13 @@ Array update(const char* operation, Combine combine, const At& at, Operand&& ope
     return primitive::update(x, {}, position,
                              combined(combine, primitive::element(x, position), values));
   }
-  if (x.ndim() > 0 && is_basic(indices, bounds)) {
+  if (x.ndim() > 0 && !is_ragged(values) && is_basic(x, indices, bounds)) {
     return update_view(operation, combine, x, view_of({operation, site}, x, indices),
                        std::move(values));
   }
   // Values that are the same for all that a mask selects need neither its length nor a scatter.
   if (const auto lone = lone_mask(operation, x, indices);
-      lone && broadcasts_to(shape_of(values), lone->behind)) {
+      lone && !is_ragged(values) && broadcasts_to(shape_of(values), lone->behind)) {
     return where(lone->mask, combined(combine, x, values), x);
   }
   Elements elements = locate({operation, site}, x, indices, bounds);

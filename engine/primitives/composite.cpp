@@ -107,6 +107,18 @@ struct Composed final : ir::NoFormula, OneResult {
       if (sums.wants(x[k])) sums.add(x[k], times_slope_in(operation, k, g));
     }
   }
+
+  Results batch(const Batch& batch) const override {
+    const auto which = static_cast<Composite>(batch.form.attributes[0].guess());
+    ir::Node form = batch.widened();
+    if (which < Composite::slope)
+      form.attributes[1] =
+          which == Composite::running_product ? form.attributes[1] + 1 : form.attributes[1] * 2;
+    Arrays operands{batch.whole(0)};
+    for (std::size_t k = 1; k < batch.operands.size(); ++k)
+      operands.push_back(batch.aligned(k, batch.form.rank()));
+    return primitive::like(form, operands);
+  }
 };
 
 }  // namespace

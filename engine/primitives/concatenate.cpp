@@ -68,6 +68,12 @@ struct Concatenate final : ir::Rules, OneResult {
       start += piece.shape(axis);
     }
   }
+
+  Results batch(const Batch& batch) const override {
+    Arrays pieces;
+    for (std::size_t k = 0; k < batch.operands.size(); ++k) pieces.push_back(batch.whole(k));
+    return primitive::concatenate(pieces, batch.form.axis() + 1);
+  }
 };
 
 /// A loop's history is very many small arrays, nearly all evaluated. Copying one takes far less

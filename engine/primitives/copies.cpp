@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <array>
 #include "engine/eval/evaluate.hpp"
 #include "engine/primitives/definition.hpp"
 
@@ -18,6 +19,10 @@ struct Copy final : ir::Rules, Moves {
   void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const override {
     sums.add(operation.operands[0], g);
   }
+
+  Results batch(const Batch& batch) const override {
+    return primitive::like(batch.widened(), std::array{batch.whole(0)});
+  }
 };
 
 /// It is made at once, or else is in a trace, which is built again at each call.
@@ -26,11 +31,23 @@ struct Transfer final : ir::NoFormula, Moves {
     const Device from = detail::Access::device(static_cast<int>(operation.form.attributes[0]));
     sums.add(operation.operands[0], g.moved([&](const Array& part) { return part.to(from); }));
   }
+
+  Results batch(const Batch& batch) const override {
+    return primitive::like(batch.widened(), std::array{batch.whole(0)});
+  }
 };
 
 struct Barrier final : ir::NoFormula, Moves {
   void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const override {
     if (sums.wants(operation.operands[0])) sums.add(operation.operands[0], g);
+  }
+
+  Results batch(const Batch& batch) const override {
+    Arrays others;
+    for (const Mapped& x : std::span(batch.operands).subspan(1)) others.push_back(x.array);
+    Results results(primitive::barrier(batch.operands[0].array, others));
+    results[0].is_mapped = batch.operands[0].is_mapped;
+    return results;
   }
 };
 

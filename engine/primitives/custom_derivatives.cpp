@@ -9,11 +9,14 @@
 #include <weft/creation.hpp>
 #include <weft/custom_derivatives.hpp>
 
+#include <weft/reductions.hpp>
 #include "engine/graph/fail.hpp"
 #include "engine/primitives/definition.hpp"
 #include "engine/transforms/autodiff/forward.hpp"
 #include "engine/transforms/autodiff/tape.hpp"
 #include "engine/transforms/body.hpp"
+#include "engine/transforms/stage.hpp"
+#include "engine/transforms/vmap/vectorise.hpp"
 
 namespace weft {
 namespace {
@@ -53,12 +56,6 @@ bool is_followed(const Array& x) { return is_watched(Handle::node(x)); }
 Arrays hidden(Arrays arrays) {
   for (Array& x : arrays) x = stop_gradient(x);
   return arrays;
-}
-
-Arrays followed_by(std::span<const Array> first, std::span<const Array> second) {
-  Arrays all(first.begin(), first.end());
-  all.insert(all.end(), second.begin(), second.end());
-  return all;
 }
 
 /// The values, as results of a node that owns the body. Its derivative reads `kept` of the inputs.
@@ -125,6 +122,25 @@ struct Checkpoint final : Owner {
         sums.add(owners[k], {primitive::barrier(shares[k]->amounts, all), shares[k]->selected});
     }
   }
+
+  Results batch(const Batch& batch) const override {
+    std::vector<Mapped> inputs(
+        batch.operands.begin(),
+        batch.operands.end() - static_cast<std::ptrdiff_t>(batch.form.slots()));
+    Arrays arrays;
+    for (const Mapped& x : inputs) arrays.push_back(x.array);
+    Results results;
+    const auto whole_batch = [&](const Arrays& given) {
+      for (std::size_t k = 0; k < given.size(); ++k) inputs[k].array = given[k];
+      Arrays outputs;
+      for (const Mapped& y : vectorise(*batch.source.body, inputs, batch.size, batch.active))
+        outputs.push_back(y.array), results.push_back({{}, y.is_mapped});
+      return outputs;
+    };
+    for (std::size_t k = 0; Array & y : checkpoint(whole_batch)(arrays))
+      results[k++].array = std::move(y);
+    return results;
+  }
 };
 
 /// A derivative that passed through a slot, which hides how it depends on the arguments. So it
@@ -179,6 +195,41 @@ struct CustomVjp final : Owner {
       if (sums.wants(operands[body.captures + k]))
         sums.add(operands[body.captures + k], {shares[k]});
     }
+  }
+
+  Results batch(const Batch& batch) const override {
+    const Body& body = *batch.source.body;
+    const std::size_t first_slot = batch.operands.size() - batch.form.slots();
+    Arrays arguments, values;
+    for (std::size_t k = body.captures; k < first_slot; ++k)
+      arguments.push_back(batch.operands[k].array);
+    for (std::size_t k = first_slot; k < batch.operands.size(); ++k)
+      values.push_back(batch.whole(k));
+    Closure backward;
+    if (!body.outputs.empty()) {
+      const Tracing tracing;
+      std::vector<Mapped> inputs(
+          batch.operands.begin(),
+          batch.operands.begin() + static_cast<std::ptrdiff_t>(body.captures));
+      for (const Operand& g :
+           tracing.tracer->stand_ins(std::vector<Operand>(values.begin(), values.end())))
+        inputs.push_back({detail::as_array(g)});
+      Arrays shares;
+      for (const Mapped& share : vectorise(body, inputs, batch.size, batch.active)) {
+        const Array each = share.whole(batch.size);
+        shares.push_back(batch.operands[body.captures + shares.size()].is_mapped ? each
+                                                                                 : sum(each, 0));
+      }
+      backward = tracing.close(shares);
+    }
+    const Arrays inputs = followed_by(backward.captures, arguments);
+    const std::size_t kept = std::cmp_greater(batch.form.attributes[1].guess(), body.captures)
+                                 ? inputs.size()
+                                 : backward.captures.size();
+    Results results;
+    for (Array& y : own(Primitive::custom_vjp, std::move(backward.body), inputs, kept, values))
+      results.push_back({std::move(y)});
+    return results;
   }
 };
 

@@ -12,6 +12,19 @@ namespace {
 
 using namespace rules;
 
+/// A bit for each way of combining of which `x` is the identity. See ir::Node::fills_with.
+std::int64_t folds_that_skip(const Array& x) {
+  const Node& node = Handle::node(x);
+  if (!node.is_single_number || node.watchers) return 0;
+  std::int64_t folds =
+      node.bits == 0 && node.dtype != bool_ ? 1 << static_cast<int>(Combine::add) : 0;
+  for (const Combine how : {Combine::min, Combine::max, Combine::argmin, Combine::argmax}) {
+    if (!is_half(node.dtype) && node.bits == ir::identity_bits(how, node.dtype))
+      folds |= 1 << static_cast<int>(how);
+  }
+  return folds;
+}
+
 struct Elementwise final : ir::Rules, OneResult {
   std::string label(const ir::Node& node) const override { return std::string(info(node.op).name); }
 
@@ -63,6 +76,13 @@ struct Elementwise final : ir::Rules, OneResult {
         sums.add(operation.operands[k], std::move(*share));
     }
   }
+
+  Results batch(const Batch& batch) const override {
+    Arrays operands;
+    for (std::size_t k = 0; k < batch.operands.size(); ++k)
+      operands.push_back(batch.aligned(k, batch.form.rank()));
+    return primitive::like(batch.widened(), operands);
+  }
 };
 
 }  // namespace
@@ -85,7 +105,11 @@ Array primitive::elementwise(Op op, DType dtype, const Shape& shape, const Array
                              const Array& c) {
   if (auto x = shape.empty() ? computed_at_once(op, dtype, {&a, &b, &c}) : std::nullopt)
     return std::move(*x);
-  return make({Primitive::elementwise, dtype, shape, {}, op}, {&a, &b, &c});
+  Form form{Primitive::elementwise, dtype, shape, {}, op};
+  if (const std::int64_t folds = transforms::is_traced(Handle::node(a)) ? folds_that_skip(c) : 0;
+      folds != 0)
+    form.attributes.push_back(folds);
+  return make(std::move(form), {&a, &b, &c});
 }
 
 }  // namespace weft

@@ -7,7 +7,9 @@
 #include <weft/layout.hpp>
 #include <weft/reductions.hpp>
 
+#include <array>
 #include "engine/operands/combine.hpp"
+#include "engine/operands/ragged.hpp"
 #include "engine/primitives/definition.hpp"
 #include "engine/transforms/autodiff/cofactors.hpp"
 #include "ir/kernel/folds.hpp"
@@ -45,7 +47,8 @@ ValueId unroll(Lowering& to, const ir::Node& node, Point point, const std::vecto
     spread(to.build, k, axes, to.graph[node.operands[0]].shape, point);
     terms.push_back(to.at(node.operands[0], point));
   }
-  return add_unrolled(to.build, code_of(node), node.combine, terms);
+  return add_unrolled(to.build, code_of(node), node.combine, terms,
+                      fold_of(to.graph, node).order.lanes);
 }
 
 // Out of line, so that a level of the recursion takes little stack.
@@ -72,6 +75,23 @@ struct Fold : ir::Rules, OneResult {
   }
 };
 
+/// Where a reduction may stop, if its first axis has a limit.
+[[gnu::noinline]] ValueId limit_of(Lowering& to, const ir::Node& node, const ir::Fold& fold) {
+  const ir::Extents& shape = to.graph[node.operands[0]].shape;
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    if (!node.joins(axis) || shape[axis] == 1) continue;
+    const ValueId rows = to.limit(node, node.rank() + axis);
+    if (rows == ir::none || fold.length == shape[axis]) return rows;
+    const auto size = [&](Dim n) { return to.build.value_of(ir::Index(n)); };
+    const auto apply = [&](ir::Op op, ValueId a, Dim b) {
+      return to.build.elementwise(op, int64, {a, size(b)});
+    };
+    const ValueId within = apply(ir::Op::minimum, apply(ir::Op::maximum, rows, 0), shape[axis]);
+    return apply(ir::Op::multiply, within, fold.length / shape[axis]);
+  }
+  return ir::none;
+}
+
 /// A reduction's result, over the shape of its operand `x`.
 Array spread_over(const Array& x, AxisSet axes, const Array& reduced) {
   View view(reduced);
@@ -97,11 +117,12 @@ struct Reduce final : Fold {
         inner[axis] = point[node.rank() == x.rank() ? axis : next++];
       }
     }
-    const Dim length = fold_of(to.graph, node).length;
-    if (unrolls(length) && !finds_position(node.combine))
-      return unroll(to, node, std::move(inner), joined, length);
+    const ir::Fold fold = fold_of(to.graph, node);
+    if (to.unrolls(fold) && !finds_position(node.combine))
+      return unroll(to, node, std::move(inner), joined, fold.length);
     if (to.region().guard != ir::none) return to.refuse(node, point);
-    const int axis = to.build.axis(length, ir::deepest(axes_of(to, point)));
+    const int axis =
+        to.build.axis(fold.length, ir::deepest(axes_of(to, point)), limit_of(to, node, fold));
     spread(to.build, to.build.along(axis), joined, x.shape, inner);
     return fold_along(to, node, axis, to.at(node.operands[0], inner), is_gathered(to, point));
   }
@@ -144,6 +165,12 @@ struct Reduce final : Fold {
         x,
         shared_among(primitive::reduce(Combine::add, ones, axes, y.ndim() == x.ndim())).only(tied));
   }
+
+  Results batch(const Batch& batch) const override {
+    ir::Node form = batch.widened();
+    form.attributes[0] *= 2;
+    return primitive::like(form, std::array{batch.whole(0)});
+  }
 };
 
 /// For a running minimum or maximum, the positions of the elements that it has kept.
@@ -164,7 +191,8 @@ struct Scan final : Fold {
     const Dim length = node.shape[node.axis()];
     const ir::Index& index = point[node.axis()];
     const bool is_guarded = to.region().guard != ir::none;
-    if (unrolls(length) && index.is_constant() && !is_guarded)
+    const ir::Fold fold = fold_of(to.graph, node);
+    if (to.unrolls(fold) && fold.order.lanes == 1 && index.is_constant() && !is_guarded)
       return unroll(to, node, point, {node.axis()}, index.offset + 1);
     // Otherwise it must be read in order, from its start, by the deepest loop that it depends on.
     const ir::Kernel& kernel = to.build.kernel;
@@ -202,6 +230,10 @@ struct Scan final : Fold {
       return sums.add(x, pull_back_cumprod(x, axis, g));
     sums.add_at(x, latest_extremes(operation), g);
   }
+
+  Results batch(const Batch& batch) const override {
+    return primitive::scan(batch.form.combine, batch.whole(0), batch.form.axis() + 1);
+  }
 };
 
 }  // namespace
@@ -213,10 +245,10 @@ Array primitive::reduce(Combine combine, const Array& x, std::uint32_t axes, boo
   Shape shape;
   for (int axis = 0; axis < x.ndim(); ++axis) {
     const bool joined = (axes >> axis & 1) != 0;
-    if (!joined || keep_axes) shape.push_back(joined ? 1 : x.shape(axis));
+    if (!joined || keep_axes) shape.push_back(joined ? 1 : shape_of(x)[axis]);
   }
   const DType dtype = ir::finds_position(combine) ? int64 : x.dtype();
-  if (x.size() == 0) {
+  if (is_empty(x)) {
     const std::uint64_t bits = combine == Combine::add ? 0 : ir::identity_bits(combine, dtype);
     return placed(number(bits, dtype, shape), engine::place_of(x));
   }

@@ -57,6 +57,15 @@ struct Gather final : ir::Rules, Moves {
   void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const override {
     sums.add_at(operation.operands[0], std::span(operation.operands).subspan(1), g);
   }
+
+  Results batch(const Batch& batch) const override {
+    const int rank = batch.form.rank();
+    Arrays positions;
+    if (batch.operands[0].is_mapped) positions.push_back(batch.positions(rank));
+    for (std::size_t k = 1; k < batch.operands.size(); ++k)
+      positions.push_back(batch.aligned(k, rank));
+    return primitive::gather(batch.operands[0].array, positions, ir::pinned(batch.widened().shape));
+  }
 };
 
 /// A scatter's derivatives, which share its parts.
@@ -189,6 +198,7 @@ struct Scatter final : ir::NoFormula, OneResult {
     effect.index = to.target_index(node, to.positions(node.scatter_positions(), node.shape, point));
     effect.value = to.broadcast(node.operands[1], point);
     if (node.scatter_mask() != ir::none) effect.guard = to.broadcast(node.scatter_mask(), point);
+    if (effect.guard != ir::none && to.build.is_true(effect.guard)) effect.guard = ir::none;
     return effect;
   }
 
@@ -198,6 +208,22 @@ struct Scatter final : ir::NoFormula, OneResult {
 
   void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const override {
     Updates(operation).pull_back(g, sums);
+  }
+
+  Results batch(const Batch& batch) const override {
+    const Shape updates = ir::pinned(batch.form.attributes);
+    const int rank = static_cast<int>(updates.size());
+    Arrays positions{batch.positions(rank)};
+    for (int axis = 0; axis < batch.form.rank(); ++axis)
+      positions.push_back(batch.aligned(2 + axis, rank));
+    std::optional<Array> mask;
+    if (batch.operands.size() > 1 + positions.size())
+      mask = batch.aligned(batch.operands.size() - 1, rank);
+    if (batch.updates_state)
+      mask =
+          mask ? padded_to_rank(*batch.active, rank) & *mask : padded_to_rank(*batch.active, rank);
+    return primitive::scatter(batch.form.combine, batch.whole(0), positions, batch.aligned(1, rank),
+                              stacked(batch.size, updates), mask);
   }
 };
 

@@ -9,6 +9,7 @@
 #include "engine/eval/early.hpp"
 #include "engine/eval/loops.hpp"
 #include "engine/graph/loans.hpp"
+#include "engine/operands/ragged.hpp"
 #include "engine/primitives/definition.hpp"
 
 namespace weft::primitive {
@@ -91,10 +92,18 @@ Array new_node(const Form& form, std::initializer_list<const Array*> first,
   });
 }
 
-void announce(Node& node, std::span<Node* const> results) {
+bool has_watched_operand(const Node& node) {
   bool is_watched = false;
   for (const Node* operand : node.operands) is_watched = is_watched || operand->watchers;
-  if (is_watched) transforms::announce(node, results);
+  return is_watched;
+}
+
+[[gnu::noinline]] Array announced(Array x) {
+  Node& node = Handle::node(x);
+  if (std::ranges::any_of(node.operands, [](const Node* y) { return y->ragged != nullptr; }))
+    return ops::with_lengths_kept(node);
+  transforms::announce(node, std::array{&node});
+  return x;
 }
 
 Array finished(Array x) {
@@ -102,8 +111,7 @@ Array finished(Array x) {
   if (node.operands.empty()) return x;
   engine::follow_loops(node);
   engine::account_for_operands(node);
-  announce(node, std::array{&node});
-  return x;
+  return has_watched_operand(node) ? announced(std::move(x)) : std::move(x);
 }
 
 }  // namespace
@@ -134,9 +142,9 @@ Arrays results_like(const ir::Node& form, std::span<const Array> operands,
   Arrays all(operands.begin(), operands.end()), results;
   const std::span slots = std::span(all).last(form.slots());
   for (Array& slot : slots) {
-    if (form.kind == Primitive::call)
-      slot = make({Primitive::empty, slot.dtype(), shape_of(slot)}, {});
+    if (ir::needs_memory(form.kind)) slot = unset(shape_of(slot), slot.dtype());
   }
+  for (const Array& x : all) ops::require_fixed(ir::name_of(form.kind).data(), x);
   const Array token = new_node({form.kind, int64, Shape{1}, ir::pinned(form.attributes)}, {}, all);
   Node& node = Handle::node(token);
   node.body = std::move(body);
@@ -148,7 +156,7 @@ Arrays results_like(const ir::Node& form, std::span<const Array> operands,
                  {&token, &slot}, {}));
     engine::inherit_estimates(*nodes.emplace_back(&Handle::node(results.back())), node);
   }
-  announce(node, nodes);
+  if (has_watched_operand(node)) transforms::announce(node, nodes);
   return results;
 }
 
@@ -170,9 +178,12 @@ Array input(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType d
   return evaluated_array(std::move(buffer), shape, dtype, nullptr, place);
 }
 
+Array unset(const Shape& shape, DType dtype) { return make({Primitive::empty, dtype, shape}, {}); }
+
 Array placed(Array x, int place) {
   if (engine::shared(Handle::node(x).place, place) == Handle::node(x).place) return x;
   // Nothing else can see a node that has one reference, but for the one behind every new Array.
+  if (Handle::node(x).ragged) return ops::ragged_like(x, placed(ops::padded(x), place));
   if (x.size() == 0 || Handle::node(x).references.load() > 1) x = alias(x);
   Handle::node(x).place = static_cast<std::int8_t>(place);
   return x;

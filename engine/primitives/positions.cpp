@@ -1,6 +1,8 @@
 // The primitives that find positions: checking an index, and searching a sorted table.
 #include <utility>
 
+#include <weft/elementwise.hpp>
+#include "engine/operands/ragged.hpp"
 #include "engine/primitives/definition.hpp"
 
 namespace weft {
@@ -20,6 +22,14 @@ struct Check final : ir::Rules, NoDerivative {
         {Code::check, int64, {index}, to.check(node), {{wrap}, {limit}}, to.region().guard},
         {0, limit - 1});
   }
+
+  Results batch(const Batch& batch) const override {
+    Array indices = batch.whole(0);
+    if (batch.active)
+      indices = where(padded_to_rank(*batch.active, batch.form.rank()), indices, false);
+    return primitive::check(indices, batch.form.attributes[0], batch.form.attributes[1],
+                            batch.source.site);
+  }
 };
 
 struct Search final : ir::Rules, NoDerivative {
@@ -36,6 +46,12 @@ struct Search final : ir::Rules, NoDerivative {
     value.right = node.attributes[0] != 0;
     return to.build.add(std::move(value), {0, table.size()});
   }
+
+  Results batch(const Batch& batch) const override {
+    if (batch.operands[0].is_mapped) return Batching::batch(batch);
+    return primitive::search(batch.operands[0].array, batch.whole(1),
+                             batch.form.attributes[0] != 0);
+  }
 };
 
 }  // namespace
@@ -45,6 +61,7 @@ const primitive::Definition primitive::search_rules = define<Search>();
 
 Array primitive::check(const Array& indices, std::int64_t wrap, std::int64_t limit,
                        const CheckSite& site) {
+  if (is_ragged(indices)) return ragged_like(indices, check(filled(indices, 0), wrap, limit, site));
   if (limit == 0 && indices.size() > 0) {
     const std::vector<std::int64_t> origin(indices.ndim());
     const Array first = view(indices, {}, origin);
@@ -53,6 +70,7 @@ Array primitive::check(const Array& indices, std::int64_t wrap, std::int64_t lim
   }
   Array x = make({Primitive::check, int64, shape_of(indices), {wrap, limit}}, {&indices});
   Handle::node(x).site = std::make_unique<CheckSite>(site);
+  Handle::node(x).site->is_signed = ir::is_signed(indices.dtype());
   return x;
 }
 

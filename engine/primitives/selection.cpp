@@ -27,6 +27,12 @@ struct Compact final : ir::NoFormula, Moves {
     const primitive::Selection selection{operation.operands[1], operation.result().size()};
     sums.add_at(x, std::array{primitive::compact(primitive::iota(x.size()), selection)}, g);
   }
+
+  Results batch(const Batch& batch) const override {
+    const Array values = batch.whole(0);
+    const primitive::Selection selection{batch.operands[1].array, batch.form.size()};
+    return gather_along(values, 1, primitive::compact(primitive::iota(values.shape(1)), selection));
+  }
 };
 
 }  // namespace

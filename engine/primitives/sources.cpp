@@ -28,6 +28,10 @@ struct Hash final : ir::Rules, NoDerivative {
     const ValueId key = to.broadcast(node.operands[0], point);
     return threefry(to.build, key, to.at(node.operands[1], point));
   }
+
+  Results batch(const Batch& batch) const override {
+    return primitive::hash(batch.aligned(0, batch.form.rank()), batch.whole(1));
+  }
 };
 
 }  // namespace

@@ -16,6 +16,22 @@ namespace {
 
 using namespace rules;
 
+/// A view's axes and starts, for an operand that has a batch's axis before its own.
+struct BatchedView {
+  BatchedView(const ir::Node& view, std::int64_t size) : axes{{size, 0, 1}}, starts{0} {
+    for (int axis = 0; axis < view.rank(); ++axis) {
+      const int source = view.view_source(axis);
+      axes.push_back(
+          {view.shape[axis], source == ir::none ? ir::none : source + 1, view.view_step(axis)});
+    }
+    starts.insert(starts.end(), view.attributes.begin() + 2 * std::ssize(view.shape),
+                  view.attributes.end());
+  }
+
+  std::vector<primitive::ViewAxis> axes;
+  std::vector<std::int64_t> starts;
+};
+
 struct StridedView final : ir::Rules, Moves {
   Fault verify(const ir::Graph& graph, const ir::Node& node) const override {
     const ir::Node& x = graph[node.operands[0]];
@@ -84,6 +100,11 @@ struct StridedView final : ir::Rules, Moves {
     }
     sums.add_at(x, positions, once);
   }
+
+  Results batch(const Batch& batch) const override {
+    const auto [axes, starts] = BatchedView(batch.form, batch.size);
+    return primitive::view(batch.whole(0), axes, starts);
+  }
 };
 
 struct Update final : ir::NoFormula, OneResult {
@@ -123,6 +144,17 @@ struct Update final : ir::NoFormula, OneResult {
     form.dtype = target.dtype();
     return primitive::like(form, std::array{target, values});
   }
+
+  Results batch(const Batch& batch) const override {
+    const ir::Node region = region_of(batch.form);
+    const auto [axes, starts] = BatchedView(region, batch.size);
+    const Array target = batch.whole(0);
+    Array values = batch.aligned(1, region.rank());
+    if (batch.updates_state)
+      values = where(padded_to_rank(*batch.active, region.rank()), values,
+                     primitive::view(target, axes, starts));
+    return primitive::update(target, axes, starts, values);
+  }
 };
 
 struct Cycle final : ir::Rules, Moves {
@@ -146,6 +178,12 @@ struct Cycle final : ir::Rules, Moves {
                                      form.rank() - 1 - axis);
     sums.add_at(x, positions_along(shape_of(g.amounts), axis, line), g);
   }
+
+  Results batch(const Batch& batch) const override {
+    const ir::Node& form = batch.form;
+    return primitive::cycle(batch.whole(0), form.axis() + 1, form.attributes[1],
+                            form.shape[form.axis()]);
+  }
 };
 
 struct Reshape final : ir::Rules, Moves {
@@ -161,6 +199,10 @@ struct Reshape final : ir::Rules, Moves {
   void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const override {
     const Array& x = operation.operands[0];
     sums.add(x, g.moved([&](const Array& part) { return reshape(part, shape_of(x)); }));
+  }
+
+  Results batch(const Batch& batch) const override {
+    return primitive::like(batch.widened(), std::array{batch.whole(0)});
   }
 };
 
@@ -234,7 +276,7 @@ Array primitive::alias(const Array& x) {
 
 Array primitive::same(const Array& x) {
   const Node& node = Handle::node(x);
-  return node.weak || node.loan ? alias(x) : x;
+  return node.weak || node.weakly_typed || node.loan ? alias(x) : x;
 }
 
 Array primitive::stop_gradient(const Array& x) {

@@ -261,6 +261,11 @@ struct MatrixProduct final : engine::Routine, OneResult {
     if (sums.wants(b))
       sums.add(b, lines_of(matmul(moveaxis(where_met(a, g, -1), -1, -2), amounts), g, -2));
   }
+
+  Results batch(const Batch& batch) const override {
+    const int rank = batch.form.rank();
+    return astype(matmul(batch.aligned(0, rank), batch.aligned(1, rank)), batch.form.dtype);
+  }
 };
 
 }  // namespace

@@ -50,6 +50,11 @@ struct Sort final : engine::Routine, OneResult {
   void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const override {
     sums.add_at(operation.operands[0], sorted_positions(operation.operands[0]), g);
   }
+
+  Results batch(const Batch& batch) const override {
+    return batch.form.parameters()[0] != 0 ? primitive::argsort(batch.whole(0))
+                                           : primitive::sort(batch.whole(0));
+  }
 };
 
 }  // namespace

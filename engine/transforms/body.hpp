@@ -5,30 +5,15 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "engine/graph/body.hpp"
 #include "engine/graph/tracer.hpp"
 #include "engine/graph/walk.hpp"
 
 namespace weft::transforms {
-
-struct Body {
-  /// What a node needs that the passes may not see.
-  struct Source {
-    int argument = ir::none;  ///< that an input stands for, or a number's place in a call's
-    int capture = ir::none;   ///< of any other input
-    int place = engine::anywhere;
-    primitive::CheckSite site{};         ///< of a check
-    std::shared_ptr<const Body> body{};  ///< that the node owns in turn
-  };
-
-  ir::Graph graph{primitive::rules_of};
-  std::vector<Source> sources;         ///< by node
-  std::vector<std::uint64_t> numbers;  ///< by node
-  std::vector<ir::NodeId> outputs;
-  std::size_t captures = 0;
-};
 
 struct Closure {
   Body body;
@@ -48,6 +33,33 @@ class Tracing {
   Closure close(const Arrays& outputs, engine::Walk::Boundary is_captured = {}) const;
 
   const std::shared_ptr<Tracer> tracer = std::make_shared<Tracer>();
+};
+
+/// The checks that a node of the body is, or has in its own.
+std::span<const primitive::CheckSite> sites_of(const Body& body, ir::NodeId id);
+
+/// The input that stands for an argument, or `none` if the body has no use for it.
+ir::NodeId node_of_argument(const Body& body, std::size_t argument);
+
+/// Builds one node on these operands: all of its results, if it has several.
+Arrays build_node(const Body& body, ir::NodeId id, std::span<const Array> operands);
+
+/// A body's graph as it is built again, in whole or in part.
+class Instance {
+ public:
+  Instance(const Body& body, std::span<const Array> captures);
+  explicit Instance(const Closure& closure) : Instance(closure.body, closure.captures) {}
+
+  /// Has this array stand for a node, which need not be an input. `none` is passed over.
+  void bind(ir::NodeId id, const Array& x);
+  void bind_arguments(std::span<const Array> arguments, std::size_t first = 0);
+
+  /// Builds what is missing for these nodes.
+  Arrays build(std::span<const ir::NodeId> wanted);
+
+ private:
+  const Body& body_;
+  std::vector<Arrays> made_;  ///< by node
 };
 
 /// Builds the body's graph again on these operands, and gives its outputs.

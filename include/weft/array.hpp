@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <ranges>
 #include <span>
@@ -86,7 +87,18 @@ class WEFT_API Array {
   Array& operator|=(Operand other) &;
   Array& operator^=(Operand other) &;
 
-  // ---- Known without evaluating
+  // A compiler shows the line that it refuses, and so the advice on it.
+  // clang-format off
+  template <class T> void operator=(T&&) && = delete;   // write x = x.at(i).set(v)
+  template <class T> void operator+=(T&&) && = delete;  // write x = x.at(i).add(v)
+  template <class T> void operator-=(T&&) && = delete;  // write x = x.at(i).add(-v)
+  template <class T> void operator*=(T&&) && = delete;  // write x = x.at(i).multiply(v)
+  template <class T> void operator/=(T&&) && = delete;  // write x = x.at(i).set(x(i) / v)
+  void begin() const = delete;  // write scan or vmap, x[i] for each row, or x.to_vector<T>()
+  void end() const = delete;
+  // clang-format on
+
+  // ---- Known without evaluating. But a length that is known only at run time is a TraceError
 
   /// The extents of all axes.
   [[nodiscard]] Shape shape() const;
@@ -285,6 +297,40 @@ class Operand {
   bool is_number_ = false;
 };
 
+/// A slice with a bound that is an array. In a traced function its length is known only at run
+/// time.
+struct ArraySlice {
+  Slice known;  ///< the step, and the bounds that are not in the following
+  std::optional<Array> start, stop;
+};
+
+namespace detail {
+
+template <class T>
+concept ArrayBound = std::derived_from<T, Array> || std::same_as<T, Operand>;
+
+/// Reads the bounds that are not traced.
+WEFT_API ArraySlice array_slice(Slice known, const std::optional<Operand>& start,
+                                const std::optional<Operand>& stop);
+
+}  // namespace detail
+
+/// As for integers, with a 0-d integer array for either bound: `x(slice(0, i))`.
+template <detail::ArrayBound A, detail::ArrayBound B>
+[[nodiscard]] ArraySlice slice(const A& start, const B& stop, detail::Int step = 1) {
+  return detail::array_slice({.step = step}, start, stop);
+}
+template <detail::ArrayBound A>
+[[nodiscard]] ArraySlice slice(const A& start, detail::OptionalInt<std::int64_t> stop,
+                               detail::Int step = 1) {
+  return detail::array_slice({.stop = stop, .step = step}, start, {});
+}
+template <detail::ArrayBound B>
+[[nodiscard]] ArraySlice slice(detail::OptionalInt<std::int64_t> start, const B& stop,
+                               detail::Int step = 1) {
+  return detail::array_slice({.start = start, .step = step}, {}, stop);
+}
+
 /// One entry between NumPy's square brackets.
 class Index {
  public:
@@ -295,6 +341,10 @@ class Index {
       : entry_(detail::Number(position)), site_(site) {}
   Index(Slice range, detail::CallSite site = detail::CallSite::here())
       : entry_(range), site_(site) {}
+  Index(const ArraySlice& range, detail::CallSite site = detail::CallSite::here())
+      : entry_(range.known), site_(site) {
+    if (range.start || range.stop) entry_ = std::make_shared<const ArraySlice>(range);
+  }
   Index(NewAxis axis, detail::CallSite site = detail::CallSite::here())
       : entry_(axis), site_(site) {}
   Index(Ellipsis axes, detail::CallSite site = detail::CallSite::here())
@@ -309,7 +359,8 @@ class Index {
   friend class Array;
   friend struct detail::Access;
 
-  std::variant<detail::Number, Slice, NewAxis, Ellipsis, Array> entry_;
+  std::variant<detail::Number, Slice, NewAxis, Ellipsis, Array, std::shared_ptr<const ArraySlice>>
+      entry_;
   detail::CallSite site_;
 };
 

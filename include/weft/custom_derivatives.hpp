@@ -5,42 +5,10 @@
 #include <tuple>
 #include <utility>
 
-#include <weft/compile.hpp>
 #include <weft/gradients.hpp>
 
 namespace weft {
 namespace detail {
-
-template <class T>
-Flat flat(T value) {
-  Flat result;
-  result.put(std::move(value));
-  return result;
-}
-
-template <class... Args>
-Flat arrays_among(const Args&... args) {
-  Flat arrays;
-  const auto put = [&]<class T>(const T& argument) {
-    if constexpr (ArrayOrArrays<T>) arrays.put(argument);
-  };
-  (put(args), ...);
-  return arrays;
-}
-
-/// `f(args...)`, with these arrays in the places of those among the arguments.
-template <class F, class... Args>
-auto call_with(F& f, Flat arrays, const Args&... args) {
-  const auto pass = [&]<class T>(const T& argument) -> decltype(auto) {
-    if constexpr (ArrayOrArrays<T>) {
-      return arrays.take<T>();
-    } else {
-      return argument;
-    }
-  };
-  // Braces evaluate from left to right.
-  return std::apply(f, std::tuple<decltype(pass(args))...>{pass(args)...});
-}
 
 /// A function's results, and the way from their cotangents to those of its arguments.
 using Linearised = std::pair<Flat, FlatFunction>;

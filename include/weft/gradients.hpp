@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include <weft/array.hpp>
+#include <weft/state.hpp>
 
 namespace weft {
 
@@ -20,9 +20,6 @@ using Function = std::function<Arrays(const Arrays&)>;
 
 namespace detail {
 
-template <class T>
-concept ArrayOrArrays = std::same_as<T, Array> || std::same_as<T, Arrays>;
-
 /// One call of a function that `grad` or `value_and_grad` made.
 class WEFT_API Differentiation {
  public:
@@ -30,22 +27,25 @@ class WEFT_API Differentiation {
   ~Differentiation();
 
   /// What the function receives for each of its arguments in turn.
-  Array pass(const Array& argument);
-  Arrays pass(const Arrays& argument);
   template <class T>
-  const T& pass(const T& argument) {
-    pass_other();
-    return argument;  // NOLINT(bugprone-return-const-ref-from-parameter): it outlives the call
+  decltype(auto) pass(const T& argument) {
+    if constexpr (HoldsArrays<T>) {
+      return pass_arrays(flat(argument), std::same_as<T, Array>).template take<T>();
+    } else {
+      pass_other();
+      return argument;  // NOLINT(bugprone-return-const-ref-from-parameter): it outlives the call
+    }
   }
 
   Arrays gradients(const Array& loss);
 
  private:
-  struct State;
+  struct Call;
 
+  Flat pass_arrays(Flat argument, bool is_single);
   void pass_other();
 
-  std::unique_ptr<State> state_;
+  std::unique_ptr<Call> state_;
 };
 
 /// What `grad` and `value_and_grad` give.
@@ -55,15 +55,16 @@ class Gradient {
   Gradient(F f, std::vector<Int> argnums) : f_(std::move(f)), argnums_(std::move(argnums)) {}
 
   template <class First, class... Rest>
-    requires(with_argnums || ArrayOrArrays<First>)
+    requires(with_argnums || HoldsArrays<First>)
   [[nodiscard]] auto operator()(const First& first, const Rest&... rest) const {
     Differentiation call(with_value ? "value_and_grad" : "grad", argnums_, 1 + sizeof...(Rest));
     // Braces evaluate from left to right.
     using Passed = std::tuple<decltype(call.pass(first)), decltype(call.pass(rest))...>;
     auto value = std::apply(f_, Passed{call.pass(first), call.pass(rest)...});
     Arrays gradients = call.gradients(loss_in(value));
-    if constexpr (!with_argnums && std::same_as<First, Array>) {
-      return result(std::move(value), std::move(gradients.front()));
+    if constexpr (!with_argnums) {
+      return result(std::move(value),
+                    flat(first).with(std::move(gradients)).template take<First>());
     } else {
       return result(std::move(value), std::move(gradients));
     }
@@ -97,18 +98,19 @@ WEFT_API std::pair<Arrays, Arrays> reverse_mode(const Function& f, const Arrays&
 WEFT_API std::pair<Arrays, Arrays> forward_mode(const Function& f, const Arrays& inputs,
                                                 const Arrays& tangents);
 
-template <class F>
-std::pair<Array, Array> on_one_array(decltype(reverse_mode) mode, F& f, const Array& input,
-                                     const Array& direction) {
-  auto [outputs, derivatives] =
-      mode([&f](const Arrays& x) { return Arrays{f(x.front())}; }, {input}, {direction});
-  return {std::move(outputs.front()), std::move(derivatives.front())};
+/// `f` as a Function of the arrays in something like `input`. It leaves its result in `output`.
+template <class In, class F>
+Function on_arrays(F& f, const Flat& input, Flat& output) {
+  return [&](const Arrays& x) {
+    return (output = flat(f(input.with(x).template take<In>()))).arrays();
+  };
 }
 
 }  // namespace detail
 
-/// The gradient of `f`, which returns one float element, in its first argument: an Array for an
-/// Array, and Arrays for Arrays. What `f` captures is constant, even if it is also an argument.
+/// The gradient of `f`, which returns one float element, in its first argument, and of that type:
+/// an Array, or a struct, tuple or vector of them. What `f` captures is constant, even if it is
+/// also an argument.
 ///
 ///     auto slope = grad([](const Array& x) { return (x * x).sum(); })(x);  // 2 * x
 template <class F>
@@ -143,10 +145,16 @@ template <class F>
   return detail::reverse_mode([&f](const Arrays& x) -> Arrays { return f(x); }, inputs, cotangents);
 }
 
-/// The same for a function from one Array to one.
-template <class F, std::same_as<Array> One>
-[[nodiscard]] std::pair<Array, Array> vjp(F&& f, const One& input, const One& cotangent) {
-  return detail::on_one_array(detail::reverse_mode, f, input, cotangent);
+/// The same for a function from one Array, struct or tuple to another.
+template <class F, detail::HoldsArrays In, detail::HoldsArrays Out>
+[[nodiscard]] std::pair<Out, In> vjp(F&& f, const In& input, const Out& cotangent) {
+  const detail::Flat x = detail::flat(input);
+  detail::Flat y;
+  const auto typed = [&f](const In& given) -> Out { return f(given); };
+  auto [outputs, gradients] = detail::reverse_mode(detail::on_arrays<In>(typed, x, y), x.arrays(),
+                                                   detail::flat(cotangent).arrays());
+  return {y.with(std::move(outputs)).template take<Out>(),
+          x.with(std::move(gradients)).template take<In>()};
 }
 
 /// The outputs of a Function, and the rate at which each changes as the inputs move by `tangents`.
@@ -155,10 +163,17 @@ template <class F>
   return detail::forward_mode([&f](const Arrays& x) -> Arrays { return f(x); }, inputs, tangents);
 }
 
-/// The same for a function from one Array to one. `jvp(grad(f), x, v)` is the Hessian times `v`.
-template <class F, std::same_as<Array> One>
-[[nodiscard]] std::pair<Array, Array> jvp(F&& f, const One& input, const One& tangent) {
-  return detail::on_one_array(detail::forward_mode, f, input, tangent);
+/// The same for a function from one Array, struct or tuple to another. `jvp(grad(f), x, v)` is the
+/// Hessian times `v`.
+template <class F, detail::HoldsArrays In>
+[[nodiscard]] auto jvp(F&& f, const In& input, const In& tangent) {
+  using Out = std::remove_cvref_t<decltype(f(input))>;
+  const detail::Flat x = detail::flat(input);
+  detail::Flat y;
+  auto [outputs, tangents] = detail::forward_mode(detail::on_arrays<In>(f, x, y), x.arrays(),
+                                                  detail::flat(tangent).arrays());
+  return std::pair(y.with(std::move(outputs)).template take<Out>(),
+                   y.with(std::move(tangents)).template take<Out>());
 }
 
 /// The same values, which every transform takes for a constant.

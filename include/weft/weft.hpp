@@ -17,7 +17,9 @@
 #include <weft/indexing.hpp>
 #include <weft/io.hpp>
 #include <weft/layout.hpp>
+#include <weft/loops.hpp>
 #include <weft/print.hpp>
 #include <weft/products.hpp>
 #include <weft/random.hpp>
 #include <weft/reductions.hpp>
+#include <weft/vmap.hpp>

@@ -7,8 +7,9 @@ std::string_view describe(Cut cut) {
     case Cut::fused: return "fused";
     case Cut::output: return "an output";
     case Cut::needs_memory: return "written in memory, not computed element by element";
-    case Cut::operand_in_memory: return "read from memory by a routine or a search";
-    case Cut::reads_target: return "reads an array that a scatter updates in place";
+    case Cut::operand_in_memory: return "read from memory by a routine, a loop or a search";
+    case Cut::limits_loop: return "gives the length of another kernel's loop";
+    case Cut::reads_target: return "reads an array that is updated in place";
     case Cut::too_large: return "the fused kernel would be too large";
     case Cut::repeated_fold: return "fusing would repeat a reduction or scan";
     case Cut::costly: return "costly, and read many times";

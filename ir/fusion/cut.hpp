@@ -15,6 +15,7 @@ enum class Cut : std::uint8_t {
   needs_memory,
   operand_in_memory,
   reads_target,
+  limits_loop,
   too_large,
   repeated_fold,
   costly,

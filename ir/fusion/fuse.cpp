@@ -22,9 +22,27 @@ void cut_where_memory_is_needed(const Graph& graph, Cuts& cuts) {
     if (needs_memory(node)) cuts.store(id, Cut::needs_memory);
     if (node.kind == Primitive::search) {
       cuts.store(node.operands[0], Cut::operand_in_memory);
-    } else if (node.kind == Primitive::call) {
+    } else if (node.kind == Primitive::call || node.kind == Primitive::loop) {
       for (const NodeId operand : node.operands) cuts.store(operand, Cut::operand_in_memory);
     }
+  }
+}
+
+/// A kernel computes its limits before any loop.
+void cut_folds_under_limits(const Graph& graph, Cuts& cuts) {
+  std::vector<bool> is_under(graph.size());
+  for (const std::vector<NodeId>& limits : graph.limits) {
+    for (const NodeId id : limits) {
+      if (id != none) is_under[id] = true;
+    }
+  }
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    if (!is_under[id]) continue;
+    const Node& node = graph[id];
+    if (node.kind == Primitive::reduce || node.kind == Primitive::scan)
+      cuts.store(id, Cut::limits_loop);
+    if (cuts.stored[id]) continue;
+    for (const NodeId operand : node.operands) is_under[operand] = true;
   }
 }
 
@@ -130,6 +148,7 @@ bool is_generated(const Graph& graph, const Cluster& cluster) {
 Fusion fuse(const Graph& graph) {
   Cuts cuts(graph.size());
   cut_where_memory_is_needed(graph, cuts);
+  cut_folds_under_limits(graph, cuts);
   cut_later_readers(graph, cuts);
   cut_to_size(graph, cuts);
   std::vector<Cluster> clusters = Fuser(graph, cuts).run();

@@ -12,6 +12,7 @@ namespace {
 /// Whether the kernel only ever uses this grid axis and the next as one row-major position.
 bool contiguous(const Kernel& kernel, int outer) {
   const int inner = outer + 1;
+  if (kernel.axes[outer].limit != none || kernel.axes[inner].limit != none) return false;
   const auto axis_of = [&](ValueId id) {
     return kernel[id].code == Code::axis ? kernel[id].slot : none;
   };
@@ -117,10 +118,11 @@ class GridSearch {
   // the price of a division in the accesses that are not contiguous. A row that is found through
   // an index is cheaper to move whole.
   bool lengthen(Grid& grid, const Cluster& current) const {
-    if (grid.groups.empty() || !grid.unrolled.empty()) return false;
     const Kernel& kernel = current.lowered.kernel;
+    if (grid.groups.empty() || !grid.unrolled.empty()) return false;
     const auto last = std::ranges::max_element(grid.groups);
     const int axis = static_cast<int>(last - grid.groups.begin());
+    if (kernel.axes[axis].limit != none) return false;
     const bool folds = kernel.has(Code::reduce) || kernel.has(Code::scan);
     if (!folds && extent(*last) >= 4 && picks_rows(kernel, axis)) return false;
     const bool may_unroll = kernel.action() == Action::store
@@ -132,7 +134,8 @@ class GridSearch {
       return true;
     }
     const std::size_t before = grid.groups.size();
-    while (!folds && grid.groups.size() > 1 && extent(grid.groups.back()) < 8) {
+    while (!folds && !kernel.has_limits() && grid.groups.size() > 1 &&
+           extent(grid.groups.back()) < 8) {
       merge_with_next(grid, grid.groups.size() - 2);
     }
     return grid.groups.size() < before;

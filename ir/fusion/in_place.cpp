@@ -10,13 +10,20 @@ namespace {
 
 using Nodes = std::set<NodeId>;
 
-/// For each node, the last scatter that it is or depends on.
+/// The operands that the node overwrites: a scatter's target, or a loop's state.
+std::span<const NodeId> targets_of(const Node& node) {
+  const std::span operands = node.operands;
+  if (node.kind == Primitive::loop) return operands.last(node.slots());
+  return operands.first(node.kind == Primitive::scatter ? 1 : 0);
+}
+
+/// For each node, the last scatter or loop that it is or depends on.
 std::vector<NodeId> latest_scatters(const Graph& graph) {
   std::vector<NodeId> latest(graph.size(), none);
   for (NodeId id = 0; id < graph.size(); ++id) {
     for (const NodeId operand : graph[id].operands)
       latest[id] = std::max(latest[id], latest[operand]);
-    if (graph[id].kind == Primitive::scatter) latest[id] = id;
+    if (!targets_of(graph[id]).empty()) latest[id] = id;
   }
   return latest;
 }
@@ -57,14 +64,18 @@ std::optional<std::vector<NodeId>> small_readers(const Graph& graph, const Cuts&
 }  // namespace
 
 void cut_later_readers(const Graph& graph, Cuts& cuts) {
-  if (std::ranges::count(graph.nodes, Primitive::scatter, &Node::kind) == 0) return;
+  std::vector<std::pair<NodeId, NodeId>> overwritten;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    for (const NodeId copy : targets_of(graph[id]))
+      overwritten.emplace_back(id, original_of(graph, copy));
+  }
+  if (overwritten.empty()) return;
   const std::vector<NodeId> latest = latest_scatters(graph);
   std::vector<std::vector<NodeId>> users(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     for (const NodeId operand : graph[id].operands) users[operand].push_back(id);
   }
-  for (NodeId scatter = 0; scatter < graph.size(); ++scatter) {
-    const NodeId target = old_target_of(graph, graph[scatter]);
+  for (const auto& [scatter, target] : overwritten) {
     if (target == none || !cuts.stored[target]) continue;
     // Up from the target, as far as the operands of what comes after the scatter.
     Nodes last;
@@ -118,15 +129,23 @@ void run_readers_first(const Graph& graph, std::vector<Cluster>& clusters) {
     }
   }
 
+  std::vector<NodeId> writer(graph.size(), none);  // that overwrites each copy
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    for (const NodeId copy : targets_of(graph[id])) writer[copy] = id;
+  }
+
   std::vector<int> order;
   std::vector<bool> is_placed(count);
   for (int place = 0; place < count; ++place) {
     std::set<int> ahead, open;
-    const NodeId next = place + 1 < count ? clusters[place + 1].roots[0] : none;
-    if (const NodeId target = next != none ? old_target_of(graph, graph[next]) : none;
-        target != none) {
+    const NodeId copy = clusters[place].roots[0], next = writer[copy];
+    if (const NodeId target = next != none ? original_of(graph, copy) : none; target != none) {
       for (const int reader : readers[target]) {
-        if (awaited[reader] < next && graph[clusters[reader].roots[0]].kind != Primitive::copy)
+        const NodeId root = clusters[reader].roots[0];
+        // Any other copy has to stay just before its scatter.
+        const bool is_for_loop =
+            writer[root] != none && graph[writer[root]].kind == Primitive::loop;
+        if (awaited[reader] < next && (graph[root].kind != Primitive::copy || is_for_loop))
           open.insert(reader);
       }
     }

@@ -33,11 +33,14 @@ const Extents& domain_of(const Graph& graph, NodeId root) {
   return selects ? graph[node.operands[0]].shape : node.shape;
 }
 
-NodeId old_target_of(const Graph& graph, const Node& scatter) {
-  if (scatter.kind != Primitive::scatter || graph[scatter.operands[0]].kind != Primitive::copy)
-    return none;
-  const NodeId id = graph[scatter.operands[0]].operands[0];
+NodeId original_of(const Graph& graph, NodeId target) {
+  if (graph[target].kind != Primitive::copy) return none;
+  const NodeId id = graph[target].operands[0];
   return graph[id].kind == Primitive::reshape ? graph[id].operands[0] : id;
+}
+
+NodeId old_target_of(const Graph& graph, const Node& scatter) {
+  return scatter.kind == Primitive::scatter ? original_of(graph, scatter.operands[0]) : none;
 }
 
 Lowered Lowering::run(const Grid& grid) {
@@ -45,7 +48,8 @@ Lowered Lowering::run(const Grid& grid) {
   const Extents& domain = domain_of(graph, roots_[0]);
   Point point(domain.size());
   for (const std::vector<int>& group : grid.groups) {
-    const int axis = build.axis(product(pick(domain, group)), build.kernel.grid++ - 1);
+    const ValueId end = group.size() == 1 ? limit(graph[roots_[0]], group[0]) : none;
+    const int axis = build.axis(product(pick(domain, group)), build.kernel.grid++ - 1, end);
     spread(build, build.along(axis), group, domain, point);
   }
   for (const NodeId id : roots_) {
@@ -62,15 +66,24 @@ Lowered Lowering::run(const Grid& grid) {
 }
 
 ValueId Lowering::at(NodeId id, const Point& point) {
-  const auto [entry, fresh] = known_.try_emplace({id, region_.guard, point}, none);
-  if (!fresh) return entry->second;
+  ValueId& value = known_.try_emplace({id, region_.guard, point}, none).first->second;
+  if (value == none) value = compute(id, point);
+  return value;
+}
+
+ValueId Lowering::compute(NodeId id, const Point& point) {
   if (stored_[id]) {
     if (std::ranges::binary_search(roots_, id)) result_.reads_own_output = true;
-    return entry->second = load(id, point);
+    return load(id, point);
   }
-  entry->second = graph.rules_of(graph[id]).lower(*this, graph[id], point);
-  result_.uses.push_back({id, entry->second, region_.share});
-  return entry->second;
+  const ValueId value = graph.rules_of(graph[id]).lower(*this, graph[id], point);
+  result_.uses.push_back({id, value, region_.share});
+  return value;
+}
+
+ValueId Lowering::limit(const Node& node, int axis) {
+  const NodeId id = graph.limit(id_of(node), axis);
+  return id == none ? none : at(id, Point(graph[id].rank()), Region());
 }
 
 ValueId Lowering::at(NodeId id, const Point& point, Region narrower) {
@@ -159,6 +172,25 @@ void Lowering::describe_scatter(const Node& node, const Grid& grid) {
     kernel.chunk.value *= kernel.axes[0].extent.value / node.attributes[grid.groups[0][0]];
 }
 
+// At any two points of the kernel. Terms that are the same throughout cancel, as in `i` and `i -
+// 1`.
+bool Lowering::may_meet(const Index& a, const Index& b) const {
+  if (a.range.low > b.range.high || b.range.low > a.range.high) return false;
+  Index uniform;
+  Range gap{0, 0};
+  for (const Index& side : {build.expanded(a), build.expanded(b) * -1}) {
+    gap = gap + Range{side.offset, side.offset};
+    for (const auto [value, factor] : side.terms) {
+      if (build.kernel[value].axes == 0) {
+        uniform = uniform + Index(value, {}) * factor;
+      } else {
+        gap = gap + build.range_of(value) * factor;
+      }
+    }
+  }
+  return !uniform.is_constant() || !gap.known() || (gap.low <= 0 && gap.high >= 0);
+}
+
 // Each read lies outside all that is written, or is of the one element that its own point writes.
 bool Lowering::spares_target(const Node& scatter) const {
   if (target_reads_.empty() || searches_target_) return !searches_target_;
@@ -168,12 +200,13 @@ bool Lowering::spares_target(const Node& scatter) const {
       target_writes_.size() == 1 && !kernel.has(Code::reduce) && !kernel.has(Code::scan) &&
       std::ranges::all_of(std::span(kernel.axes).first(kernel.grid), &Axis::apart);
   const auto is_safe = [&](const Point& read, const Point& written) {
-    const auto is_same = [](const Index& a, const Index& b) { return !(a < b) && !(b < a); };
-    const auto may_meet = [](const Index& a, const Index& b) {
-      return a.range.low <= b.range.high && b.range.low <= a.range.high;
+    const auto is_same = [&](const Index& a, const Index& b) {
+      const Index gap = build.expanded(a - b);
+      return gap.is_constant() && gap.offset.is(0);
     };
+    const auto meet = [&](const Index& a, const Index& b) { return may_meet(a, b); };
     return (writes_once && std::ranges::equal(read, written, is_same)) ||
-           !std::ranges::equal(read, written, may_meet);
+           !std::ranges::equal(read, written, meet);
   };
   return std::ranges::all_of(target_reads_, [&](const Point& read) {
     return std::ranges::all_of(target_writes_, [&](const Point& x) { return is_safe(read, x); });

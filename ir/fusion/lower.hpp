@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ir/fusion/rules.hpp"
+#include "ir/graph/order.hpp"
 #include "ir/kernel/builder.hpp"
 
 namespace weft::ir {
@@ -43,7 +44,9 @@ struct Lowered {
 /// The points for which a kernel computes `root`: its own, or the updates or the mask behind it.
 const Extents& domain_of(const Graph& graph, NodeId root);
 
-/// The array that a scatter updates a copy of, or `none` if it has its target to itself.
+/// The array that this operand of a scatter or a loop is a copy of, or `none` if it is no copy.
+NodeId original_of(const Graph& graph, NodeId target);
+/// The same for a scatter's target, and `none` for any other node.
 NodeId old_target_of(const Graph& graph, const Node& scatter);
 
 /// One kernel as it is built, and what the primitives' rules may ask of it.
@@ -60,6 +63,7 @@ class Lowering {
       : graph(source), stored_(stored), roots_(roots) {}
 
   Lowered run(const Grid& grid);
+  virtual ~Lowering() = default;
 
   /// A node's element at a point: a load if the node is stored, and otherwise its formula.
   ValueId at(NodeId id, const Point& point);
@@ -68,6 +72,10 @@ class Lowering {
   ValueId broadcast(NodeId id, const Point& point);
   /// The point of `shape` that these arrays, one for each axis, hold at `point`.
   Point positions(std::span<const NodeId> arrays, const Extents& shape, const Point& point);
+  /// The value of the limit on this axis of what the node runs over, or `none`.
+  ValueId limit(const Node& node, int axis);
+  /// Whether a reduction or a scan is to be written out as plain arithmetic.
+  virtual bool unrolls(const Fold& fold) const { return ir::unrolls(fold.length); }
   Effect store(const Node& root, const Point& point);
   /// The row-major position of a point of its target that a scatter writes to.
   ValueId target_index(const Node& scatter, const Point& point);
@@ -88,16 +96,22 @@ class Lowering {
   const Graph& graph;
   KernelBuilder build;
 
+ protected:
+  /// What `at` gives, the first time that it is asked.
+  virtual ValueId compute(NodeId id, const Point& point);
+  ValueId load(NodeId id, const Point& point);
+  Lowered finish();
+
+  Region region_;
+
  private:
   NodeId id_of(const Node& node) const { return static_cast<NodeId>(&node - graph.nodes.data()); }
-  ValueId load(NodeId id, const Point& point);
   void describe_scatter(const Node& node, const Grid& grid);
   bool spares_target(const Node& scatter) const;
-  Lowered finish();
+  bool may_meet(const Index& a, const Index& b) const;
 
   const std::vector<bool>& stored_;
   std::span<const NodeId> roots_;
-  Region region_;
   NodeId old_target_ = none;
   std::vector<Point> target_reads_, target_writes_;
   bool searches_target_ = false;

@@ -87,6 +87,9 @@ class Joiner {
         fold_differently(first.lowered.kernel, second.lowered.kernel)) {
       return {};
     }
+    for (int axis = 0; axis < graph_[first.roots[0]].rank(); ++axis) {
+      if (graph_.limit(first.roots[0], axis) != graph_.limit(second.roots[0], axis)) return {};
+    }
     std::vector<NodeId> roots = first.roots;
     roots.push_back(second.roots[0]);
     Cluster joined = lower_again(std::move(roots));

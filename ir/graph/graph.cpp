@@ -36,6 +36,23 @@ NodeId Graph::add(Node node) {
   return size() - 1;
 }
 
+int count_checks(const Node& node) {
+  if (!node.body) return node.kind == Primitive::check ? 1 : 0;
+  int count = 0;
+  for (const Node& inner : node.body->graph.nodes) count += count_checks(inner);
+  return count;
+}
+
+std::vector<bool> needed_by(const Graph& graph, std::span<const NodeId> roots) {
+  std::vector<bool> needed(graph.size());
+  for (const NodeId root : roots) needed[root] = true;
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    if (!needed[id]) continue;
+    for (const NodeId operand : graph[id].operands) needed[operand] = true;
+  }
+  return needed;
+}
+
 Strided row_major(const Extents& shape) {
   Strided result{0, Extents(shape.size(), 1)};
   for (std::size_t axis = shape.size(); axis-- > 1;) {

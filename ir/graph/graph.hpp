@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include <memory>
 #include "ir/graph/dim.hpp"
 #include "ir/graph/ops.hpp"
 #include "ir/graph/primitive.hpp"
@@ -38,6 +39,8 @@ struct Liveness {
   bool reusable = false;    ///< an input whose buffer only this graph refers to
 };
 
+struct LoopBody;
+
 struct Node {
   Primitive kind = Primitive::input;
   DType dtype = float32;
@@ -47,7 +50,10 @@ struct Node {
   Op op = Op::cast;
   Combine combine = Combine::add;
   Liveness liveness{};
-  NodeId origin = none;  ///< for an input or a number, its id in the graph given to the passes
+  /// For an input, its id in the graph given to the passes. For a number, its id in the outermost
+  /// graph, or a `counter_origin`.
+  NodeId origin = none;
+  std::shared_ptr<const LoopBody> body{};
 
   int rank() const { return static_cast<int>(shape.size()); }
   Dim size() const { return product(shape); }
@@ -65,8 +71,14 @@ struct Node {
   }
   std::size_t slots() const {
     using enum Primitive;
-    return kind == call || kind == checkpoint || kind == custom_vjp ? std::int64_t{attributes[0]}
-                                                                    : 0;
+    const bool has_slots = kind == call || kind == loop || kind == checkpoint || kind == custom_vjp;
+    return has_slots ? std::int64_t{attributes[0]} : 0;
+  }
+  Dim most_steps() const { return attributes[1]; }
+  LoopTest test() const { return static_cast<LoopTest>(attributes[2].guess()); }
+  /// Of a `select`: whether its last operand is known to be the identity of `how`.
+  bool fills_with(Combine how) const {
+    return !attributes.empty() && (attributes[0] >> static_cast<int>(how) & 1) != 0;
   }
   std::size_t routine() const { return attributes[1]; }
   std::span<const Dim> parameters() const { return std::span(attributes).subspan(2); }
@@ -82,12 +94,42 @@ struct Graph {
   /// For each number, the variable that it moves with, or `none`. Empty if none does. The numbers
   /// are each node's extents and then its attributes.
   std::vector<int> variables{};
+  /// By node, and by axis of what its kernel runs over: a node of one element from whose value on
+  /// no position matters, or `none`. A reduction's go on with its operand's axes. See
+  /// ir/passes/trim.hpp.
+  std::vector<std::vector<NodeId>> limits{};
 
   int size() const { return static_cast<int>(nodes.size()); }
   const Node& operator[](NodeId id) const { return nodes[id]; }
   Node& operator[](NodeId id) { return nodes[id]; }
+  NodeId limit(NodeId id, int axis) const {
+    return id < std::ssize(limits) && !limits[id].empty() ? limits[id][axis] : none;
+  }
   NodeId add(Node node);
 };
+
+/// One step of a loop. Simplifying leaves a loop one operand for each state, which is both its
+/// first value and its slot, and moves all numbers from the operands into the graph.
+struct LoopBody {
+  Graph graph;
+  NodeId counter = none, steps = none;  ///< 0-d int64: the steps done so far, and those to take
+  std::vector<NodeId> parameters{};     ///< the input for each of the loop's operands
+  std::vector<NodeId> outputs{};        ///< the next value of each state
+
+  NodeId state(std::size_t k) const { return parameters[parameters.size() - outputs.size() + k]; }
+};
+
+inline constexpr int most_nested_loops = 32;
+
+/// The origin of the counter of a loop inside so many others, and the way back.
+constexpr NodeId counter_origin(int depth) { return -2 - depth; }
+constexpr int depth_of_counter(NodeId origin) { return -2 - origin; }
+
+/// How many checks the node is, or has in its body.
+int count_checks(const Node& node);
+
+/// Marks the roots and all that they are computed from.
+std::vector<bool> needed_by(const Graph& graph, std::span<const NodeId> roots);
 
 /// Where the elements of an array lie in a buffer.
 struct Strided {

@@ -10,6 +10,24 @@ constexpr std::int64_t least_tiled_scan = 8 * Order::scan_tile;
 constexpr std::int64_t largest_private_target = 16384, least_private_updates = 65536;
 constexpr std::int64_t most_scatter_chunks = 16;
 
+/// Whether the positions are a ramp along this one of `rank` axes, wherever `mask` holds.
+bool is_ramp(const Graph& graph, NodeId id, int rank, int axis, NodeId mask) {
+  const Node& x = graph[id];
+  if (x.kind == Primitive::iota)
+    return rank - x.rank() == axis && x.size() > 1 && x.attributes[1] != 0;
+  if (x.kind != Primitive::elementwise) return false;
+  if (x.op == Op::add)
+    return graph[x.operands[0]].size() == 1 && is_ramp(graph, x.operands[1], rank, axis, mask);
+  for (NodeId rest = mask; x.op == Op::select && rest != none;) {
+    const Node& all = graph[rest];
+    const bool is_both = all.kind == Primitive::elementwise && all.op == Op::bit_and;
+    if ((is_both ? all.operands[1] : rest) == x.operands[0])
+      return is_ramp(graph, x.operands[1], rank, axis, mask);
+    rest = is_both ? all.operands[0] : none;
+  }
+  return false;
+}
+
 void order_reduction(Fold& fold) {
   if (!fold.in_columns() && fold.length >= 16) fold.order.lanes = Order::reduction_lanes;
   fold.order.is_long = fold.length > fold.order.block();
@@ -52,9 +70,7 @@ Fold fold_of(const Graph& graph, const Node& node) {
 bool keeps_apart(const Graph& graph, const Node& scatter, int axis) {
   const int rank = static_cast<int>(scatter.attributes.size());
   return std::ranges::any_of(scatter.scatter_positions(), [&](NodeId id) {
-    const Node& x = graph[id];
-    return x.kind == Primitive::iota && rank - x.rank() == axis && x.size() > 1 &&
-           x.attributes[1] != 0;
+    return is_ramp(graph, id, rank, axis, scatter.scatter_mask());
   });
 }
 

@@ -46,6 +46,7 @@ enum class Storage : std::uint8_t {
   ROW(reduce,      formula)  /* (x; a bit for each axis joined)                                 */ \
   ROW(scan,        formula)  /* (x; axis)                                                       */ \
   ROW(call,        external) /* (inputs..., slots...; slots, routine, parameters...)            */ \
+  ROW(loop,        external) /* (steps, captures..., state..., slots...; slots, most, LoopTest) */ \
   ROW(checkpoint,  formula)  /* (captures..., arguments..., slots...; slots, operands to keep)  */ \
   ROW(custom_vjp,  formula)  /* the same                                                        */ \
   ROW(result,      external) /* (node, slot; which): one of several results                        */
@@ -66,6 +67,16 @@ inline constexpr std::array storages{WEFT_PRIMITIVES(WEFT_ROW)};
 constexpr Storage storage_of(Primitive kind) { return storages[static_cast<std::size_t>(kind)]; }
 
 constexpr bool needs_memory(Primitive kind) { return storage_of(kind) != Storage::formula; }
+
+/// What ends a loop before it has taken all its steps.
+enum class LoopTest : std::uint8_t {
+  none,
+  whole,  ///< its first state, a 0-d bool, is false
+  each,   ///< all of its first state is false. A step changes nothing for an element where that is
+};
+
+/// The most steps of a loop for which no bound is known.
+inline constexpr std::int64_t any_steps = std::int64_t{1} << 48;
 
 /// A packed mask is, for each block of the mask and for its end, the int64 count of true elements
 /// before it; and then one bit for each element, in whole blocks.

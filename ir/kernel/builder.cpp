@@ -23,13 +23,14 @@ std::optional<Dim> sole_quotient(Range range, Dim divisor) {
 
 }  // namespace
 
-int KernelBuilder::axis(Dim extent, int parent) {
+int KernelBuilder::axis(Dim extent, int parent, ValueId limit) {
   const int count = static_cast<int>(kernel.axes.size());
   for (int axis = 0; axis < count; ++axis) {
-    if (kernel.axes[axis].parent == parent && kernel.axes[axis].extent.is(extent)) return axis;
+    const Axis& other = kernel.axes[axis];
+    if (other.parent == parent && other.limit == limit && other.extent.is(extent)) return axis;
   }
   if (count == std::numeric_limits<AxisSet>::digits) throw InternalError("too many axes");
-  kernel.axes.push_back({{extent}, parent});
+  kernel.axes.push_back({.extent = {extent}, .parent = parent, .limit = limit});
   return count;
 }
 
@@ -59,7 +60,18 @@ ValueId KernelBuilder::constant(DType dtype, std::uint64_t bits) {
   return add({Code::constant, dtype, {}, none, {{static_cast<std::int64_t>(bits)}}});
 }
 
+/// The result, if it follows from the limit of an axis; else `none`.
+ValueId KernelBuilder::decided(Op op, std::span<const ValueId> operands) {
+  const Value& first = kernel[operands[0]];
+  if (op == Op::less && first.code == Code::axis && kernel.axes[first.slot].limit == operands[1])
+    return constant(bool_, 1);
+  if (first.dtype != bool_ || (op != Op::select && op != Op::bit_and)) return none;
+  if (is_true(operands[0])) return operands[1];
+  return op == Op::bit_and && is_true(operands[1]) ? operands[0] : none;
+}
+
 ValueId KernelBuilder::elementwise(Op op, DType dtype, std::vector<ValueId> operands) {
+  if (const ValueId known = decided(op, operands); known != none) return known;
   DType working = dtype;
   if (!takes_halves(op) && is_half(kernel[operands[0]].dtype)) {
     for (ValueId& operand : operands) operand = cast(operand, float32);
@@ -115,6 +127,27 @@ AxisSet KernelBuilder::axes_of(const Index& index) const {
   AxisSet axes = 0;
   for (const Index::Term term : index.terms) axes |= kernel[term.value].axes;
   return axes;
+}
+
+Index KernelBuilder::expanded(const Index& index) const {
+  Index sum(index.offset);
+  for (const auto [id, factor] : index.terms) {
+    const Value& value = kernel[id];
+    const auto operand = [&](std::size_t k) { return expanded(term(value.operands[k])); };
+    const bool is_op = value.code == Code::elementwise && value.dtype == int64;
+    Index part = term(id);
+    if (value.code == Code::position) {
+      part = operand(0);
+    } else if (value.code == Code::affine) {
+      part = value.sizes.back().value;
+      for (std::size_t k = 0; k < value.operands.size(); ++k)
+        part = part + operand(k) * value.sizes[k].value;
+    } else if (is_op && (value.op == Op::add || value.op == Op::subtract)) {
+      part = operand(0) + operand(1) * (value.op == Op::add ? 1 : -1);
+    }
+    sum = sum + part * factor;
+  }
+  return sum;
 }
 
 Index KernelBuilder::divide(const Index& index, Dim divisor) {
@@ -191,6 +224,8 @@ std::vector<ValueId> KernelBuilder::prune() {
   for (Effect& effect : kernel.effects) {
     for (ValueId* id : {&effect.value, &effect.index, &effect.guard}) rename(*id);
   }
+  for (Axis& axis : kernel.axes) rename(axis.limit);
+  rename(kernel.goes_on);
   return renamed;
 }
 

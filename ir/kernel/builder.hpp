@@ -12,9 +12,9 @@ namespace weft::ir {
 
 class KernelBuilder {
  public:
-  /// An axis under `parent`. One with that parent and extent is used again, so that the loops over
-  /// a row all see the same values.
-  int axis(Dim extent, int parent);
+  /// An axis under `parent`. One with that parent, extent and limit is used again, so that the
+  /// loops over a row all see the same values.
+  int axis(Dim extent, int parent, ValueId limit = none);
   Index along(int axis);
 
   /// The value, or an equal one that is already there. `range` holds wherever it is used.
@@ -32,6 +32,12 @@ class KernelBuilder {
   /// A value as an index into `extent` elements, which it is wherever `guard` holds.
   Index index_of(ValueId value, Dim extent, ValueId guard);
   AxisSet axes_of(const Index& index) const;
+  /// The same sum, in terms that are no sums themselves. It wraps, and its range may be unknown.
+  Index expanded(const Index& index) const;
+  Range range_of(ValueId value) const { return ranges_[value]; }
+  bool is_true(ValueId value) const {
+    return kernel[value].code == Code::constant && kernel[value].sizes[0].is(1);
+  }
 
   /// Rounds down.
   Index divide(const Index& index, Dim divisor);
@@ -49,6 +55,7 @@ class KernelBuilder {
 
   Index term(ValueId value) const { return {value, ranges_[value]}; }
   Index quotient(const Index& index, Dim divisor);
+  ValueId decided(Op op, std::span<const ValueId> operands);
 
   std::map<Key, ValueId> known_;
   std::vector<Range> ranges_;

@@ -90,14 +90,20 @@ Folded add_fold(KernelBuilder& build, const Value& fold, Size length) {
 }
 
 ValueId add_unrolled(KernelBuilder& build, Code code, Combine combine,
-                     std::span<const ValueId> terms) {
+                     std::span<const ValueId> terms, int lanes) {
   const DType dtype = build.kernel[terms[0]].dtype;
   const auto join = [&](Combine step, const Map& map) {
     const DType working = code == Code::scan ? wide_dtype(step, dtype) : dtype;
-    ValueId total = build.cast(map(terms[0]), working);
-    for (const ValueId term : terms.subspan(1))
-      total = build.elementwise(op_of(step), working, {total, build.cast(map(term), working)});
-    return build.cast(total, dtype);
+    std::vector<ValueId> totals(lanes, none);
+    const auto take = [&](ValueId& total, ValueId x) {
+      total = total == none ? x : build.elementwise(op_of(step), working, {total, x});
+    };
+    for (std::size_t k = 0; k < terms.size(); ++k)
+      take(totals[k % lanes], build.cast(map(terms[k]), working));
+    for (int half = lanes / 2; half > 0; half /= 2) {
+      for (int k = 0; k < half; ++k) take(totals[k], totals[k + half]);
+    }
+    return build.cast(totals[0], dtype);
   };
   return joined(build, code, combine, terms, {std::ssize(terms)}, join);
 }

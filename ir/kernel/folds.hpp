@@ -22,6 +22,6 @@ Folded add_fold(KernelBuilder& build, const Value& fold, Size length);
 
 /// The same bits in plain arithmetic, for a short reduction or the start of a short scan.
 ValueId add_unrolled(KernelBuilder& build, Code code, Combine combine,
-                     std::span<const ValueId> terms);
+                     std::span<const ValueId> terms, int lanes = 1);
 
 }  // namespace weft::ir

@@ -41,6 +41,11 @@ bool Kernel::has(Code code) const {
   return std::ranges::any_of(values, [&](const Value& value) { return value.code == code; });
 }
 
+bool Kernel::has_limits() const {
+  return !is_loop() &&
+         std::ranges::any_of(axes, [](const Axis& axis) { return axis.limit != none; });
+}
+
 int Kernel::scan_axis() const {
   const auto scan = std::ranges::find(values, Code::scan, &Value::code);
   return scan == values.end() ? none : scan->slot;
@@ -51,6 +56,10 @@ std::vector<ValueId> Kernel::roots() const {
   for (const Effect& effect : effects) {
     for (const ValueId id : effect.inputs()) result.push_back(id);
   }
+  for (const Axis& axis : axes) {
+    if (axis.limit != none) result.push_back(axis.limit);
+  }
+  if (goes_on != none) result.push_back(goes_on);
   return result;
 }
 
@@ -65,8 +74,9 @@ std::string_view kind_of(const Kernel& kernel) {
     case Action::scatter: return "scatter";
     case Action::pack: return "pack";
     case Action::compact: return "compact";
-    case Action::store: break;
+    default: break;
   }
+  if (kernel.is_loop()) return "loop";
   if (!kernel.has(Code::reduce)) return kernel.has(Code::scan) ? "scan" : "map";
   std::string_view kind = "reduce";
   for (const Value& value : kernel.values) {

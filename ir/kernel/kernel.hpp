@@ -8,6 +8,9 @@
 // Axes form a tree, with the grid as its trunk. The axes that a value depends on lie on one path,
 // and the value belongs in the loop of the deepest. So a softmax is a grid (row, column) whose two
 // reductions depend on the row alone, and are computed once before the loop over columns.
+//
+// A loop kernel has one more axis under its grid, along which each point takes steps of its own. A
+// step reads its `state` values and memory as the step before left them, and then has its effects.
 #pragma once
 
 #include <cstdint>
@@ -52,6 +55,9 @@ struct Axis {
   int parent = none;
   Length length = Length::large;
   bool apart = false;  ///< in a scatter: updates that differ along it never meet
+  /// An int64 that depends on no axis and no fold. Steps from there on are not
+  /// taken, and what a point there would store is left as it was.
+  ValueId limit = none;
 
   /// The extent if it is bound, else one that is typical of its length.
   std::int64_t typical() const;
@@ -73,6 +79,7 @@ enum class Code : std::uint8_t {
   search,       ///< (needle; buffer; length)
   reduce,       ///< (x; axis; chunk if long)
   scan,         ///< (x; axis; tile if tiled)
+  state,        ///< (initial value; which): what the last step carried to it
 };
 
 /// `x / divisor` is `x * multiplier >> shift` for a narrow x, and otherwise the top half of that
@@ -114,6 +121,8 @@ enum class Action : std::uint8_t {
   scatter,  ///< combines value into buffer[index], where the guard holds
   pack,     ///< fills a PackedMask from value, over a grid of one axis
   compact,  ///< appends value to the buffer where `selection` is set, over a grid of one axis
+  carry,    ///< after each step of a loop: value becomes that of the state `index`
+  record,   ///< after each step of a loop: buffer[index] = value, which no other point touches
 };
 
 struct Effect {
@@ -133,7 +142,14 @@ struct Kernel {
                                ///< at the same index, so load all of a point before storing any
   int numbers = 0, checks = 0, sizes = 0;  ///< how many of each are arguments
   std::vector<Value> values;               ///< operands first
-  std::vector<Effect> effects;             ///< of one action; several only for store and scatter
+  /// Of one action, and several only for store and scatter. But a loop has carries and records, and
+  /// then stores, which see its last state.
+  std::vector<Effect> effects;
+
+  // Of a loop.
+  int loop_axis = none;
+  ValueId goes_on =
+      none;  ///< a bool of the state, for as long as any point has which steps are taken
 
   // Of a scatter. See `scatter_chunk`.
   bool chunked = false;
@@ -143,17 +159,19 @@ struct Kernel {
 
   const Value& operator[](ValueId id) const { return values[id]; }
   int size() const { return static_cast<int>(values.size()); }
-  Action action() const { return effects[0].action; }
+  bool is_loop() const { return loop_axis != none; }
+  Action action() const { return is_loop() ? Action::store : effects[0].action; }
+  bool has_limits() const;
   bool has(Code code) const;
   /// The axis that all of the kernel's scans run along, or `none`.
   int scan_axis() const;
-  /// All that the effects use directly.
+  /// All that the effects and the axes use directly.
   std::vector<ValueId> roots() const;
   /// The axis, and those above it.
   AxisSet path(int axis) const;
 };
 
-/// "map", "reduce", "nested reduce", "row", "scan", "scatter", "pack" or "compact".
+/// "map", "reduce", "nested reduce", "row", "scan", "loop", "scatter", "pack" or "compact".
 std::string_view kind_of(const Kernel& kernel);
 
 /// Marks the roots and all that they are computed from.

@@ -28,7 +28,7 @@ void print_affine(std::string& text, const Value& value) {
 
 void print_call(std::string& text, const Value& value) {
   // The name of each code, and the letter of what its slot counts.
-  constexpr std::array<std::pair<const char*, char>, 14> codes{{{"constant", ' '},
+  constexpr std::array<std::pair<const char*, char>, 15> codes{{{"constant", ' '},
                                                                 {"number", '#'},
                                                                 {"axis", 'a'},
                                                                 {"affine", ' '},
@@ -41,7 +41,8 @@ void print_call(std::string& text, const Value& value) {
                                                                 {"check", 'c'},
                                                                 {"search", 'b'},
                                                                 {"reduce", 'a'},
-                                                                {"scan", 'a'}}};
+                                                                {"scan", 'a'},
+                                                                {"state", 'r'}}};
   const auto [name, letter] = codes[static_cast<std::size_t>(value.code)];
   text += value.code == Code::elementwise ? info(value.op).name : name;
   if (value.folds()) append(text, " {}", name_of(value.combine));
@@ -57,10 +58,10 @@ void print_call(std::string& text, const Value& value) {
 }
 
 void print_effect(std::string& text, const Effect& effect) {
-  constexpr std::array actions{"store", "scatter", "pack", "compact"};
+  constexpr std::array actions{"store", "scatter", "pack", "compact", "carry", "record"};
   append(text, "  {}", actions[static_cast<std::size_t>(effect.action)]);
   if (effect.action == Action::scatter) append(text, " {}", name_of(effect.combine));
-  append(text, " b{}", effect.buffer);
+  if (effect.buffer != none) append(text, " b{}", effect.buffer);
   if (effect.index != none) append(text, "[%{}]", effect.index);
   append(text, " <- %{}", effect.value);
   if (effect.guard != none) append(text, " if %{}", effect.guard);
@@ -71,9 +72,14 @@ void print_effect(std::string& text, const Effect& effect) {
 void print_axis(std::string& text, const Kernel& kernel, int id) {
   constexpr std::array lengths{"tiny", "small", "medium", "large"};
   const Axis& axis = kernel.axes[id];
-  append(text, "  {} a{} < {} {}", id < kernel.grid ? "grid" : "axis", id, print(axis.extent),
-         lengths[static_cast<std::size_t>(axis.length)]);
+  append(text, "  {} a{} < {} {}",
+         id < kernel.grid         ? "grid"
+         : id == kernel.loop_axis ? "loop"
+                                  : "axis",
+         id, print(axis.extent), lengths[static_cast<std::size_t>(axis.length)]);
   if (axis.parent != none) append(text, " under a{}", axis.parent);
+  if (axis.limit != none) append(text, " up to %{}", axis.limit);
+  if (id == kernel.loop_axis && kernel.goes_on != none) append(text, " while %{}", kernel.goes_on);
   text += axis.apart ? " apart\n" : "\n";
 }
 

@@ -29,8 +29,8 @@ Length length_of(Dim extent) {
 
 class Specialiser {
  public:
-  Specialiser(Kernel& kernel, Specialisation how)
-      : kernel_(kernel), by_shape_(how == Specialisation::by_shape) {}
+  Specialiser(Kernel& kernel, Specialisation how, bool repeats)
+      : kernel_(kernel), by_shape_(how == Specialisation::by_shape), repeats_(repeats) {}
 
   Extents run() {
     for (std::size_t axis = 0; axis < kernel_.axes.size(); ++axis)
@@ -55,13 +55,14 @@ class Specialiser {
 
   void visit(Axis& axis, bool outermost) {
     const Dim extent = axis.extent.value;
-    const bool is_only = kernel_.axes.size() == 1;
+    if (outermost && repeats_ && is_short(extent)) outermost = false;
+    const bool is_only = kernel_.axes.size() == 1 && outermost;
     axis.length = by_shape_ && !is_only ? length_of(extent) : Length::large;
     // The outermost axis of a fold may be its columns.
     const bool folds = kernel_.has(Code::reduce) || kernel_.has(Code::scan);
     if (outermost && axis.length > (folds ? Length::small : Length::tiny))
       axis.length = Length::large;
-    if (outermost || !by_shape_ || !pays(extent)) unbind(axis.extent);
+    if (outermost || !by_shape_ || axis.limit != none || !pays(extent)) unbind(axis.extent);
   }
 
   void visit(Value& value) {
@@ -99,14 +100,15 @@ class Specialiser {
   }
 
   Kernel& kernel_;
-  bool by_shape_;
+  bool by_shape_, repeats_;
   Extents arguments_;
 };
 
 }  // namespace
 
-Extents specialise(Kernel& kernel, Specialisation how) {
-  return how == Specialisation::unfused ? number_sizes(kernel) : Specialiser(kernel, how).run();
+Extents specialise(Kernel& kernel, Specialisation how, bool repeats) {
+  return how == Specialisation::unfused ? number_sizes(kernel)
+                                        : Specialiser(kernel, how, repeats).run();
 }
 
 void for_each_argument(Kernel& kernel, const std::function<void(Size&)>& visit) {

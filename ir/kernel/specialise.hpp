@@ -18,8 +18,9 @@ enum class Specialisation : std::uint8_t {
   unfused,   ///< binds nothing, and fuses nothing: see ir/passes/unfuse.hpp
 };
 
-/// Gives the values of the arguments that it made.
-Extents specialise(Kernel& kernel, Specialisation how);
+/// Gives the values of the arguments that it made. A kernel that `repeats`, as those of a loop do,
+/// has a short outermost extent bound too.
+Extents specialise(Kernel& kernel, Specialisation how, bool repeats = false);
 
 void for_each_argument(Kernel& kernel, const std::function<void(Size&)>& visit);
 

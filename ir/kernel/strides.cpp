@@ -27,6 +27,7 @@ bool is_int64_op(const Value& value, Op op) {
 Stride stride_of(const Value& value, int axis, const Strides& strides) {
   if (!has(value.axes, axis)) return uniform;
   if (value.code == Code::axis) return {Kind::linear, 1};
+  if (value.code == Code::state) return varying;
   if (value.code == Code::position) return strides[value.operands[0]];
   if (value.code == Code::affine) {
     Stride sum;

@@ -50,11 +50,15 @@ Fault check_value(const Kernel& kernel, ValueId id) {
 }
 
 Fault check_effect(const Kernel& kernel, const Effect& effect) {
-  if (effect.action != kernel.action()) return "is of a second kind";
+  if (effect.action == Action::carry)
+    return kernel[effect.value].dtype == kernel[effect.index].dtype ? nullptr
+                                                                    : "has the wrong dtype";
+  if (effect.action != kernel.action() && !kernel.is_loop()) return "is of a second kind";
   if (!within(effect.buffer, kernel.buffers.size())) return "writes an unknown buffer";
   for (const ValueId input : effect.inputs()) {
     if (!within(input, kernel.values.size())) return "uses an unknown value";
-    if (deepest(kernel[input].axes) >= kernel.grid) return "depends on an axis outside the grid";
+    if (deepest(kernel[input].axes) >= kernel.grid && !kernel.is_loop())
+      return "depends on an axis outside the grid";
   }
   const DType dtype = effect.action == Action::pack ? bool_ : kernel.buffers[effect.buffer];
   return kernel[effect.value].dtype == dtype ? nullptr : "has the wrong dtype";

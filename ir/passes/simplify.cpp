@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ir/fusion/rules.hpp"
+#include "ir/passes/loops.hpp"
 #include "ir/passes/updates.hpp"
 
 namespace weft::ir {
@@ -28,7 +29,9 @@ class Simplifier {
       case Primitive::barrier:
       case Primitive::composite: return node.operands[0];
       case Primitive::result:
-        if (graph[node.operands[0]].kind != Primitive::call) return node.operands[1];
+        if (const Primitive kind = graph[node.operands[0]].kind;
+            kind != Primitive::call && kind != Primitive::loop)
+          return node.operands[1];
         return graph.add(std::move(node));
       case Primitive::view: return add_view(std::move(node));
       case Primitive::reshape: return add_reshape(std::move(node));
@@ -41,6 +44,16 @@ class Simplifier {
 
   NodeId add_update(const Node& node, bool target_dies) {
     return expand_update(graph, node, target_dies, adder());
+  }
+
+  /// Gives each live state a copy of its first value to work in, which is then its slot's image.
+  NodeId add_loop(const Node& given, const std::vector<bool>& live, std::span<NodeId> slots) {
+    Node loop = narrow_loop(graph, given, live);
+    auto state = loop.operands.end() - std::ssize(loop.body->outputs);
+    for (std::size_t k = 0; k < live.size(); ++k) {
+      if (live[k]) slots[k] = *state = copy_of(*state), ++state;
+    }
+    return graph.add(std::move(loop));
   }
 
   NodeId copy_of(NodeId id) {
@@ -179,6 +192,19 @@ std::vector<bool> find_only_folded(const Graph& graph) {
   return result;
 }
 
+/// Which of a loop's states are asked for, now or later, or are needed for those.
+std::vector<bool> live_state_of(const Graph& graph, NodeId id) {
+  const std::span slots = std::span(graph[id].operands).last(graph[id].slots());
+  std::vector<bool> live;
+  for (const NodeId slot : slots) live.push_back(graph[slot].liveness.live_out);
+  for (const Node& node : std::span(graph.nodes).subspan(id)) {
+    if (node.kind == Primitive::result && node.operands[0] == id) live[node.attributes[0]] = true;
+  }
+  if (graph[id].test() != LoopTest::none) live[0] = true;
+  find_needed_state(*graph[id].body, live);
+  return live;
+}
+
 bool dies(const Node& node) {
   return node.kind == Primitive::input ? node.liveness.reusable : !node.liveness.live_out;
 }
@@ -210,16 +236,23 @@ Simplified simplify(const Graph& graph) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     Node node = graph[id];
     node.liveness = {};
-    node.origin = id;
+    if (node.origin == none) node.origin = id;
     if (node.kind == Primitive::barrier) barriers[id] = id;
     for (NodeId& operand : node.operands) {
       barriers[id] = std::max(barriers[id], barriers[operand]);
       operand = image[operand];
     }
     simplifier.barrier = barriers[id];
-    image[id] = node.kind == Primitive::update
-                    ? simplifier.add_update(node, dies(graph[graph[id].operands[0]]))
-                    : simplifier.add(std::move(node), only_folded[id]);
+    if (node.kind == Primitive::update) {
+      image[id] = simplifier.add_update(node, dies(graph[graph[id].operands[0]]));
+    } else if (node.kind == Primitive::loop) {
+      const std::span slots = std::span(node.operands).last(node.slots());
+      image[id] = simplifier.add_loop(node, live_state_of(graph, id), slots);
+      for (std::size_t k = graph[id].operands.size() - slots.size(); k < node.operands.size(); ++k)
+        image[graph[id].operands[k]] = node.operands[k];
+    } else {
+      image[id] = simplifier.add(std::move(node), only_folded[id]);
+    }
     if (!graph[id].liveness.output) continue;
     // A result is never an input's own memory, which may be borrowed.
     if (simplifier.graph[image[id]].kind == Primitive::input) {

@@ -158,7 +158,8 @@ class Unfuser {
       case reshape:
       case result: return dense(node.operands.back());
       case empty:
-      case call: return external(node);
+      case call:
+      case loop: return external(node);
       case elementwise:
       case hash: return pointwise(node);
       case iota:

@@ -1,6 +1,7 @@
 // A plan in words.
 #include <algorithm>
 #include <map>
+#include <sstream>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -41,6 +42,10 @@ std::string explain_step(const Plan& plan, std::size_t number) {
     text += fmt::format("  stores  {} {}: {}\n", type_of(node), label(plan.simplified, id),
                         describe(plan.cuts[id]));
   }
+  if (const auto* loop = std::get_if<Loop>(&step.work)) {
+    std::istringstream lines("each step runs " + explain(*loop->body));
+    for (std::string line; std::getline(lines, line);) text += fmt::format("    {}\n", line);
+  }
   return text;
 }
 
@@ -48,6 +53,7 @@ std::string explain_step(const Plan& plan, std::size_t number) {
 
 std::string_view kind_of(const Step& step) {
   const Kernel* kernel = std::get_if<Kernel>(&step.work);
+  if (std::holds_alternative<Loop>(step.work)) return "steps";
   return kernel != nullptr ? kind_of(*kernel) : std::get<Call>(step.work).name;
 }
 

@@ -8,9 +8,11 @@
 
 #include <weft/shape.hpp>
 
+#include <functional>
 #include "ir/graph/formulas.hpp"
 #include "ir/kernel/specialise.hpp"
 #include "ir/passes/memory.hpp"
+#include "ir/plan/loop.hpp"
 
 namespace weft::ir {
 
@@ -30,10 +32,10 @@ struct Call {
 Call call_of(const Graph& graph, const Node& node);
 
 struct Step {
-  std::variant<Kernel, Call> work;
-  std::vector<int> buffers{};             ///< the plan's buffer for each of the kernel's
-  std::vector<NodeId> numbers{};          ///< of the graph given
-  std::vector<int> checks{};              ///< the plan's check for each of the kernel's
+  std::variant<Kernel, Call, Loop> work;
+  std::vector<int> buffers{};     ///< the plan's buffer for each of the kernel's
+  std::vector<NodeId> numbers{};  ///< their origins; for a loop, all that come from outside it
+  std::vector<int> checks{};      ///< the plan's check for each of the kernel's
   std::size_t first_size = 0, sizes = 0;  ///< where its size arguments are among the plan's
   std::vector<NodeId> stores{}, fuses{};  ///< of the simplified graph, for `explain`
 };
@@ -51,7 +53,9 @@ struct Plan {
   Formulas formulas;  ///< for other graphs, if that one has variables
 
   int checks = 0;
-  std::vector<int> check_of;  ///< for each node given; `none` if no kernel checks it
+  /// For each check in the graph given, and in the bodies of its loops, in order: its number among
+  /// the plan's, or `none` if no kernel makes it.
+  std::vector<int> check_of;
 };
 
 /// The size of each of the step's buffers.
@@ -65,13 +69,19 @@ inline std::span<const std::int64_t> arguments_of(const Step& step,
 /// Runs the passes. If there is a `log`, adds to it what each of them gave.
 Plan make_plan(Graph graph, Specialisation how, std::string* log = nullptr);
 
+/// Visits the plan's steps, and those of its loops.
+void for_each_step(const Plan& plan, const std::function<void(const Step&)>& visit);
+
+/// All that the loop's code depends on, if it is compiled as a whole.
+std::string print(const Loop& loop);
+
 /// The kernels, what each fused, the buffers, and the reason for each cut.
 std::string explain(const Plan& plan);
 
 /// The graph for Graphviz, with a cluster for each kernel.
 std::string to_dot(const Plan& plan);
 
-/// The kind of the step's kernel, or its routine's name.
+/// The kind of the step's kernel, its routine's name, or "steps" for a loop of several kernels.
 std::string_view kind_of(const Step& step);
 
 /// What the step computes: "multiply x2, exp, reduce add".

@@ -129,10 +129,20 @@ void add_moves(Kernels& kernels, const Graph& given) {
 
 Kernels kernels_of(const Graph& graph, Specialisation how) {
   Kernels kernels;
-  for (Plan plan = make_plan(graph, how); Step & step : plan.steps) {
-    if (auto* kernel = std::get_if<Kernel>(&step.work)) kernels.push_back(std::move(*kernel));
-  }
+  for_each_step(make_plan(graph, how), [&](const Step& step) {
+    if (const auto* kernel = std::get_if<Kernel>(&step.work)) kernels.push_back(*kernel);
+  });
   return kernels;
+}
+
+void add_primitives(Kernels& kernels, const Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    add_forms(kernels, graph, node);
+    for (const Node& substitute : graph.rules_of(node).substitutes(node))
+      add_forms(kernels, {graph.rules_of, {{Primitive::input, substitute.dtype}}}, substitute);
+    if (node.body) add_primitives(kernels, node.body->graph);
+  }
+  add_moves(kernels, graph);
 }
 
 }  // namespace
@@ -148,12 +158,7 @@ std::vector<Kernel> kernels_to_precompile(Graph graph) {
     kernels.push_back(kernel);
     if (kernel.action() == Action::scatter) add_other_orders(kernels, kernel);
   }
-  for (const Node& node : graph.nodes) {
-    add_forms(kernels, graph, node);
-    for (const Node& substitute : graph.rules_of(node).substitutes(node))
-      add_forms(kernels, {graph.rules_of, {{Primitive::input, substitute.dtype}}}, substitute);
-  }
-  add_moves(kernels, graph);
+  add_primitives(kernels, graph);
   for (Kernel& kernel : kernels) number_sizes(kernel);
   return kernels;
 }

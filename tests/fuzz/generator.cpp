@@ -10,6 +10,8 @@ namespace {
 
 /// From here on, programs are mostly folds inside folds, which make the most intricate loops.
 constexpr std::uint64_t first_nesting_seed = 1'000'000;
+/// From here on they run under `vmap` or `scan`.
+constexpr std::uint64_t first_row_seed = 2'000'000;
 
 /// Threads, split reductions, tiles and private scatter targets begin at 2^16 to 2^18 elements, and
 /// streaming stores at 12 MiB.
@@ -59,11 +61,16 @@ Step input_step(std::shared_ptr<const Tensor> value) {
 Generator::Generator(std::uint64_t seed, int round)
     : dice(Dice(seed).bits()),
       data(Dice(~seed).bits() + round),
-      nests_(seed >= first_nesting_seed) {
+      nests_(seed >= first_nesting_seed && (seed < first_row_seed || seed % 4 == 0)) {
   typical_size = random_typical_size(dice);
   const int roll = dice.below(100);
   if (roll < 15) program_.style = Style::compiled;
   if (roll >= (nests_ ? 80 : 90) && typical_size < 200'000) program_.style = Style::differentiated;
+  if (seed >= first_row_seed) {
+    program_.style = roll % 2 == 0 ? Style::mapped : Style::scanned;
+    // The order of a longer scan or scatter depends on the batch.
+    typical_size = std::min<int64_t>(typical_size, roll % 4 == 1 ? 24 : 5000);
+  }
   allows_bad_indices = dice.chance(8) && style() != Style::differentiated;
   program_.threads = dice.one_of({1, 2, 5});
 }

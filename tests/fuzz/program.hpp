@@ -30,7 +30,7 @@ struct Step {
   std::optional<End> copies{};   ///< those are read through `copy_to` instead, one by one
 };
 
-enum class Style : std::uint8_t { plain, compiled, differentiated };
+enum class Style : std::uint8_t { plain, compiled, differentiated, mapped, scanned };
 
 struct Program {
   std::vector<Step> steps;
@@ -50,6 +50,7 @@ std::string first_fault(const Program& program);
 // The styles other than the plain one. Both throw if something is wrong.
 void run_compiled(const Program& program);
 void run_differentiated(const Program& program);
+void run_on_rows(const Program& program);  ///< under `vmap` or `scan`
 
 /// Throws unless what was read for step `id` is its value.
 void require_value(int id, const Tensor& expected, const Tensor& actual);

@@ -111,6 +111,8 @@ std::string first_fault(const Program& program) {
     switch (program.style) {
       case Style::plain: Run(program).all(); break;
       case Style::compiled: run_compiled(program); break;
+      case Style::mapped:
+      case Style::scanned: run_on_rows(program); break;
       case Style::differentiated: run_differentiated(program);
     }
   } catch (const std::exception& error) {

@@ -1,4 +1,4 @@
-// Runs a program as one compiled function. Its inputs are the arguments, except that those which
+// Runs a program as one traced function. Its inputs are the arguments, except that those which
 // are held are captured. So are its first few numbers.
 #include <algorithm>
 #include <stdexcept>
@@ -92,6 +92,44 @@ void run_compiled(const Program& program) {
   allowing_index_error(tainted, [&] { check(program, results, function(Arrays(arguments))); });
   check(program, inputs, arguments);
   allowing_index_error(tainted, [&] { check(program, results, function(std::move(arguments))); });
+}
+
+void run_on_rows(const Program& program) {
+  const std::vector<int> results = results_of(program);
+  const auto function = [&](const Arrays& arguments) {
+    Arrays all, chosen;
+    auto next = arguments.begin();
+    for (const Step& step : program.steps)
+      all.push_back(is_argument(step) ? *next++ : traced(program, step, all));
+    for (const int id : results) chosen.push_back(all[id]);
+    return chosen;
+  };
+  const auto run = [&](int rows, bool others_differ) {
+    Arrays arguments;
+    for (const Step& step : program.steps) {
+      if (!is_argument(step)) continue;
+      const Array x = step.call({});
+      Arrays layers(rows, others_differ ? zeros_like(x) : x);
+      layers[1] = x;
+      arguments.push_back(stack(layers).eval());
+    }
+    arguments.push_back(arange(rows));
+    const auto step = [&](std::tuple<> none, const Arrays& x) {
+      return std::pair(none, function(x));
+    };
+    Arrays ys = program.style == Style::mapped ? vmap(function)(arguments)
+                                               : scan(step, std::tuple(), arguments).second;
+    eval(ys);
+    for (Array& y : ys) y = y[1];
+    check(program, results, ys);
+  };
+  const int rows = program.steps.size() % 2 == 0 ? 2 : 5;
+  try {
+    run(rows, true);
+  } catch (const IndexError&) {  // which the other rows may be to blame for
+    allowing_index_error(std::ranges::any_of(program.steps, &Step::tainted),
+                         [&] { run(rows, false); });
+  }
 }
 
 }  // namespace weft::fuzz

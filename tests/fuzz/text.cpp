@@ -78,6 +78,8 @@ std::string to_cpp(const Program& program, const std::filesystem::path& folder) 
   const std::vector<int> last = last_uses(program);
   std::string result = text("set_threads(", program.threads, ");\n");
   if (program.style == Style::compiled) result += "// under compile: see run_compiled\n";
+  if (program.style == Style::mapped) result += "// under vmap: see run_on_rows\n";
+  if (program.style == Style::scanned) result += "// under scan: see run_on_rows\n";
   if (program.style == Style::differentiated) result += "// under jvp: see run_differentiated\n";
   for (int id = 0; id < std::ssize(program.steps); ++id) {
     const Step& step = program.steps[id];

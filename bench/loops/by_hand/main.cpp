@@ -25,6 +25,7 @@ void run(const std::string& name, int n, int steps) {
   for (const auto family : {stencils, sweeps, triangular, iterations}) programs.merge(family());
   if (!programs.contains(name)) throw std::invalid_argument("no program is called " + name);
 
+  programs.at(name)(n, steps);  // which starts the threads
   const Grid result = programs.at(name)(n, steps);
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - started;
   double check = 0;

@@ -1,6 +1,7 @@
 // Stencils by hand, which swap two buffers where NumPy makes a temporary.
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <utility>
 
 #include "programs.hpp"
@@ -23,6 +24,35 @@ Grid heat_1d(int n, int steps) {
 
 double neighbours(const Grid& u, int i, int j) {
   return u[i - 1][j] + u[i + 1][j] + u[i][j - 1] + u[i][j + 1];
+}
+
+Grid heat_gradient(int n, int steps) {
+  const Grid first = data(1, n);
+  Grid rate = data(1, n - 2, 2);
+  for (double& value : rate.values) value *= 0.5;
+  start();
+  const auto states = std::make_unique_for_overwrite<double[]>(
+      (steps + 1L) * n);  // NOLINT(modernize-avoid-c-arrays)
+  std::copy_n(first[0], n, states.get());
+  const double* k = rate[0];
+  const bool threaded = n > 50'000;
+  for (long t = 0; t < steps; ++t) {
+    double *u = &states[t * n], *out = u + n;
+    out[0] = u[0], out[n - 1] = u[n - 1];
+    each(1, n - 1, threaded,
+         [=](int i) { out[i] = u[i] + k[i - 1] * (u[i - 1] - 2 * u[i] + u[i + 1]); });
+  }
+  Grid result(1, n - 2), flows(1, n);
+  double *g = &states[long{steps} * n], *slope = result[0], *flow = flows[0];
+  for (long t = steps - 1; t >= 0; --t) {
+    const double* u = &states[t * n];
+    each(1, n - 1, threaded, [=](int i) {
+      slope[i - 1] += g[i] * (u[i - 1] - 2 * u[i] + u[i + 1]);
+      flow[i] = k[i - 1] * g[i];
+    });
+    each(1, n - 1, threaded, [=](int i) { g[i] += flow[i - 1] - 2 * flow[i] + flow[i + 1]; });
+  }
+  return result;
 }
 
 Grid heat_2d(int n, int steps) {
@@ -174,13 +204,10 @@ Grid horizontal_diffusion(int n, int steps) {
 }  // namespace
 
 Programs stencils() {
-  return {{"heat_1d", heat_1d},
-          {"heat_2d", heat_2d},
-          {"heat_3d", heat_3d},
-          {"poisson", poisson},
-          {"fdtd_2d", fdtd_2d},
-          {"cavity_flow", cavity_flow},
-          {"horizontal_diffusion", horizontal_diffusion}};
+  return {{"heat_1d", heat_1d},         {"heat_gradient", heat_gradient},
+          {"heat_2d", heat_2d},         {"heat_3d", heat_3d},
+          {"poisson", poisson},         {"fdtd_2d", fdtd_2d},
+          {"cavity_flow", cavity_flow}, {"horizontal_diffusion", horizontal_diffusion}};
 }
 
 }  // namespace by_hand

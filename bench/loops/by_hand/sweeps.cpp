@@ -1,6 +1,7 @@
 // Recurrences over rows or elements, by hand.
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 #include <thread>
 
 #include "programs.hpp"
@@ -110,6 +111,21 @@ Grid recursive_filter(int n, int /*steps*/) {
   return history;
 }
 
+Grid ring(int n, int steps) {
+  constexpr int size = 10;
+  if (n != size) throw std::invalid_argument("the ring by hand has ten numbers");
+  Grid result = data(1, size);
+  start();
+  std::array<double, size> x, next;
+  std::copy_n(result[0], size, x.begin());
+  for (int t = 0; t < steps; ++t, x = next) {
+    for (int i = 0; i < size; ++i)
+      next[i] = x[i] + 1e-6 * (x[(i + size - 1) % size] * (1 - x[i]) - 0.5 * x[i]);
+  }
+  std::ranges::copy(x, result[0]);
+  return result;
+}
+
 template <std::size_t Rows, std::size_t Columns>
 using Matrix = std::array<std::array<double, Columns>, Rows>;
 
@@ -159,6 +175,7 @@ Programs sweeps() {
           {"gauss_seidel", gauss_seidel},
           {"knapsack", knapsack},
           {"recursive_filter", recursive_filter},
+          {"ring", ring},
           {"kalman_filter", kalman_filter}};
 }
 

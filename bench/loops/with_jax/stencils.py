@@ -2,7 +2,7 @@
 
 from stencils import d_dx, d_dy, diffused, laplacian, neighbours
 
-from . import Array, jnp, lax, put, repeat
+from . import Array, jax, jnp, lax, put, repeat
 
 
 def with_inside(u: Array, inside: Array) -> Array:
@@ -83,3 +83,11 @@ def horizontal_diffusion(steps: int, u: Array, rate: Array) -> Array:
         return u - jnp.pad(rate * outflow, ((2, 2), (2, 2), (0, 0)))
 
     return repeat(steps, step, u)
+
+
+def heat_gradient(steps: int, first: Array, rate: Array) -> Array:
+    def loss(k: Array) -> Array:
+        u = repeat(steps, lambda u: u + jnp.pad(k * (u[:-2] - 2 * u[1:-1] + u[2:]), 1), first)
+        return 0.5 * (u * u).sum()
+
+    return jax.grad(loss)(rate)

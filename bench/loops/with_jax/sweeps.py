@@ -72,6 +72,10 @@ def recursive_filter(_steps: int, z: Array) -> Array:
     return lax.scan(step, jnp.zeros(4), z)[1]
 
 
+def ring(steps: int, x: Array) -> Array:
+    return repeat(steps, lambda x: x + 1e-6 * (jnp.roll(x, 1) * (1 - x) - 0.5 * x), x)
+
+
 def kalman_filter(_steps: int, z: Array) -> Array:
     f = jnp.array([[1, 0, 0.1, 0], [0, 1, 0, 0.1], [0, 0, 1, 0], [0, 0, 0, 1]])
     h = jnp.array([[1, 0.2, 0, 0], [0.1, 1, 0, 0]])

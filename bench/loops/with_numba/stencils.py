@@ -141,3 +141,23 @@ def horizontal_diffusion(steps: int, field: Floats, rates: Floats) -> Floats:
                 )
         u, v = v, u
     return u
+
+
+def heat_gradient(steps: int, first: Floats, rate: Floats) -> Floats:
+    n = len(first)
+    states = np.empty((steps + 1, n))
+    states[0] = first
+    for t in range(steps):
+        u, out = states[t], states[t + 1]
+        out[0], out[-1] = u[0], u[-1]
+        for i in prange(n - 2):
+            out[i + 1] = u[i + 1] + rate[i] * (u[i] - 2 * u[i + 1] + u[i + 2])
+    g, slope, flow = states[steps], np.zeros(n - 2), np.zeros(n)
+    for t in range(steps - 1, -1, -1):
+        u = states[t]
+        for i in prange(n - 2):
+            slope[i] += g[i + 1] * (u[i] - 2 * u[i + 1] + u[i + 2])
+            flow[i + 1] = rate[i] * g[i + 1]
+        for i in prange(n - 2):
+            g[i + 1] += flow[i] - 2 * flow[i + 1] + flow[i + 2]
+    return slope

@@ -92,6 +92,14 @@ def multiply(a: Floats, b: Floats, out: Floats) -> None:
             out[i, j] = total
 
 
+def ring(steps: int, x: Floats) -> Floats:
+    for _ in range(steps):
+        left = x[-1]
+        for i in range(len(x)):
+            left, x[i] = x[i], x[i] + 1e-6 * (left * (1 - x[i]) - 0.5 * x[i])
+    return x
+
+
 def kalman_filter(_steps: int, z: Floats) -> Floats:
     f = np.array([[1.0, 0, 0.1, 0], [0.0, 1, 0, 0.1], [0.0, 0, 1, 0], [0.0, 0, 0, 1]])
     h = np.array([[1, 0.2, 0, 0], [0.1, 1, 0, 0]])

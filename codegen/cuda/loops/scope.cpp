@@ -191,8 +191,10 @@ std::string Scope::expression(ValueId id) const {
     case Code::reduce: return stored_reduction(*this, id);
     case Code::scan:
       if (pass().stored[id]) return stored_scan(*this, id);
+      break;
+    case Code::state: break;
   }
-  throw InternalError("a scan is needed before it has run");
+  throw InternalError("a scan or a loop's state is needed before it has run");
 }
 
 // Unsigned, since the sum may wrap on the way.

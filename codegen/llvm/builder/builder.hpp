@@ -184,6 +184,8 @@ class Builder {
   Pointer table(std::span<const std::uint8_t> bytes);
   /// Uninitialised room in the function's frame, aligned to the target's vectors. Keep it small.
   Pointer stack(DType dtype, int count);
+  /// The same, which is kept in registers if it is only used at known offsets.
+  Pointer local_buffer(int bytes);
 
   void when(Value condition, const Body& then, Likely likely = Likely::unknown);
   void branch(Value condition, const Body& then, const Body& otherwise,

@@ -274,6 +274,11 @@ Pointer Builder::stack(DType dtype, int count) {
   return {this, slot, dtype};
 }
 
+Pointer Builder::local_buffer(int bytes) {
+  state_->has_local_buffers = true;
+  return stack(uint8, bytes);
+}
+
 void Builder::fence_streams() {
   if (target().level >= 3) {
     intrinsic("llvm.x86.sse.sfence", {}, {}, {});

@@ -33,7 +33,7 @@ struct Builder::State {
   /// Where the next instruction goes, and where the next stack slot does.
   std::unique_ptr<LLVMOpaqueBuilder, Disposer<LLVMDisposeBuilder>> code, frame;
   std::map<std::vector<std::uint8_t>, LLVMValueRef> tables;
-  bool finished = false;
+  bool finished = false, has_local_buffers = false;
   std::string errors;  ///< that LLVM has reported
 
   LLVMTypeRef type_of(Type type) const;

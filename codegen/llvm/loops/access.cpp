@@ -73,23 +73,6 @@ void store_vector(const Scope& scope, Pointer to, Value value) {
                          [&] { to.stream(value); }, [&] { to.store(value); });
 }
 
-void store_one(Scope& scope, const ir::Effect& effect, Value value) {
-  const Pointer buffer = scope.frame().buffer(effect.buffer);
-  if (scope.stride(effect.index).varying()) {
-    return for_each_lane(scope, std::array{scope.get(effect.index), value},
-                         [&](std::span<const Value> lane) { (buffer + lane[0]).store(lane[1]); });
-  }
-  const Pointer first = buffer + scope.first(effect.index);
-  if (scope.lanes().axis == ir::none) return first.store(value);
-  if (scope.stride(effect.index).is(1)) return store_lanes(scope, first, value);
-  const Value step = scope.step(effect.index);
-  const Variable offset(scope.builder().index(0));
-  for_each_lane(scope, std::array{value}, [&](std::span<const Value> lane) {
-    (first + offset.get()).store(lane[0]);
-    offset.set(offset.get() + step);
-  });
-}
-
 }  // namespace
 
 Value gather(Pointer base, Value index) {
@@ -177,6 +160,23 @@ Value emit_load(Scope& scope, const ir::Value& load) {
   return partial && bulky ? gather_in_loop(buffer, offsets) : gather(buffer, offsets);
 }
 
+void store_one(Scope& scope, const ir::Effect& effect, Value value) {
+  const Pointer buffer = scope.frame().buffer(effect.buffer);
+  if (scope.stride(effect.index).varying()) {
+    return for_each_lane(scope, std::array{scope.get(effect.index), value},
+                         [&](std::span<const Value> lane) { (buffer + lane[0]).store(lane[1]); });
+  }
+  const Pointer first = buffer + scope.first(effect.index);
+  if (scope.lanes().axis == ir::none) return first.store(value);
+  if (scope.stride(effect.index).is(1)) return store_lanes(scope, first, value);
+  const Value step = scope.step(effect.index);
+  const Variable offset(scope.builder().index(0));
+  for_each_lane(scope, std::array{value}, [&](std::span<const Value> lane) {
+    (first + offset.get()).store(lane[0]);
+    offset.set(offset.get() + step);
+  });
+}
+
 void emit_stores(Scope& scope) {
   const std::vector<ir::Effect>& effects = scope.kernel().effects;
   // An output may be an input's memory, so nothing is stored until everything is loaded.
@@ -184,6 +184,11 @@ void emit_stores(Scope& scope) {
   for (const ir::Effect& effect : effects) {
     values.push_back(splat(scope.get(effect.value), scope.lanes().width));
   }
+  store_values(scope, effects, values);
+}
+
+void store_values(Scope& scope, std::span<const ir::Effect> effects,
+                  std::span<const Value> values) {
   for (auto first = effects.begin(); first != effects.end();) {
     const auto last = std::find_if(first, effects.end(),
                                    [&](const ir::Effect& x) { return x.buffer != first->buffer; });

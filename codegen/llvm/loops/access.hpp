@@ -12,6 +12,9 @@ Value emit_load(Scope& scope, const ir::Value& load);
 
 /// Computes and stores every output of a point, or of a vector of points.
 void emit_stores(Scope& scope);
+/// The same for some of the effects, whose `values` are at hand.
+void store_values(Scope& scope, std::span<const ir::Effect> effects, std::span<const Value> values);
+void store_one(Scope& scope, const ir::Effect& effect, Value value);
 
 /// Read and write the active lanes from this address on.
 Value load_lanes(const Scope& scope, Pointer from);

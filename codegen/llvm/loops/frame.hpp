@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <vector>
 
 #include "codegen/cpu/schedule.hpp"
@@ -16,19 +17,36 @@ struct Span {
   Value begin, end;
 };
 
-/// Loads everything once, on entry to the function.
-class Frame {
+/// What a kernel is given, as in a Task.
+struct Inputs {
+  std::vector<Pointer> buffers{};
+  std::function<Value(int slot, DType dtype)> number{};
+  std::function<Pointer(int slot)> report{};  ///< the word that takes a check's bad indices
+  std::vector<Value> sizes{};
+  std::function<Span(int axis)> box{};  ///< null for the whole grid
+  Pointer library{}, shared{}, scratch_rows{};
+  Value scratch_row_bytes{}, phase{}, part{}, parts{}, cache_mask{}, prefetches{};
+  bool may_stream = true;  ///< false if `cache_mask` is known not to be 0
+};
+
+/// The address of a field of the Task that is the function's argument.
+Pointer task_field(Builder& builder, std::size_t offset, DType dtype);
+
+/// Loads a kernel's inputs from there.
+Inputs inputs_in_task(Builder& builder, const ir::Kernel& kernel);
+
+class Frame : public Inputs {
  public:
-  Frame(Builder& builder, const ir::Kernel& kernel);
+  Frame(Builder& builder, const ir::Kernel& kernel, Inputs inputs);
+
+  /// Has the axis end there, if that is sooner.
+  void limit(int axis, Value end);
 
   Value size(ir::Size size) const;
-  Value extent(int axis) const { return size(kernel.axes[axis].extent); }
+  Value extent(int axis) const { return extents_[axis]; }
   /// This task's part of a grid axis.
   Span span(int axis) const { return spans_[axis]; }
-  Pointer buffer(int slot) const { return buffers_[slot]; }
-  Value number(int slot, DType dtype) const;
-  /// The word that takes a check's bad indices.
-  Pointer report(int slot) const;
+  Pointer buffer(int slot) const { return buffers[slot]; }
 
   /// The first of `count` rows of this thread's scratch that nothing else uses.
   Pointer take_scratch(int count, DType dtype);
@@ -40,18 +58,11 @@ class Frame {
 
   Builder& builder;
   const ir::Kernel& kernel;
-  const Schedule schedule;
-  Pointer library, shared;
-  Value scratch_row_bytes, phase, part, parts, cache_mask, prefetches;
+  Schedule schedule;
   std::vector<Row> rows;
 
  private:
-  Pointer field(std::size_t offset, DType dtype) const;
-
-  Arguments layout_;
-  Pointer arguments_, scratch_rows_;
-  std::vector<Pointer> buffers_;
-  std::vector<Value> sizes_;
+  std::vector<Value> extents_;
   std::vector<Span> spans_;
   int scratch_rows_taken_ = 0;
 };

@@ -77,6 +77,12 @@ class Reduction {
   }
 
   void run_chunk() {
+    const bool is_whole = frame_.kernel.axes[lead_.slot].limit == ir::none;
+    frame_.builder.when(is_whole ? frame_.builder.constant({bool_}, 1) : frame_.part < chunks(),
+                        [&] { keep_chunk(); });
+  }
+
+  void keep_chunk() {
     prepare();
     const Totals totals = chunk(frame_.part);
     columns_.each([&](Column column) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <weft/error.hpp>
 #include "codegen/llvm/loops/access.hpp"
 #include "codegen/llvm/loops/indices.hpp"
 #include "codegen/llvm/loops/reduce.hpp"
@@ -182,6 +183,7 @@ Value Scope::emit(ValueId id) {
     case Code::search: return emit_search(*this, id);
     case Code::reduce: return emit_reduction(*this, id);
     case Code::scan: return emit_scan(*this, id);
+    case Code::state: throw InternalError("a loop's state is read outside its steps");
   }
   return {};
 }

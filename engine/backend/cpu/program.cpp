@@ -6,13 +6,16 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
 #include "codegen/build_hash.hpp"
 #include "codegen/cpu/math_library.hpp"
+#include "codegen/cpu/whole_loop.hpp"
 #include "engine/backend/compiler_module.hpp"
 #include "engine/backend/cpu/stages.hpp"
 #include "engine/backend/kernel_store.hpp"
 #include "engine/backend/loaded_bundles.hpp"
 #include "engine/backend/routine.hpp"
+#include "engine/backend/stepper.hpp"
 #include "ir/kernel/print.hpp"
 #include "runtime/system/settings.hpp"
 
@@ -38,7 +41,7 @@ class Llvm final : public Toolchain {
 
   std::vector<std::byte> compile(const KernelSource& source,
                                  const runtime::Digest& key) const override {
-    codegen::Compilation result = open_compiler().compile(*source.kernel, cpu_, is_dumping());
+    codegen::Compilation result = open_compiler().compile(*source.step, cpu_, is_dumping());
     dump(key, ".ll", result.llvm_ir);
     dump(key, ".s", result.assembly);
     if (result.image.empty()) throw CompileError(result.error);
@@ -57,18 +60,24 @@ class Llvm final : public Toolchain {
   codegen::Target cpu_;
 };
 
-std::vector<KernelSource> sources_of(std::span<const ir::Step> steps) {
+std::string text_of(const ir::Step& step, codegen::Target target) {
+  if (const auto* kernel = std::get_if<ir::Kernel>(&step.work)) return ir::print(*kernel);
+  const auto* loop = std::get_if<ir::Loop>(&step.work);
+  if (loop == nullptr || !codegen::whole_loop_bytes(*loop, target)) return "";
+  return fmt::format("{}with {} buffers\n", ir::print(*loop), step.buffers.size());
+}
+
+std::vector<KernelSource> sources_of(std::span<const ir::Step> steps, codegen::Target target) {
   std::vector<KernelSource> sources;
-  for (const ir::Step& step : steps) {
-    const auto* kernel = std::get_if<ir::Kernel>(&step.work);
-    sources.push_back({kernel != nullptr ? ir::print(*kernel) : "", kind_of(step), kernel});
-  }
+  for (const ir::Step& step : steps)
+    sources.push_back({text_of(step, target), kind_of(step), &step});
   return sources;
 }
 
 bool works_in_place(const ir::Step& step, const ir::Kernel& kernel) {
   return std::ranges::any_of(kernel.effects, [&](const ir::Effect& effect) {
-    return std::ranges::count(step.buffers, step.buffers[effect.buffer]) > 1;
+    return effect.buffer != ir::none &&
+           std::ranges::count(step.buffers, step.buffers[effect.buffer]) > 1;
   });
 }
 
@@ -78,7 +87,7 @@ class CpuProgram final : public Program {
       : Program(plan, runtime::on_host), threads_(threads) {
     const codegen::Target target = cpu_target();
     library_ = codegen::math_table(target);
-    const LoadedKernels loaded = load_kernels(Llvm(target), sources_of(plan.steps));
+    const LoadedKernels loaded = load_kernels(Llvm(target), sources_of(plan.steps, target));
     identity = loaded.identity;
     auto steps = std::make_shared<std::vector<Ready>>();
     for (const ir::Step& step : plan.steps) {
@@ -88,13 +97,17 @@ class CpuProgram final : public Program {
         ready.call = routine_of(*call).on_cpu(*call, threads);
         continue;
       }
+      if (argument_count(step) > most_arguments_on_stack)
+        ready.spilled_bytes = aligned(8 * argument_count(step));
+      if (const auto* loop = std::get_if<ir::Loop>(&step.work)) {
+        prepare_loop(ready, step, *loop, target);
+        continue;
+      }
       const auto& kernel = std::get<ir::Kernel>(step.work);
       ready.schedule = codegen::schedule(kernel, target);
       ready.costs = codegen::costs_of(kernel, ready.schedule);
       // What has just been loaded is in the cache already.
       if (works_in_place(step, kernel)) ready.schedule.may_stream = false;
-      if (argument_count(step) > most_arguments_on_stack)
-        ready.spilled_bytes = aligned(8 * argument_count(step));
     }
     steps_ = std::move(steps);
     lay_out(plan.sizes);
@@ -118,8 +131,22 @@ class CpuProgram final : public Program {
     codegen::Schedule schedule{};
     codegen::Costs costs{};
     std::size_t spilled_bytes = 0;
-    CpuWork call{};  ///< in their place, for a routine
+    CpuWork call{};                            ///< in their place, for a routine
+    std::shared_ptr<const Stepper> stepper{};  ///< for a loop that has no code of its own
+    std::size_t loop_bytes = 0;
   };
+
+  void prepare_loop(Ready& ready, const ir::Step& step, const ir::Loop& loop,
+                    codegen::Target target) {
+    if (ready.code) {
+      ready.loop_bytes = ready.spilled_bytes + codegen::whole_loop_bytes(loop, target).value_or(0);
+    } else {
+      ready.stepper =
+          std::make_shared<Stepper>(step, std::make_unique<CpuProgram>(*loop.body, threads_));
+      ready.loop_bytes = ready.stepper->scratch_bytes();
+      identity = runtime::Digest::of(identity.hex() + ready.stepper->body().identity.hex());
+    }
+  }
 
   bool is_laid_out(std::size_t k, std::span<const std::int64_t> sizes) const {
     const ir::Step& step = plan_.steps[k];
@@ -142,20 +169,32 @@ class CpuProgram final : public Program {
       if (const auto* kernel = std::get_if<ir::Kernel>(&step.work))
         partition = codegen::partition(*kernel, ready.schedule, ready.costs,
                                        arguments_of(step, sizes), bytes_of(step, sizes), threads_);
-      scratch_bytes = std::max({scratch_bytes, ready.call.scratch_bytes,
+      scratch_bytes = std::max({scratch_bytes, ready.call.scratch_bytes, ready.loop_bytes,
                                 ready.spilled_bytes + aligned(partition.shared_bytes) +
                                     aligned(partition.workers * partition.worker_bytes)});
     }
   }
 
-  void run_steps(std::size_t first, std::size_t end, const Bindings& bindings) const override {
+  std::int64_t run_steps(std::size_t first, std::size_t end,
+                         const Bindings& bindings) const override {
+    auto kernels = static_cast<std::int64_t>(end - first);
     for (std::size_t k = first; k < end; ++k) {
-      if ((*steps_)[k].code) {
-        launch(plan_.steps[k], (*steps_)[k], partitions_[k], bindings);
+      if (const Ready& ready = (*steps_)[k]; ready.code) {
+        launch(plan_.steps[k], ready, partitions_[k], bindings);
+      } else if (ready.stepper) {
+        kernels += ready.stepper->run(bindings) - 1;
       } else {
-        (*steps_)[k].call.run({bindings.buffers, plan_.steps[k].buffers}, bindings.scratch);
+        ready.call.run({bindings.buffers, plan_.steps[k].buffers}, bindings.scratch);
       }
     }
+    return kernels;
+  }
+
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes) const override {
+    std::memcpy(to, from, bytes);
+  }
+  void read(void* to, const void* from, std::size_t bytes) const override {
+    std::memcpy(to, from, bytes);
   }
 
   void launch(const ir::Step& step, const Ready& ready, const codegen::Partition& partition,
@@ -163,7 +202,7 @@ class CpuProgram final : public Program {
     std::array<std::uint64_t, most_arguments_on_stack> room;
     std::uint64_t* const arguments =
         ready.spilled_bytes > 0 ? reinterpret_cast<std::uint64_t*>(bindings.scratch) : room.data();
-    write_arguments(step, bindings, bindings.checks.data(), arguments);
+    write_arguments(step, bindings, arguments);
 
     codegen::Task task;
     task.arguments = arguments;
@@ -173,6 +212,7 @@ class CpuProgram final : public Program {
     task.scratch_row_bytes = partition.scratch_row_bytes;
     task.prefetches = partition.prefetches ? 1 : 0;
     task.cache_mask = partition.streams ? 0 : ~std::uint64_t{0};
+    if (partition.stages.empty()) return (*ready.code)(&task);  // a whole loop
     if (partition.is_whole()) {
       const auto& kernel = std::get<ir::Kernel>(step.work);
       for (int axis = 0; axis < kernel.grid; ++axis)
@@ -197,7 +237,7 @@ std::unique_ptr<const Program> load(const ir::Plan& plan, Target target) {
 }
 
 runtime::Bundle::Images images(std::span<const ir::Step> steps, codegen::Target target) {
-  return kernel_images(Llvm(target), sources_of(steps));
+  return kernel_images(Llvm(target), sources_of(steps, target));
 }
 
 }  // namespace weft::engine::cpu

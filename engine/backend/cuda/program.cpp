@@ -9,6 +9,7 @@
 #include "codegen/cuda/generate.hpp"
 #include "engine/backend/kernel_store.hpp"
 #include "engine/backend/routine.hpp"
+#include "engine/backend/stepper.hpp"
 #include "runtime/cuda/nvrtc.hpp"
 #include "runtime/system/settings.hpp"
 
@@ -60,12 +61,13 @@ class Nvrtc final : public Toolchain {
 KernelSource source_of(const ir::Step& step, Options options) {
   if (const auto* call = std::get_if<ir::Call>(&step.work))
     return {routine_of(*call).on_gpu(*call).source, call->name};
-  const auto& kernel = std::get<ir::Kernel>(step.work);
-  return {codegen::cuda::generate(kernel, options), kind_of(kernel), &kernel};
+  const auto* kernel = std::get_if<ir::Kernel>(&step.work);
+  return {kernel != nullptr ? codegen::cuda::generate(*kernel, options) : "", kind_of(step), &step};
 }
 
 GpuWork work_of(const ir::Step& step, std::span<const std::int64_t> sizes, Options options) {
   if (const auto* call = std::get_if<ir::Call>(&step.work)) return routine_of(*call).on_gpu(*call);
+  if (std::holds_alternative<ir::Loop>(step.work)) return {};
   return {.schedule = codegen::cuda::schedule(std::get<ir::Kernel>(step.work),
                                               arguments_of(step, sizes), options)};
 }
@@ -82,9 +84,20 @@ class GpuProgram final : public Program {
                      scratch_alignment) {
     const LoadedKernels loaded = load_modules(options_);
     identity = loaded.identity;
-    for (const auto& code : loaded.codes)
-      add(std::static_pointer_cast<const runtime::cuda::Module>(code), plan.sizes);
-    if (target.repeats && !runtime::is_tracing()) graphs_ = gpu_.graph_queue();
+    for (const auto& code : loaded.codes) {
+      const ir::Step& step = plan.steps[steps_.size()];
+      std::shared_ptr<const Stepper> stepper;
+      if (const auto* loop = std::get_if<ir::Loop>(&step.work)) {
+        stepper =
+            std::make_shared<Stepper>(step, std::make_unique<GpuProgram>(*loop->body, target));
+        identity = runtime::Digest::of(identity.hex() + stepper->body().identity.hex());
+      }
+      add(std::static_pointer_cast<const runtime::cuda::Module>(code), std::move(stepper),
+          plan.sizes);
+    }
+    const auto is_loop = [](const Ready& ready) { return ready.stepper != nullptr; };
+    if (target.repeats && !runtime::is_tracing() && std::ranges::none_of(steps_, is_loop))
+      graphs_ = gpu_.graph_queue();
   }
 
   GpuProgram(const GpuProgram& other, std::span<const std::int64_t> sizes)
@@ -94,7 +107,7 @@ class GpuProgram final : public Program {
         gpu_(other.gpu_),
         check_bytes_(other.check_bytes_) {
     scratch_bytes = 0;
-    for (const Ready& ready : other.steps_) add(ready.module, sizes);
+    for (const Ready& ready : other.steps_) add(ready.module, ready.stepper, sizes);
   }
 
   std::unique_ptr<const Program> resized(std::span<const std::int64_t> sizes) const override {
@@ -104,19 +117,23 @@ class GpuProgram final : public Program {
  private:
   struct Ready {
     std::shared_ptr<const runtime::cuda::Module> module;
+    std::shared_ptr<const Stepper> stepper;  ///< in its place, for a loop
     GpuWork work;
     std::vector<runtime::cuda::Function> functions{};  ///< for each launch
   };
 
   void add(const std::shared_ptr<const runtime::cuda::Module>& module,
-           std::span<const std::int64_t> sizes) {
+           std::shared_ptr<const Stepper> stepper, std::span<const std::int64_t> sizes) {
     const ir::Step& step = plan_.steps[steps_.size()];
-    Ready& ready = steps_.emplace_back(Ready{module, work_of(step, sizes, options_)});
+    Ready& ready =
+        steps_.emplace_back(Ready{module, std::move(stepper), work_of(step, sizes, options_)});
     for (const Launch& launch : ready.work.schedule.launches) {
       ready.functions.push_back(module->function(launch.entry, static_cast<int>(launch.threads)));
       words_ += argument_count(step) + 1 + launch.extras.size();
     }
     scratch_bytes = std::max(scratch_bytes, check_bytes_ + ready.work.schedule.scratch_bytes);
+    if (ready.stepper)
+      scratch_bytes = std::max(scratch_bytes, check_bytes_ + ready.stepper->scratch_bytes());
   }
 
   LoadedKernels load_modules(Options options) const {
@@ -131,31 +148,48 @@ class GpuProgram final : public Program {
     return load_kernels(nvrtc, sources);
   }
 
-  // All is listed before the first launch, which may overwrite an input.
-  void run_steps(std::size_t first, std::size_t end, const Bindings& bindings) const override {
+  // All up to a loop is listed before the first launch, which may overwrite an input.
+  std::int64_t run_steps(std::size_t first, std::size_t end, const Bindings& given) const override {
+    const bool owns_checks = plan_.checks > 0 && given.checks == nullptr;
+    Bindings bindings = given;
+    if (owns_checks) bindings.checks = reinterpret_cast<std::uint64_t*>(given.scratch);
+    bindings.scratch += check_bytes_;
+
     std::vector<std::uint64_t> words(words_);
     std::uint64_t* next = words.data();
     std::vector<Command> commands;
     commands.reserve(1 + 2 * (end - first));
-    if (plan_.checks > 0 && first == 0)
-      commands.emplace_back(Clear{bindings.scratch, check_bytes_});
-    for (std::size_t k = first; k < end; ++k)
+    if (owns_checks && first == 0) commands.emplace_back(Clear{given.scratch, check_bytes_});
+    auto kernels = static_cast<std::int64_t>(end - first);
+    for (std::size_t k = first; k < end; ++k) {
       next = list(plan_.steps[k], steps_[k], bindings, commands, next);
+      if (!steps_[k].stepper) continue;
+      gpu_.queue(std::exchange(commands, {}));
+      kernels += steps_[k].stepper->run(bindings) - 1;
+    }
     graphs_ ? graphs_->queue(commands) : gpu_.queue(commands);
-    if (plan_.checks > 0 && end == steps_.size()) bindings.mailbox->fill(bindings.scratch);
+    if (owns_checks && end == steps_.size()) given.mailbox->fill(given.scratch);
+    return kernels;
+  }
+
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes) const override {
+    gpu_.copy(to, from, bytes);
+  }
+  void read(void* to, const void* from, std::size_t bytes) const override {
+    gpu_.download(to, static_cast<const std::byte*>(from), bytes);
   }
 
   /// Writes the launches' arguments from `next` on, and gives their end.
   std::uint64_t* list(const ir::Step& step, const Ready& ready, const Bindings& bindings,
                       std::vector<Command>& commands, std::uint64_t* next) const {
     const auto& [source, schedule, add_calls] = ready.work;
-    std::byte* const scratch = bindings.scratch + check_bytes_;
+    std::byte* const scratch = bindings.scratch;
     if (const std::size_t bytes = schedule.zeroed_bytes; bytes > 0)
       commands.emplace_back(Clear{scratch, bytes});
     for (std::size_t k = 0; k < ready.functions.size(); ++k) {
       const Launch& launch = schedule.launches[k];
       std::uint64_t* const arguments = next;
-      next = write_arguments(step, bindings, bindings.scratch, next);
+      next = write_arguments(step, bindings, next);
       *next++ = reinterpret_cast<std::uintptr_t>(scratch);
       next = std::ranges::copy(launch.extras, next).out;
       commands.emplace_back(runtime::cuda::Launch{

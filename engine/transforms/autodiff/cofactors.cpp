@@ -8,6 +8,7 @@
 #include <weft/layout.hpp>
 #include <weft/reductions.hpp>
 
+#include <weft/loops.hpp>
 #include "engine/operands/views.hpp"
 #include "engine/ops/exponents.hpp"
 #include "engine/transforms/autodiff/tape.hpp"
@@ -39,38 +40,14 @@ Array times(const Array& a, const Array& b) {
 
 /// Solves `y[i] = extend(values[i], links[i], y[i + 1])` along an axis, where the last link is 0.
 /// Two steps make one, whose link is the product of theirs.
-struct Recurrence {
-  int axis;
-  Array (*extend)(const Array& value, const Array& link, const Array& rest);
-
-  Array solve(const Array& values, const Array& links) const {
-    const bool is_large = values.size() > 1 << 16 && values.shape(axis) > 16;
-    const bool has_room = shape_of(values).size() < detail::max_rank;
-    return is_large && has_room ? by_pairs(values, links) : by_doubling(values, links);
-  }
-
-  /// O(n log n), in few and simple kernels: each round doubles the steps that a value covers.
-  Array by_doubling(Array values, Array links) const {
-    for (std::int64_t covered = 1; covered < values.shape(axis); covered *= 2) {
-      values = extend(values, links, shifted(values, axis, -covered, 0));
-      links = times(links, shifted(links, axis, -covered, 0));
-    }
-    return values;
-  }
-
-  /// O(n): the even places make a recurrence of half the length, and each odd one takes a step.
-  Array by_pairs(const Array& values, const Array& links) const {
-    const std::int64_t length = values.shape(axis), half = (length + 1) / 2;
-    const auto even = [&](const Array& x) { return slice_axis(x, axis, {0, half, 2}); };
-    const auto odd = [&](const Array& x) { return even(shifted(x, axis, -1, 0)); };
-    const Array at_even =
-        solve(extend(even(values), even(links), odd(values)), times(even(links), odd(links)));
-    const Array at_odd = extend(odd(values), odd(links), shifted(at_even, axis, -1, 0));
-    Shape both = shape_of(values);
-    both.data()[axis] = 2 * half;
-    return slice_axis(reshape(stack({at_even, at_odd}, axis + 1), both), axis, {0, length});
-  }
-};
+template <class Extend>
+Array solve_recurrence(Extend extend, const Array& values, const Array& links, int axis) {
+  using Step = std::pair<Array, Array>;
+  const auto join = [&](const Step& later, const Step& own) {
+    return Step(extend(own.first, own.second, later.first), times(own.second, later.second));
+  };
+  return associative_scan(join, Step(values, links), Direction::reverse, axis).first;
+}
 
 /// The product of the later elements that have the same key, where equal keys are together.
 Array product_after(const Array& x, const Array& keys) {
@@ -78,7 +55,7 @@ Array product_after(const Array& x, const Array& keys) {
     return times(value, where(link, rest, 1));
   };
   const Array goes_on = shifted(keys, 0, -1, -1) == keys;
-  return Recurrence{0, extend}.solve(where(goes_on, shifted(x, 0, -1, 1), 1), goes_on);
+  return solve_recurrence(extend, where(goes_on, shifted(x, 0, -1, 1), 1), goes_on, 0);
 }
 
 }  // namespace
@@ -112,7 +89,7 @@ Differential pull_back_cumprod(const Array& x, int axis, const Differential& g) 
   if (g.selected) counts = flip(cummax(flip(*g.selected, axis), axis), axis);
   const Array wide = astype(counts ? where(*counts, x, 1) : x, float64);
   const Array sums =
-      Recurrence{axis, plus}.solve(astype(g.amounts, float64), shifted(wide, axis, -1, 0));
+      solve_recurrence(plus, astype(g.amounts, float64), shifted(wide, axis, -1, 0), axis);
   const Scaled before = product_before(wide, axis);
   const Differential shares{Scaled{times(before.significand, sums), before.exponent}.value()};
   return counts ? shares.only(*counts) : shares;

@@ -8,6 +8,7 @@
 #include <weft/layout.hpp>
 
 #include "engine/operands/promote.hpp"
+#include "engine/operands/ragged.hpp"
 #include "engine/operands/views.hpp"
 
 namespace weft::transforms {
@@ -60,13 +61,19 @@ void Cotangents::add_at(const Array& x, std::span<const Array> positions, const 
   MaybeDifferential& sum = sums_[slot_of(x)];
   const bool fresh = !sum;
   auto& [amounts, selected] = fresh ? sum.emplace(Differential{zeros_like(x, dtype)}) : *sum;
-  amounts = primitive::scatter(Combine::add, amounts, positions, astype(g.amounts, dtype), updates);
+  std::optional<Array> mask;  // past a length that is known at run time, there is nothing to add
+  for (const Array& position : positions) {
+    if (const std::optional<Array> own = mask_of_positions(position))
+      mask = mask ? *mask & *own : *own;
+  }
+  amounts =
+      primitive::scatter(Combine::add, amounts, positions, astype(g.amounts, dtype), updates, mask);
   if (!tracks(x) || (!fresh && !selected)) return;
   selected =
       fresh && !g.selected
           ? named_by(x, positions)
           : primitive::scatter(Combine::max, fresh ? zeros_like(x, bool_) : *selected, positions,
-                               g.selected.value_or(constant(true, bool_)), updates);
+                               g.selected.value_or(constant(true, bool_)), updates, mask);
 }
 
 MaybeDifferential Cotangents::take(const Array& x) {

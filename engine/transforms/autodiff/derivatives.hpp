@@ -7,6 +7,7 @@
 #include <span>
 
 #include "engine/transforms/autodiff/cotangents.hpp"
+#include "engine/transforms/batching.hpp"
 
 namespace weft::transforms {
 
@@ -30,13 +31,14 @@ enum class Dependence : std::uint8_t {
   linear,        ///< in all of them together
   bilinear,      ///< in each of two
   through_body,  ///< whose derivative reads as many operands as the second attribute says
+  stepwise,      ///< through a loop, whose derivative reads all operands and its count of steps
   piecewise,     ///< linear, but their values choose the piece
   curved,
 };
 
 Dependence dependence_of(ir::Combine combine);
 
-class Derivatives {
+class Derivatives : public Batching {
  public:
   virtual Dependence dependence(const ir::Node& form) const = 0;
   /// Sets the results' tangents, given the operands', of which there is at least one.

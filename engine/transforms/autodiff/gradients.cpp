@@ -10,6 +10,7 @@
 #include "engine/graph/fail.hpp"
 #include "engine/graph/watcher.hpp"
 #include "engine/operands/promote.hpp"
+#include "engine/operands/ragged.hpp"
 #include "engine/operands/shapes.hpp"
 #include "engine/transforms/autodiff/forward.hpp"
 #include "engine/transforms/autodiff/tape.hpp"
@@ -25,6 +26,7 @@ namespace {
 /// `what` names the array in an error, and may use `numbers`.
 template <class... Numbers>
 const Array& checked_float(const char* name, const Array& x, const char* what, Numbers... numbers) {
+  require_fixed(name, x);
   if (is_float(x.dtype())) return x;  // NOLINT(bugprone-return-const-ref-from-parameter)
   fail<DTypeError>(name, "{} is {}, but only floats can be differentiated; use astype",
                    fmt::format(fmt::runtime(what), numbers...), x.dtype());
@@ -51,7 +53,7 @@ void check_directions(const char* name, const char* direction, const Arrays& dir
                      directions.size(), owner, owners.size());
   }
   for (std::size_t k = 0; k < owners.size(); ++k) {
-    if (shape_of(directions[k]) != shape_of(owners[k])) {
+    if (directions[k].shape() != owners[k].shape()) {
       fail<ShapeError>(name, "{0} {1} has shape {2}, but {3} {1} has shape {4}", direction, k,
                        shape_of(directions[k]), owner, shape_of(owners[k]));
     }
@@ -66,7 +68,7 @@ void check_directions(const char* name, const char* direction, const Arrays& dir
 
 namespace detail {
 
-struct Differentiation::State {
+struct Differentiation::Call {
   /// Moves on to the next argument, and gives the list for its variables if it is to have any.
   Arrays* next_argument() {
     const auto chosen = std::ranges::find(argnums, ++argument, &Int::value);
@@ -82,7 +84,7 @@ struct Differentiation::State {
 
 Differentiation::Differentiation(const char* name, const std::vector<Int>& argnums,
                                  std::size_t arguments)
-    : state_(new State{name, argnums, std::vector<Arrays>(argnums.size())}) {
+    : state_(new Call{name, argnums, std::vector<Arrays>(argnums.size())}) {
   for (const std::int64_t number : argnums) {
     if (number < 0 || std::cmp_greater_equal(number, arguments)) {
       fail<ValueError>(name, "argnums names argument {}, but the call has arguments 0 to {}",
@@ -96,26 +98,21 @@ Differentiation::Differentiation(const char* name, const std::vector<Int>& argnu
 
 Differentiation::~Differentiation() = default;
 
-Array Differentiation::pass(const Array& argument) {
+Flat Differentiation::pass_arrays(Flat argument, bool is_single) {
   Arrays* chosen = state_->next_argument();
   if (chosen == nullptr) return argument;
-  return chosen->emplace_back(state_->tape.variable(
-      checked_float(state_->name, argument, "argument {}", state_->argument)));
-}
-
-Arrays Differentiation::pass(const Arrays& argument) {
-  Arrays* chosen = state_->next_argument();
-  if (chosen == nullptr) return argument;
-  for (const Array& x : argument) {
-    chosen->push_back(state_->tape.variable(checked_float(
-        state_->name, x, "array {} of argument {}", chosen->size(), state_->argument)));
+  for (const Array& x : argument.arrays()) {
+    checked_float(state_->name, x, is_single ? "argument {1}" : "array {} of argument {}",
+                  chosen->size(), state_->argument);
+    chosen->push_back(state_->tape.variable(x));
   }
-  return *chosen;
+  return argument.with(*chosen);
 }
 
 void Differentiation::pass_other() {
   if (state_->next_argument() != nullptr) {
-    fail<DTypeError>(state_->name, "argument {} must be an Array or Arrays to be differentiated",
+    fail<DTypeError>(state_->name,
+                     "argument {} must be an Array, or hold arrays, to be differentiated",
                      state_->argument);
   }
 }
@@ -152,6 +149,7 @@ std::pair<Arrays, Arrays> forward_mode(const Function& f, const Arrays& inputs,
   for (std::size_t k = 0; k < inputs.size(); ++k) checked_float("jvp", inputs[k], "input {}", k);
   check_directions("jvp", "tangent", tangents, "input", inputs);
   auto [outputs, pushed] = transforms::push_forward(f, inputs, differentials(tangents));
+  for (const Array& y : outputs) require_fixed("jvp", y);
   Arrays derivatives = amounts(std::move(pushed), outputs);
   return {std::move(outputs), std::move(derivatives)};
 }

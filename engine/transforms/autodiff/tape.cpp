@@ -31,6 +31,7 @@ class Tape::History final : public Watcher {
     const Dependence dependence = derivatives_of(operation.form).dependence(operation.form);
     const auto reads = [&](std::size_t k) {
       if (k + operation.form.slots() >= operands.size()) return false;
+      if (dependence == Dependence::stepwise) return true;
       if (dependence == Dependence::through_body) return std::cmp_less(k, node.attributes[1]);
       if (!ir::is_float(operands[k]->dtype)) return node.kind != ir::Primitive::barrier;
       if (dependence != Dependence::bilinear) return dependence != Dependence::linear;
@@ -45,7 +46,10 @@ class Tape::History final : public Watcher {
     }
     for (Node* result : results) {
       record_.slots[result] = {slots_++, tracked};
-      operation.results.push_back(remember(*result, dependence >= Dependence::piecewise));
+      const bool counts_steps = dependence == Dependence::stepwise &&
+                                operation.form.test() != ir::LoopTest::none && result == results[1];
+      operation.results.push_back(
+          remember(*result, dependence >= Dependence::piecewise || counts_steps));
     }
     record_.operations.push_back(std::move(operation));
     return Reply::pass;
@@ -58,6 +62,11 @@ class Tape::History final : public Watcher {
   void add_variable(const Node& node, bool tracked) {
     const std::lock_guard lock(mutex_);
     record_.slots[&node] = {slots_++, tracked};
+  }
+
+  bool tracks(const Node& node) {
+    const std::lock_guard lock(mutex_);
+    return is_watched_by(node, *this) && record_.slots.at(&node).tracked;
   }
 
   /// The nodes refer to their history and it to them, so it has to be emptied to be freed.
@@ -96,6 +105,8 @@ Array Tape::variable(const Array& x, bool tracked) {
   history_->add_variable(Handle::node(fresh), tracked);
   return fresh;
 }
+
+bool Tape::tracks(const Array& x) const { return history_->tracks(Handle::node(x)); }
 
 std::vector<MaybeDifferential> Tape::pull_back(std::span<const Array> outputs,
                                                Differentials cotangents,

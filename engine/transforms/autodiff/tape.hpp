@@ -24,6 +24,9 @@ class Tape {
   /// `tracked`, its cotangent says what was selected.
   Array variable(const Array& x, bool tracked = false);
 
+  /// Whether it matters to `x` which of its elements are selected. See Slot.
+  bool tracks(const Array& x) const;
+
   /// The cotangent of each variable, given those of the outputs. It uses the history up.
   std::vector<MaybeDifferential> pull_back(std::span<const Array> outputs, Differentials cotangents,
                                            std::span<const Array> variables);

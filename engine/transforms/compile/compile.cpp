@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include <ranges>
 #include "engine/eval/evaluate.hpp"
 #include "engine/graph/node.hpp"
 #include "engine/operands/promote.hpp"
@@ -124,6 +125,15 @@ Arrays run(Variant& variant, std::span<const Operand> arguments, std::span<const
   return variant.whole.run(now, arguments, numbers);
 }
 
+void cut_to_lengths(Arrays& outputs, const Trace& trace) {
+  for (const auto& [output, axis] : std::views::reverse(trace.lengths)) {
+    std::vector<Index> subscript(axis, slice());
+    subscript.emplace_back(slice(0, outputs.back()));
+    outputs[output] = outputs[output].index(subscript);
+    outputs.pop_back();
+  }
+}
+
 /// A place for each argument, unless none is a number.
 void list_numbers(std::span<const Operand> arguments, std::vector<Number>& numbers) {
   numbers.clear();
@@ -138,11 +148,6 @@ void list_numbers(std::span<const Operand> arguments, std::vector<Number>& numbe
 }  // namespace
 
 class Traces::Cache : public Shared<Variant, most_signatures> {};
-
-Array Flat::take_array() {
-  Operand& leaf = leaves[next_leaf_++];
-  return Access::number(leaf) != nullptr ? as_array(leaf) : Access::take_array(std::move(leaf));
-}
 
 Traces::Traces() : cache_(std::make_shared<Cache>()) {}
 
@@ -174,6 +179,7 @@ Flat Traces::call(Flat& arguments, const FlatFunction& function) const {
   if (std::shared_ptr<Variant> kept = cache_->find_or(serves, trace)) variant = std::move(kept);
 
   Arrays outputs = run(*variant, arguments.leaves, numbers);
+  cut_to_lengths(outputs, variant->whole.trace);
   Flat results = std::exchange(arguments, {});  // for its vectors' memory
   results.leaves.assign(std::move_iterator(outputs.begin()), std::move_iterator(outputs.end()));
   results.layout = variant->whole.trace.layout;

@@ -67,7 +67,7 @@ Replay::Replay(const Trace& trace, CallOptions chosen)
   for (ir::NodeId id = 0; id < body.graph.size(); ++id) {
     if (body.graph[id].kind == ir::Primitive::number && body.sources[id].argument != ir::none)
       number_arguments_.push_back(id);
-    if (plan.check_of[id] != ir::none) sites_.emplace_back(id, body.sources[id].site);
+    for (const primitive::CheckSite& site : sites_of(body, id)) sites_.emplace_back(id, site);
   }
   std::vector<std::size_t> result_of(body.graph.size());
   for (std::size_t k = 0; k < plan.results.size(); ++k) result_of[plan.results[k].node] = k;

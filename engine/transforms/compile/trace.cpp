@@ -8,6 +8,7 @@
 #include "engine/graph/loans.hpp"
 #include "engine/graph/walk.hpp"
 #include "engine/operands/promote.hpp"
+#include "engine/operands/ragged.hpp"
 
 namespace weft::transforms {
 namespace {
@@ -46,6 +47,20 @@ Captures pending_captures(const Arrays& outputs, const Walk::Boundary& is_follow
   return captures;
 }
 
+std::vector<std::pair<std::size_t, int>> take_lengths_apart(detail::Flat& results) {
+  std::vector<std::pair<std::size_t, int>> places;
+  for (std::size_t k = 0, count = results.leaves.size(); k < count; ++k) {
+    const Array x = detail::as_array(results.leaves[k]);
+    if (!ops::is_ragged(x)) continue;
+    results.leaves[k] = ops::padded(x);
+    for (int axis = 0; const std::optional<Array>& length : ops::lengths_of(x)) {
+      if (length) results.leaves.emplace_back(*length), places.emplace_back(k, axis);
+      ++axis;
+    }
+  }
+  return places;
+}
+
 std::optional<int> device_of(const Body& body) {
   int place = engine::anywhere;
   for (const Body::Source& source : body.sources) {
@@ -78,7 +93,9 @@ Trace trace(const detail::Flat& arguments, const detail::FlatFunction& function)
   detail::Flat stand_ins;
   stand_ins.leaves = tracer.stand_ins(arguments.leaves);
   stand_ins.layout = arguments.layout;
+  stand_ins.tells_types = arguments.tells_types;
   detail::Flat results = function(stand_ins);
+  std::vector<std::pair<std::size_t, int>> lengths = take_lengths_apart(results);
 
   const auto is_followed = [&](const Node& node) { return is_watched(node, &tracer); };
   std::vector<Trace::Output> outputs;
@@ -102,7 +119,8 @@ Trace trace(const detail::Flat& arguments, const detail::FlatFunction& function)
   engine::evaluate(captures.constant);
 
   Trace trace{tracing.close(roots, is_followed), std::move(outputs), std::move(returns),
-              std::move(results.layout),         tracer.steps(),     std::move(captures.borrowing)};
+              std::move(results.layout),         std::move(lengths), tracer.steps(),
+              std::move(captures.borrowing)};
   const auto is_outer = [&](const Array& x) { return is_followed(Handle::node(x)); };
   trace.is_followed = tracer.is_spoilt() || std::ranges::any_of(trace.captures, is_outer) ||
                       std::ranges::any_of(trace.outputs, is_outer, &Trace::Output::fixed);
@@ -112,6 +130,9 @@ Trace trace(const detail::Flat& arguments, const detail::FlatFunction& function)
   for (const ir::Node& node : trace.body.graph.nodes) {
     if (node.kind == Primitive::check && trace.device == runtime::on_host)
       trace.checked_indices += node.size();
+    // A loop's cannot be checked beforehand.
+    if (node.body && count_checks(node) > 0 && trace.device == runtime::on_host)
+      trace.checked_indices = detail::max_elements;
   }
   return trace;
 }

@@ -26,6 +26,8 @@ struct Trace : Closure {
   std::vector<Output> outputs{};
   std::vector<bool> returns{};         ///< by argument, whether it is an output
   std::vector<std::int64_t> layout{};  ///< of the outputs
+  /// The output and the axis to which each of the last outputs gives a length.
+  std::vector<std::pair<std::size_t, int>> lengths{};
   NumberSteps steps{};
   /// Pending arrays that it captured and that read borrowed memory, and their readings of that.
   /// Each call computes them again, for as long as they would not be fixed in a plain one.

@@ -1,0 +1,65 @@
+#include "engine/transforms/batching.hpp"
+
+#include <weft/layout.hpp>
+
+#include "engine/operands/promote.hpp"
+#include "engine/operands/views.hpp"
+#include "engine/transforms/stage.hpp"
+
+namespace weft::transforms {
+
+using namespace ops;
+
+Array Mapped::whole(std::int64_t size) const {
+  if (is_mapped) return array;
+  const Shape shape = stacked(size, shape_of(array));
+  checked_size("vmap", shape);
+  const Node& node = Handle::node(array);
+  // A finished element may read what it never wrote, and take that for a position.
+  if (const engine::GraphLock lock(node.locks); node.kind == ir::Primitive::empty)
+    return constant(0, node.dtype, shape);
+  return broadcast_to(array, shape);
+}
+
+Array Batch::aligned(std::size_t k, int rank) const {
+  return operands[k].is_mapped ? padded_to_rank(operands[k].array, rank) : operands[k].array;
+}
+
+ir::Node Batch::widened() const {
+  ir::Node result = form;
+  result.shape.insert(result.shape.begin(), size);
+  return result;
+}
+
+Array padded_to_rank(const Array& x, int rank) {
+  View view(x);
+  view.keep(0);
+  for (int added = x.ndim() - 1; added < rank; ++added) view.repeat(1);
+  for (int axis = 1; axis < x.ndim(); ++axis) view.keep(axis);
+  return view.build();
+}
+
+Batching::Results Batching::batch(const Batch& batch) const {
+  const auto for_element = [&](const Array& counter) {
+    Arrays operands;
+    for (const auto& [x, is_mapped] : batch.operands)
+      operands.push_back(is_mapped ? row_of(x, counter) : x);
+    return primitive::results_like(batch.form, operands, batch.source.body);
+  };
+  Arrays rows;
+  for (const Array& y : for_element(constant(0, int64)))
+    rows.push_back(primitive::unset(stacked(batch.size, shape_of(y)), y.dtype()));
+  Results results;
+  for (const Array& y :
+       stage(exactly(batch.size), rows, [&](const Array& counter, const Arrays& state) {
+         Arrays next = for_element(counter);
+         for (std::size_t k = 0; k < next.size(); ++k)
+           next[k] = with_row(state[k], counter, next[k]);
+         return next;
+       })) {
+    results.push_back({y});
+  }
+  return results;
+}
+
+}  // namespace weft::transforms

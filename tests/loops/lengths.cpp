@@ -1,0 +1,167 @@
+// Slices and masks whose lengths are known only at run time.
+#include <chrono>
+
+#include "tests/engine/probes.hpp"
+
+namespace weft::test {
+namespace {
+
+TEST_CASE("a slice with traced bounds picks what one with numbers does") {
+  const Array x = arange(10, 15);
+  for (const int step : {1, 2, -1, -3}) {
+    int traces = 0;
+    const auto both = compile([&](const Array& y, const Array& from, Operand to) {
+      ++traces;
+      return Arrays{y(slice(from, to, step)), y(slice(from, {}, step)), y(slice(1, to, step)),
+                    y.at(slice(from, to, step)).add(100), y(slice(from, from + 2, step))};
+    });
+    for (const int from : {-9, -5, -2, 0, 1, 4, 5, 9}) {
+      for (const int to : {-9, -6, -1, 0, 2, 5, 9}) {
+        INFO(from, ":", to, ":", step);
+        const Arrays got = both(x, array(from), to);
+        CHECK(got[0].to_vector<int>() == x(slice(from, to, step)).to_vector<int>());
+        CHECK(got[1].to_vector<int>() == x(slice(from, {}, step)).to_vector<int>());
+        CHECK(got[2].to_vector<int>() == x(slice(1, to, step)).to_vector<int>());
+        CHECK(got[3].to_vector<int>() == x.at(slice(from, to, step)).add(100).to_vector<int>());
+        CHECK(got[4].to_vector<int>() == x(slice(from, from + 2, step)).to_vector<int>());
+      }
+    }
+    CHECK(traces == 1);
+  }
+  CHECK(holds(x(slice(array(1), array(3))), {11, 12}));
+}
+
+TEST_CASE("an operation on a traced length gives NumPy's result, or else a TraceError") {
+  using Op = Array (*)(const Array&);
+  const std::vector<std::pair<const char*, Op>> taken{
+#define CASE(call) {#call, [](const Array& x) -> Array { return call; }}
+      CASE(x.sum()),
+      CASE(x.mean(0)),
+      CASE(x.mean()),
+      CASE(x.prod(0)),
+      CASE(x.min(0)),
+      CASE(x.argmax()),
+      CASE(x.var(0)),
+      CASE(x.std({}, {}, -1)),
+      CASE((x > 0.3).all(0)),
+      CASE(count_nonzero(x > 0.5)),
+      CASE(norm(x, 0)),
+      CASE(logsumexp(x, 0)),
+      CASE(softmax(x, 0)),
+      CASE(cumsum(x, 0)),
+      CASE(cumprod(x, 0)),
+      CASE(cummax(x, 0)),
+      CASE(diff(x, 1, 0)),
+      CASE(sort(x, 0)),
+      CASE(argsort(x, 0)),
+      CASE(flip(x)),
+      CASE(x.transpose()),
+      CASE(x[-1]),
+      CASE(x(slice(1, {}))),
+      CASE(x(slice({}, {}, -2), 1)),
+      CASE(x[x > 0.5]),
+      CASE(x[x(slice(), 0) > 0.5]),
+      CASE(x.at(0).set(7)),
+      CASE(x.at(x > 0.5).set(x[x > 0.5] * 2)),
+      CASE(x.at(x > 0.5).add(1)),
+      CASE(nonzero(x > 0.5)[0]),
+      CASE(ones_like(x) * axis_length(x)),
+      CASE(matmul(x.transpose(), x)),
+      CASE(concatenate({x, ones({2, 3}, float64), x})),
+      CASE(clip(x, 0.2, x.mean())),
+      CASE(expand_dims(x, 1)),
+      CASE(take(arange(10), (x * 9).astype(int32))),
+      CASE(index_add(zeros({10}, float64), 0, (x(slice(), 0) * 9).astype(int32), x(slice(), 1))),
+      CASE(searchsorted(array({0.2, 0.6}), x)),
+      CASE(x.astype(float32).sum(0, keepdims))};
+  const std::vector<std::pair<const char*, Op>> others{
+      CASE(x.flatten()),
+      CASE(x.reshape({-1})),
+      CASE(x.reshape({3, -1})),
+      CASE(roll(x, 1, 0)),
+      CASE(roll(x, 6, 0)),
+      CASE(roll(x, 1, 1)),
+      CASE(tile(x, {2, 1})),
+      CASE(pad(x, {{1, 1}})),
+      CASE(tril(x)),
+      CASE(stack({x, x})),
+      CASE(split(x, {1})[1]),
+      CASE(repeat(x, 2, 0)),
+      CASE(insert(x, 0, 1, 0)),
+      CASE(erase(x, 0, 0)),
+      CASE(unique(x)),
+      CASE(squeeze(x)),
+      CASE(broadcast_to(x, x.shape())),
+      CASE(x + x.size()),
+      CASE(outer(x(slice(), 0), x(slice(), 1))),
+      CASE(tensordot(x, x, 0, 0)),
+      CASE(take_along_axis(x, argsort(x, 0), 0)),
+      CASE(x.transpose().argmin()),
+      CASE(concatenate({x, x}, 1)),
+      CASE(x.at(9).bounds(Bounds::clip).get()),
+      CASE(searchsorted(x(slice(), 0), 0.5)),
+      CASE(bincount((x(slice(), 0) * 3).astype(int32), {}, 3)),
+      CASE(grad([](const Array& y) { return y.sum(); })(x)),
+      CASE(vmap([](const Array& y) { return y.sum(); })(x)),
+      CASE(checkpoint([](const Array& y) { return y * 2; })(x)),
+      CASE(associative_scan([](const Array& a, const Array& b) { return a + b; }, x))};
+#undef CASE
+  const Array x = uniform({6, 3}, 0, float64);
+  const auto check = [&](Op op) {
+    const auto traced =
+        compile([&](const Array& y, Operand from, Operand to) { return op(y(slice(from, to))); });
+    for (const auto& [from, to] : {std::pair(0, 6), std::pair(2, 5), std::pair(3, 4)}) {
+      const Array got = traced(x, from, to), expected = op(x(slice(from, to)));
+      REQUIRE(got.shape() == expected.shape());
+      CHECK(got.dtype() == expected.dtype());
+      CHECK(holds(got, expected.to_vector<double>(), 1e-6));
+    }
+  };
+  for (const auto& [text, op] : taken) {
+    INFO(std::string(text));
+    CHECK_NOTHROW(check(op));
+  }
+  for (const auto& [text, op] : others) {
+    INFO(std::string(text));
+    try {
+      check(op);
+    } catch (const TraceError& error) {
+      CHECK(std::string(error.what()).find("run time") != std::string::npos);
+    }
+  }
+}
+
+TEST_CASE("lengths that turn out not to fit raise NumPy's errors") {
+  const Array x = arange(8).eval();
+  const auto sum = compile([](const Array& y, Operand a, Operand b) {
+    return (y(slice(0, a)) + y(slice(b, {}))).sum();
+  });
+  CHECK(holds(sum(x, 3, 5), {21}));
+  CHECK_THROWS_AS(sum(x, 3, 4).eval(), ShapeError);
+  const auto put = compile(
+      [](const Array& y, Operand a) { return y.at(slice(a, {})).set(array({-1, -2, -3})); });
+  CHECK(holds(put(x, 5), {0, 1, 2, 3, 4, -1, -2, -3}));
+  CHECK_THROWS_AS(put(x, 6).eval(), ShapeError);
+  const auto greatest = compile([](const Array& y, Operand a) { return y(slice(0, a)).max(); });
+  CHECK_THROWS_AS(greatest(x, 0).eval(), ValueError);
+  const auto third = compile([](const Array& y, Operand a) { return y(slice(0, a))[2]; });
+  CHECK(holds(third(x, 3), {2}));
+  CHECK_THROWS_AS(third(x, 2).eval(), IndexError);
+}
+
+TEST_CASE_FIXTURE(OnCpu, "a short slice of a long array costs its own length") {
+  // At the cost of the whole array, this would take minutes.
+  constexpr int64_t n = 1 << 22, steps = 20'000;
+  const Array lengths = (arange(steps) % 5).eval();
+  const auto step = [&](const Array& i, const Array& x) {
+    const auto head = slice(0, lengths[i]);
+    return x.at(head).add(1 + 0 * x(head).sum());
+  };
+  const auto start = std::chrono::steady_clock::now();
+  const Array counts = fori_loop(0, steps, step, zeros({n}, float32)).eval();
+  CHECK(std::chrono::steady_clock::now() - start < std::chrono::seconds(8));
+  CHECK(holds(counts(slice(0, 5)), {16'000, 12'000, 8000, 4000, 0}));
+}
+
+}  // namespace
+}  // namespace weft::test
