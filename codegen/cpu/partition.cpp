@@ -30,14 +30,18 @@ constexpr std::int64_t tile_points = 16384;
 
 std::int64_t round_up(std::int64_t x, std::int64_t unit) { return divide_up(x, unit) * unit; }
 
-std::int64_t likely_steps(std::int64_t most) { return most < ir::any_steps ? most : 32; }
+double likely_steps(const ir::Kernel& kernel, int axis, std::span<const std::int64_t> sizes) {
+  const std::int64_t most = kernel.axes[axis].extent.in(sizes);
+  if (axis == kernel.loop_axis) return static_cast<double>(most < ir::any_steps ? most : 32);
+  return static_cast<double>(most) * (kernel.axes[axis].limit != ir::none ? 0.4 : 1);
+}
 
 double work_of(const ir::Kernel& kernel, const Costs& costs, std::span<const std::int64_t> sizes) {
   double total = 0;
   for (int k = 0; k < std::ssize(costs.per_step); ++k) {
     double work = costs.per_step[k];
     for (int axis = k - 1; axis != ir::none; axis = kernel.axes[axis].parent)
-      work *= static_cast<double>(likely_steps(kernel.axes[axis].extent.in(sizes)));
+      work *= likely_steps(kernel, axis, sizes);
     total += work;
   }
   return total;

@@ -82,18 +82,17 @@ std::vector<ValueId> values_to_cache(const ir::Kernel& kernel, const Schedule& s
   return cached;
 }
 
-// A serial sum may have a register for each of many columns, which leaves none for a second.
+// A sum that overflows is rare, so its second form runs only then, unless that would take threads.
 std::vector<bool> values_to_defer(const ir::Kernel& kernel, const Schedule& schedule) {
   std::vector<bool> deferred(kernel.size());
-  if (schedule.split || schedule.columns || kernel.has(Code::scan)) return deferred;
+  if (schedule.split || kernel.has(Code::scan)) return deferred;
   for (ValueId id = 0; id < kernel.size(); ++id) {
     const ir::Value& value = kernel[id];
     const auto has_result = [&](ValueId operand) {
       return deferred[operand] && kernel[operand].op != ir::Op::select;
     };
     deferred[id] = value.rescues &&
-                   (value.code == Code::reduce ? value.order.lanes == 1
-                                               : std::ranges::any_of(value.operands, has_result));
+                   (value.code == Code::reduce || std::ranges::any_of(value.operands, has_result));
   }
   return deferred;
 }

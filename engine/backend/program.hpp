@@ -54,6 +54,11 @@ class Program {
   /// Runs some of the steps, and gives how many kernels that took.
   virtual std::int64_t run_steps(std::size_t first, std::size_t end,
                                  const Bindings& bindings) const = 0;
+  /// For the body of a loop: takes all its steps together, if that is faster. Gives false if not.
+  /// `first` is for the first step.
+  virtual bool run_together(std::int64_t /*steps*/, const Bindings& /*first*/) const {
+    return false;
+  }
   /// Copy within the device's memory, and from there to the host's.
   virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes) const = 0;
   virtual void read(void* to, const void* from, std::size_t bytes) const = 0;

@@ -55,7 +55,7 @@ std::int64_t Stepper::run(const Bindings& outer) const {
   } else {
     body_->read(&steps, operand(loop_.steps_operand), sizeof steps);
   }
-  std::array<std::int64_t, ir::most_nested_loops> counters;
+  std::array<std::int64_t, ir::most_nested_loops> counters{};
   std::ranges::copy(outer.counters.first(loop_.depth), counters.begin());
   const Bindings inner{buffers,
                        outer.numbers,
@@ -65,9 +65,11 @@ std::int64_t Stepper::run(const Bindings& outer) const {
                        nullptr,
                        counters};
 
+  const bool is_done = body_->run_together(steps, inner);
   for (std::int64_t& counter = counters[loop_.depth] = 0; counter < steps && goes_on(inner);
        ++counter) {
-    kernels += body_->run_steps(0, loop_.body->steps.size(), inner);
+    kernels += is_done ? std::ssize(loop_.body->steps)
+                       : body_->run_steps(0, loop_.body->steps.size(), inner);
     for (std::size_t k = 0; k < rotating_.size(); ++k)
       donated[k] = buffers[loop_.donors[rotating_[k]]];
     for (std::size_t k = 0; k < rotating_.size(); ++k) buffers[rotating_[k]] = donated[k];

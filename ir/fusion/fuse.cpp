@@ -150,6 +150,7 @@ Fusion fuse(const Graph& graph) {
   cut_where_memory_is_needed(graph, cuts);
   cut_folds_under_limits(graph, cuts);
   cut_later_readers(graph, cuts);
+  cut_small_readers_of_reused(graph, cuts);
   cut_to_size(graph, cuts);
   std::vector<Cluster> clusters = Fuser(graph, cuts).run();
   return {std::move(cuts), std::move(clusters)};

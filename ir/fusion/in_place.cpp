@@ -10,6 +10,9 @@ namespace {
 
 using Nodes = std::set<NodeId>;
 
+/// A smaller array and its successor both stay in the cache.
+constexpr std::int64_t least_reused = 1 << 15;
+
 /// The operands that the node overwrites: a scatter's target, or a loop's state.
 std::span<const NodeId> targets_of(const Node& node) {
   const std::span operands = node.operands;
@@ -96,13 +99,37 @@ void cut_later_readers(const Graph& graph, Cuts& cuts) {
   }
 }
 
+void cut_small_readers_of_reused(const Graph& graph, Cuts& cuts) {
+  for (NodeId input = 0; input < graph.size(); ++input) {
+    const Node& x = graph[input];
+    if (x.kind != Primitive::input || !x.liveness.reusable || x.size().guess() < least_reused)
+      continue;
+    std::vector<NodeId> small;
+    int pointwise = 0, others = 0;
+    for (NodeId id = input + 1; id < graph.size(); ++id) {
+      const Node& user = graph[id];
+      if (std::ranges::count(user.operands, input) == 0) continue;
+      if (user.kind == Primitive::elementwise && user.size().guess() == x.size().guess()) {
+        ++pointwise;
+      } else if (user.kind == Primitive::gather && 64 * user.size().guess() <= x.size().guess()) {
+        small.push_back(id);
+      } else {
+        ++others;
+      }
+    }
+    if (pointwise == 0 || others > 0) continue;
+    for (const NodeId id : small) cuts.store(id, Cut::reads_target);
+  }
+}
+
 // Best of all are values that are much fewer than the updates, such as an outer product's factors.
 std::vector<NodeId> readers_to_store(const Graph& graph, const Cuts& cuts, const Node& scatter) {
   const NodeId target = old_target_of(graph, scatter);
   const Nodes operands(scatter.operands.begin() + 1, scatter.operands.end());
   const std::int64_t updates = product(scatter.attributes).guess();
   auto readers = small_readers(graph, cuts, operands, target, updates / 8);
-  if (!readers && 4 * updates <= 3 * scatter.size().guess())
+  const bool may_be_short = scatter.scatter_mask() != none && !graph.limits.empty();
+  if (!readers && (may_be_short || 4 * updates <= 3 * scatter.size().guess()))
     readers = small_readers(graph, cuts, operands, target, updates);
   return readers.value_or(std::vector<NodeId>());
 }

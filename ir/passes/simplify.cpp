@@ -235,7 +235,7 @@ Simplified simplify(const Graph& graph) {
   std::vector<NodeId> image(graph.size()), barriers(graph.size(), none);
   for (NodeId id = 0; id < graph.size(); ++id) {
     Node node = graph[id];
-    node.liveness = {};
+    node.liveness = {.reusable = node.liveness.reusable};
     if (node.origin == none) node.origin = id;
     if (node.kind == Primitive::barrier) barriers[id] = id;
     for (NodeId& operand : node.operands) {

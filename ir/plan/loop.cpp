@@ -27,6 +27,13 @@ void choose_donors(Loop& loop) {
 
 }  // namespace
 
+int Loop::memory_at(int buffer, std::int64_t steps) const {
+  std::int64_t period = 1;
+  for (int other = donors[buffer]; other != buffer; other = donors[other]) ++period;
+  for (steps %= period; steps > 0; --steps) buffer = donors[buffer];
+  return buffer;
+}
+
 void bind_buffers(Loop& loop, const LoopBody& body, std::span<const Buffer> buffers,
                   std::span<const int> results) {
   const auto operand_of = [&](NodeId input) {

@@ -20,6 +20,9 @@ struct Loop {
     DType dtype;
   };
 
+  /// The buffer whose first memory this one has after so many steps.
+  int memory_at(int buffer, std::int64_t steps) const;
+
   std::shared_ptr<const Plan> body;
   std::vector<std::int64_t> bytes{};  ///< by buffer
   std::vector<int> operands{};        ///< by buffer: the one whose memory it starts with, or `none`

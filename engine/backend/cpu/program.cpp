@@ -12,6 +12,7 @@
 #include "codegen/cpu/whole_loop.hpp"
 #include "engine/backend/compiler_module.hpp"
 #include "engine/backend/cpu/stages.hpp"
+#include "engine/backend/cpu/wavefront.hpp"
 #include "engine/backend/kernel_store.hpp"
 #include "engine/backend/loaded_bundles.hpp"
 #include "engine/backend/routine.hpp"
@@ -24,6 +25,8 @@ namespace {
 
 /// A kernel's arguments lie at the start of the scratch if there are more than this.
 constexpr std::size_t most_arguments_on_stack = 256;
+/// Of a loop whose steps share the cache.
+constexpr std::size_t most_shared_buffers = 64;
 
 std::size_t aligned(std::size_t bytes) { return (bytes + 63) & ~std::size_t{63}; }
 
@@ -113,6 +116,12 @@ class CpuProgram final : public Program {
     lay_out(plan.sizes);
   }
 
+  CpuProgram(const ir::Loop& loop, int threads) : CpuProgram(*loop.body, threads) {
+    loop_ = &loop;
+    if (loop.bytes.size() <= most_shared_buffers)
+      wavefront_ = Wavefront::plan(loop, partitions_, cpu_target(), threads);
+  }
+
   CpuProgram(const CpuProgram& other, std::span<const std::int64_t> sizes)
       : Program(other), threads_(other.threads_), library_(other.library_), steps_(other.steps_) {
     lay_out(sizes);
@@ -141,8 +150,7 @@ class CpuProgram final : public Program {
     if (ready.code) {
       ready.loop_bytes = ready.spilled_bytes + codegen::whole_loop_bytes(loop, target).value_or(0);
     } else {
-      ready.stepper =
-          std::make_shared<Stepper>(step, std::make_unique<CpuProgram>(*loop.body, threads_));
+      ready.stepper = std::make_shared<Stepper>(step, std::make_unique<CpuProgram>(loop, threads_));
       ready.loop_bytes = ready.stepper->scratch_bytes();
       identity = runtime::Digest::of(identity.hex() + ready.stepper->body().identity.hex());
     }
@@ -190,6 +198,23 @@ class CpuProgram final : public Program {
     return kernels;
   }
 
+  bool run_together(std::int64_t steps, const Bindings& first) const override {
+    const auto launch_part = [&](std::int64_t number, std::size_t k, codegen::Task::Range range) {
+      std::array<std::byte*, most_shared_buffers> buffers;
+      for (const int buffer : plan_.steps[k].buffers)
+        buffers[buffer] = first.buffers[loop_->memory_at(buffer, number)];
+      std::array<std::int64_t, ir::most_nested_loops> counters;
+      std::ranges::copy(first.counters, counters.begin());
+      counters[loop_->depth] = number;
+      launch(plan_.steps[k], (*steps_)[k], partitions_[k],
+             {buffers, first.numbers, first.sizes, first.checks, first.scratch, nullptr, counters},
+             range);
+    };
+    const auto spills = [](const Ready& ready) { return ready.spilled_bytes > 0; };
+    return wavefront_ && std::ranges::none_of(*steps_, spills) &&
+           wavefront_->run(steps, std::cref(launch_part));
+  }
+
   void copy(std::byte* to, const std::byte* from, std::size_t bytes) const override {
     std::memcpy(to, from, bytes);
   }
@@ -197,8 +222,9 @@ class CpuProgram final : public Program {
     std::memcpy(to, from, bytes);
   }
 
+  /// With a `part` of the first axis, it runs just that, on this thread.
   void launch(const ir::Step& step, const Ready& ready, const codegen::Partition& partition,
-              const Bindings& bindings) const {
+              const Bindings& bindings, std::optional<codegen::Task::Range> part = {}) const {
     std::array<std::uint64_t, most_arguments_on_stack> room;
     std::uint64_t* const arguments =
         ready.spilled_bytes > 0 ? reinterpret_cast<std::uint64_t*>(bindings.scratch) : room.data();
@@ -211,12 +237,13 @@ class CpuProgram final : public Program {
     task.scratch_rows = task.shared + aligned(partition.shared_bytes);
     task.scratch_row_bytes = partition.scratch_row_bytes;
     task.prefetches = partition.prefetches ? 1 : 0;
-    task.cache_mask = partition.streams ? 0 : ~std::uint64_t{0};
+    task.cache_mask = partition.streams && !part ? 0 : ~std::uint64_t{0};
     if (partition.stages.empty()) return (*ready.code)(&task);  // a whole loop
-    if (partition.is_whole()) {
+    if (part || partition.is_whole()) {
       const auto& kernel = std::get<ir::Kernel>(step.work);
       for (int axis = 0; axis < kernel.grid; ++axis)
         task.box[axis] = {0, kernel.axes[axis].extent.in(arguments_of(step, bindings.sizes))};
+      if (part) task.box[0] = *part;
       task.phase = codegen::Phase::main, task.part = 0, task.parts = 1;
       return (*ready.code)(&task);
     }
@@ -228,6 +255,8 @@ class CpuProgram final : public Program {
   const void* library_ = nullptr;
   std::shared_ptr<const std::vector<Ready>> steps_;  ///< which other sizes share
   std::vector<codegen::Partition> partitions_;
+  const ir::Loop* loop_ = nullptr;  ///< that it is the body of
+  std::optional<Wavefront> wavefront_;
 };
 
 }  // namespace
