@@ -71,7 +71,7 @@ weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=5 WEFT_GUARD=back)
 add_test(NAME no_case_fails COMMAND weft_tests --test-case=absent)
 set_tests_properties(no_case_fails PROPERTIES WILL_FAIL ON)
 # The fuzzer varies the settings by itself.
-foreach(seeds 0:300 300:600 1000000:1000500)
+foreach(seeds 0:300 300:600 1000000:1000500 2000000:2000100)
   add_test(NAME fuzz.${seeds} COMMAND weft_tests "--test-case=random programs*")
   set_tests_properties(fuzz.${seeds} PROPERTIES ENVIRONMENT WEFT_FUZZ_SEEDS=${seeds} TIMEOUT 900)
 endforeach()

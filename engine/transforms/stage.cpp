@@ -22,7 +22,7 @@ class Staging : public Tracing {
 
   /// Work that the function began stays in the body, since a check in it may not be meant to run.
   /// So do views, which would cost more to store. All else is captured.
-  Closure close_step(const Arrays& outputs) const {
+  Closure close_step(const Arrays& outputs, const Arrays& stored) const {
     const auto is_outside = [&](const Node& node) {
       if (node.kind == Primitive::number) return true;
       if (is_watched_by(node, *tracer) || node.kind == Primitive::empty) return false;
@@ -33,6 +33,7 @@ class Staging : public Tracing {
     std::vector<Node*> roots;
     for (const Array& x : outputs) roots.push_back(&Handle::node(x));
     std::unordered_set<const Node*> held;
+    for (const Array& x : stored) held.insert(&Handle::node(x));
     engine::GraphLock lock(engine::locks_of(roots));
     for (const engine::Walk walk(roots, is_outside);
          const engine::Walk::Visit& visit : walk.visits) {
@@ -57,6 +58,21 @@ class Staging : public Tracing {
   const engine::NotALoop pause_;
 };
 
+/// For each node, whether an element costs more to compute than to load, from arrays of its size.
+std::vector<bool> costly_nodes(const ir::Graph& graph) {
+  constexpr int cost_of_load = 6;
+  std::vector<int> costs;
+  std::vector<bool> is_costly;
+  for (const ir::Node& node : graph.nodes) {
+    int cost = node.kind == Primitive::elementwise ? ir::info(node.op).cost : 0;
+    if (node.kind == Primitive::reduce || node.kind == Primitive::scan) cost = cost_of_load;
+    for (const NodeId x : node.operands) cost += graph[x].size() >= node.size() ? costs[x] : 0;
+    costs.push_back(std::min(cost, cost_of_load));
+    is_costly.push_back(cost >= cost_of_load);
+  }
+  return is_costly;
+}
+
 /// The topmost nodes that are the same in each step, and repay being stored. None may fail.
 std::vector<NodeId> invariants_of(const Body& body, std::vector<bool> varies) {
   const ir::Graph& graph = body.graph;
@@ -67,16 +83,23 @@ std::vector<NodeId> invariants_of(const Body& body, std::vector<bool> varies) {
   mark_users(graph, varies);
   const std::vector<std::int64_t> footprints = ir::footprints(graph);
   std::vector<bool> is_needed(graph.size());
-  for (const NodeId id : body.outputs) is_needed[id] = true;
+  const std::vector<bool> is_costly = costly_nodes(graph);
+  std::int64_t largest_state = 0;
+  for (const NodeId id : body.outputs) {
+    is_needed[id] = true;
+    largest_state = std::max<std::int64_t>(largest_state, graph[id].size());
+  }
   std::vector<NodeId> invariants;
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     const ir::Node& node = graph[id];
     if (!is_needed[id] || node.operands.empty()) continue;
     // The passes look for patterns in arithmetic on positions.
-    const bool is_free =
-        is_view(node) || node.slots() > 0 ||
-        (node.kind == Primitive::elementwise && (node.size() == 1 || !ir::is_float(node.dtype)));
-    if (!varies[id] && !is_free && ir::may_store(node.size(), footprints[id])) {
+    const bool is_whole = !ir::is_float(node.dtype) && !ir::is_float(graph[node.operands[0]].dtype);
+    const bool is_free = is_view(node) || node.slots() > 0 ||
+                         (node.kind == Primitive::elementwise && (node.size() == 1 || is_whole));
+    // A field that is made from its coordinates has nothing of its size under it.
+    const std::int64_t room = std::max(footprints[id], is_costly[id] ? largest_state : 0);
+    if (!varies[id] && !is_free && ir::may_store(node.size(), room)) {
       invariants.push_back(id);
     } else {
       for (const NodeId operand : node.operands) is_needed[operand] = true;
@@ -151,7 +174,8 @@ Steps exactly(std::int64_t count) {
   return {primitive::number(count, int64), std::min(count, ir::any_steps)};
 }
 
-Closure trace_step(std::int64_t most_steps, const Arrays& arguments, const Step& step) {
+Closure trace_step(std::int64_t most_steps, const Arrays& arguments, const Step& step,
+                   const Arrays& stored) {
   const Staging tracing;
   std::vector<Operand> like{primitive::number(0, int64)};
   for (const Array& x : arguments) like.emplace_back(primitive::same(x));
@@ -160,7 +184,7 @@ Closure trace_step(std::int64_t most_steps, const Arrays& arguments, const Step&
   tracing.tracer->bound(stand_ins[0], 0, std::max<std::int64_t>(most_steps - 1, 0));
   Arrays outputs = step(stand_ins[0], {stand_ins.begin() + 1, stand_ins.end()});
   for (Array& y : outputs) y = primitive::same(y);
-  return tracing.close_step(outputs);
+  return tracing.close_step(outputs, stored);
 }
 
 Arrays take_step(const Closure& step, const Array& counter, const Arrays& state) {
@@ -198,15 +222,15 @@ Arrays run_loop(const Steps& steps, Arrays state, Closure step) {
   std::vector<NodeId> outputs;
   for (const std::size_t k : changing)
     first.push_back(state[k]), outputs.push_back(body.outputs[k]);
-  const Arrays last = add_loop(
-      steps, first, trace_step(steps.most, first, [&](const Array& counter, const Arrays& given) {
-        Instance inside(step);
-        inside.bind_arguments(followed_by({&counter, 1}, state));
-        for (std::size_t k = 0; k < changing.size(); ++k)
-          inside.bind_arguments({&given[k], 1}, 1 + changing[k]);
-        for (std::size_t k = 0; k < hoisted.size(); ++k) inside.bind(invariants[k], hoisted[k]);
-        return inside.build(outputs);
-      }));
+  const auto rest = [&](const Array& counter, const Arrays& given) {
+    Instance inside(step);
+    inside.bind_arguments(followed_by({&counter, 1}, state));
+    for (std::size_t k = 0; k < changing.size(); ++k)
+      inside.bind_arguments({&given[k], 1}, 1 + changing[k]);
+    for (std::size_t k = 0; k < hoisted.size(); ++k) inside.bind(invariants[k], hoisted[k]);
+    return inside.build(outputs);
+  };
+  const Arrays last = add_loop(steps, first, trace_step(steps.most, first, rest, hoisted));
   for (std::size_t k = 0; k < changing.size(); ++k) state[changing[k]] = last[k];
   return state;
 }

@@ -22,7 +22,9 @@ Steps exactly(std::int64_t count);
 using Step = std::function<Arrays(const Array& counter, const Arrays& state)>;
 
 /// A body whose arguments are the counter and then arrays like these. All numbers are captured.
-Closure trace_step(std::int64_t most_steps, const Arrays& arguments, const Step& step);
+/// Arrays in `stored` are captured, however large they are.
+Closure trace_step(std::int64_t most_steps, const Arrays& arguments, const Step& step,
+                   const Arrays& stored = {});
 
 /// The step's outputs, with these for its arguments.
 Arrays take_step(const Closure& step, const Array& counter, const Arrays& state);

@@ -83,9 +83,13 @@ class Compiled {
     constexpr bool takes_them = std::is_invocable_v<F&, detail::Received<Args>...>;
     static_assert(takes_them,
                   "The compiled function does not take these arguments. It receives a number as "
-                  "weft::Operand or "
-                  "auto, not as double or int. For a size or a flag, pass weft::Static(value)");
-    if constexpr (takes_them) return call(std::forward<Args>(args)...);
+                  "weft::Operand or auto, not as double or int. For a size or a flag, pass "
+                  "weft::Static(value)");
+    if constexpr (takes_them) {
+      return call(std::forward<Args>(args)...);
+    } else {
+      return Array();  // so that no second error follows
+    }
   }
 
  private:

@@ -57,8 +57,8 @@ WEFT_API Flat stage_associative_scan(const std::function<Flat(Flat, Flat)>& comb
 /// `for (i = lower; i < upper; ++i) state = body(i, state)`. The bounds are integers or 0-d arrays.
 /// `i` is a 0-d array, which takes the dtype of what it meets, as a C++ number does.
 ///
-///     u = fori_loop(1, n, [&](const Array& i, Array u) { return u.at(i).add(c[i] * u[i - 1]); },
-///     u);
+///     const auto step = [&](const Array& i, Array u) { return u.at(i).add(c[i] * u[i - 1]); };
+///     u = fori_loop(1, n, step, u);
 template <class Body, class State>
 [[nodiscard]] auto fori_loop(const Operand& lower, const Operand& upper, Body&& body, State state) {
   using S = detail::StateOf<State>;

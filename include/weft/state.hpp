@@ -120,9 +120,8 @@ class WEFT_API Flat {
   void put(T value) {
     static_assert(State<T>,
                   "Weft takes an Array, or a vector, tuple, pair, optional or plain struct of "
-                  "arrays and numbers. "
-                  "A plain struct has at most 24 fields, and no base, constructor, C array, "
-                  "reference or const field");
+                  "arrays and numbers. A plain struct has at most 24 fields, and no base, "
+                  "constructor, C array, reference or const field");
     if constexpr (Leaf<T>) {
       put_leaf(std::move(value));
     } else if constexpr (Word<T>) {

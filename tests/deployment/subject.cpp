@@ -77,6 +77,36 @@ void sweep(int64_t rows, int64_t columns, bool whole) {
   if (columns > 0) show("argmax", x.argmax(1));
 }
 
+/// Loops that are one kernel, one function and a program for each step, and their transforms.
+void loops(int64_t rows, int64_t columns, int64_t steps) {
+  const Array x = random::uniform(random::key(2), {rows, columns}, float32).eval();
+  const auto show = [&](const char* name, const Array& result) {
+    print_bits(fmt::format("{}:{}x{}x{}", name, rows, columns, steps), result);
+  };
+  const auto diffuse = [&](const Array& first) {
+    return fori_loop(
+        0, steps, [](const Array& /*i*/, const Array& u) { return 0.5 * u * (1 + roll(u, 1, 1)); },
+        first);
+  };
+  const auto filter = [](const Array& mean, const Array& row) {
+    const Array next = 0.9 * mean + row;
+    return std::pair(next, next);
+  };
+  const auto halve = [](const Array& a) {
+    return while_loop([](const Array& r) { return r > 0.01; }, [](const Array& r) { return r / 2; },
+                      a);
+  };
+  const auto prefix = [](const Array& i, const Array& y) {
+    return y.at(i).add(y(slice(0, i)).sum(0) / 64);
+  };
+  show("diffuse", diffuse(x));
+  show("filter", scan(filter, x[0], x).second);
+  show("halve", vmap(vmap(halve))(x));
+  show("prefix", fori_loop(0, rows, prefix, x));
+  show("branch", cond(x(0, 0) > 0.1, diffuse, [](const Array& u) { return -u; }, x));
+  show("slope", grad([&](const Array& u) { return diffuse(u).sum(); })(x));
+}
+
 std::vector<std::string> split_at_commas(const std::string& text) {
   std::vector<std::string> words;
   std::istringstream in(text);
@@ -92,6 +122,9 @@ void run_step(const std::string& step, const std::function<std::string()>& next)
   } else if (step == "sweep" || step == "whole_sweep") {
     const int64_t rows = number();
     sweep(rows, number(), step != "sweep");
+  } else if (step == "loops") {
+    const int64_t rows = number(), columns = number();
+    loops(rows, columns, number());
   } else if (step == "worked_example") {  // of docs/architecture.md
     const std::vector<float> values(8000, 1);
     const Array x = borrow(values, {8, 1000});

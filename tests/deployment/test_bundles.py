@@ -54,6 +54,14 @@ class BundleTest(Case):
             self.assertEqual(results(outcome), results(first))
             self.assertEqual((outcome["loaded"], outcome["run"]), (first["compiled"], first["run"]))
 
+    def test_loops_run_at_other_sizes_and_for_other_numbers_of_steps(self) -> None:
+        bundle = self.record("loops", 20, 30, 5)
+        for sizes in ((20, 30, 5), (20, 30, 400), (7, 3, 0), (33, 2000, 9)):
+            with self.subTest(sizes=sizes):
+                wanted = results(self.subject("loops", *sizes))
+                self.assertGreaterEqual(len(wanted), 6)
+                self.assertEqual(results(self.deployed("load", bundle, "loops", *sizes)), wanted)
+
     def test_a_reduction_stays_fused_at_other_lengths(self) -> None:
         bundle = self.record("sum", 100)
         for length in (5, 15, 16, 2049, 1_000_000):

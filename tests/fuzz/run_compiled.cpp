@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include <weft/compile.hpp>
-#include <weft/creation.hpp>
+#include <weft/weft.hpp>
 
 #include "tests/fuzz/program.hpp"
 #include "tests/fuzz/text.hpp"

@@ -37,6 +37,17 @@ TEST_CASE_FIXTURE(OnCpu, "small steps run inside generated code") {
   CHECK(cost_of([&] { fori_loop(0, 50, row, u(slice(0, 50))).eval(); }).kernels_run <= 2);
 }
 
+TEST_CASE_FIXTURE(OnCpu,
+                  "a costly field that is made from coordinates is computed before the loop") {
+  const Array axis = arange(300).astype(float32), u = uniform({300, 300});
+  const auto stored_for = [&](const Array& field) {
+    const auto step = [&](const Array& i, const Array& x) { return diffuse(i, x) * field; };
+    return cost_of([&] { fori_loop(0, 3, step, u).eval(); }).peak_bytes;
+  };
+  const Array column = axis(slice(), newaxis);
+  CHECK(stored_for(hypot(column, axis)) - stored_for(column + axis) > 300'000);
+}
+
 TEST_CASE_FIXTURE(OnCpu, "the number of steps makes no new kernel, and few plans") {
   const Array u = uniform({777});
   const auto slope = [&](int steps) { return fori_loop(0, steps, diffuse, u).eval(); };

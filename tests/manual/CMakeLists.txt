@@ -13,3 +13,7 @@ target_link_libraries(weft_manual PRIVATE weft::weft)
 
 add_test(NAME manual COMMAND sh -c "\"$0\" | diff guide.txt -" $<TARGET_FILE:weft_manual>)
 set_tests_properties(manual PROPERTIES ENVIRONMENT WEFT_CACHE_MAX_MB=0)
+
+add_test(NAME manual.slips COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/slips.py
+  ${CMAKE_CXX_COMPILER} "-I$<JOIN:$<TARGET_PROPERTY:weft_manual,INCLUDE_DIRECTORIES>,;-I>"
+  COMMAND_EXPAND_LISTS)

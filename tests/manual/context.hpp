@@ -12,11 +12,13 @@ namespace weft::manual {
 namespace wf = weft;
 
 inline Array x, y, w, v, i, mask;
+inline Array lens, source, calm, pushes, recorded;
 inline std::vector<float> values;
 inline int n = 0, step = 0;
 inline void* stream = nullptr;
 inline float* device_pointer = nullptr;
 inline Array f(const Array& a) { return a.sum(); }
+inline Array laplacian(const Array& a) { return a; }
 
 /// Stands in for oneTBB.
 namespace tbb {

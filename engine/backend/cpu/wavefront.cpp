@@ -34,6 +34,16 @@ class Cutter {
     }
   }
 
+  /// What a step passes through the cache. Of a larger array than any that it writes, such as one
+  /// with a row for each step, it is taken to read a part.
+  std::int64_t bytes_of_step() const {
+    std::int64_t largest = 0, sum = 0;
+    for (std::size_t k = 0; k < is_written_.size(); ++k)
+      largest = std::max(largest, is_written_[k] ? loop_.bytes[k] : 0);
+    for (const std::int64_t bytes : loop_.bytes) sum += std::min(bytes, largest);
+    return sum;
+  }
+
   /// Empty if the kernel can be neither cut into so many blocks nor put whole into one of them.
   Ranges cut(const ir::Step& step, std::int64_t blocks) const {
     const auto& kernel = std::get<ir::Kernel>(step.work);
@@ -87,11 +97,7 @@ class Cutter {
 std::optional<Wavefront> Wavefront::plan(const ir::Loop& loop,
                                          std::span<const codegen::Partition> partitions,
                                          codegen::Target target, int threads) {
-  std::int64_t bytes = 0;
-  for (const std::int64_t own : loop.bytes) bytes += own;
-  if (loop.tests || bytes < least_bytes * threads || threads > most_threads ||
-      loop.body->steps.empty())
-    return {};
+  if (loop.tests || threads > most_threads || loop.body->steps.empty()) return {};
   for (std::size_t k = 0; k < partitions.size(); ++k) {
     const auto* kernel = std::get_if<ir::Kernel>(&loop.body->steps[k].work);
     if (kernel == nullptr || kernel->is_loop() || partitions[k].stages.size() != 1 ||
@@ -101,6 +107,8 @@ std::optional<Wavefront> Wavefront::plan(const ir::Loop& loop,
     }
   }
   const Cutter cutter(loop, target);
+  const std::int64_t bytes = cutter.bytes_of_step();
+  if (bytes < least_bytes * threads) return {};
   Wavefront result;
   result.threads_ = threads;
   for (result.blocks_ = std::min(bytes / least_block_bytes, most_blocks);
