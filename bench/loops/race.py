@@ -42,7 +42,9 @@ class Row(NamedTuple):
 
     def lead(self) -> float:
         """Of the staged loops over the fastest peer."""
-        return min(self.ratio(peer, "staged") for peer in ("NumPy", "Numba", "JAX") if peer in self.seconds)
+        return min(
+            self.ratio(peer, "staged") for peer in ("NumPy", "Numba", "JAX") if peer in self.seconds
+        )
 
 
 def execute(binary: Path, form: list[str], name: str, n: int, steps: int) -> list[float]:
@@ -110,7 +112,11 @@ def race(name: str, size: str, sides: dict[str, Side], rounds: int) -> Row:
             or taken.get(form, math.inf) < 3 * min(best["NumPy"], best[sides[form].column])
         }
     row = Row(f"{name}, {size}", best)
-    cells = [name, size, *(f"{1000 * seconds:.{2 if seconds < 0.01 else 1}f}" for seconds in best.values())]
+    cells = [
+        name,
+        size,
+        *(f"{1000 * seconds:.{2 if seconds < 0.01 else 1}f}" for seconds in best.values()),
+    ]
     cells += [f"{row.lead():.2f}"]
     print("|", " | ".join(cells), "|", flush=True)
     return row
@@ -127,7 +133,10 @@ def summarize(rows: list[Row]) -> None:
         ratios["staged / by hand"] = lambda row: row.ratio("staged", "by hand")
     print("\n| ratio | geometric mean | least | greatest |\n|---|--:|---|---|")
     for name, ratio in ratios.items():
-        ends = (f"{ratio(row):.2f} ({row.label})" for row in (min(rows, key=ratio), max(rows, key=ratio)))
+        ends = (
+            f"{ratio(row):.2f} ({row.label})"
+            for row in (min(rows, key=ratio), max(rows, key=ratio))
+        )
         print(f"| {name} | {geometric_mean(map(ratio, rows)):.2f} | {' | '.join(ends)} |")
 
 

@@ -1,8 +1,8 @@
 #include "codegen/cpu/schedule.hpp"
 
 #include <algorithm>
-
 #include <bit>
+
 #include "ir/fusion/cost_model.hpp"
 
 namespace weft::codegen {

@@ -1,11 +1,11 @@
 #include "codegen/llvm/kernel.hpp"
 
+#include "codegen/llvm/effects/scatter.hpp"
+#include "codegen/llvm/effects/selection.hpp"
 #include "codegen/llvm/loops/access.hpp"
 #include "codegen/llvm/loops/nest.hpp"
 #include "codegen/llvm/loops/reduce.hpp"
 #include "codegen/llvm/loops/scan.hpp"
-#include "codegen/llvm/loops/scatter.hpp"
-#include "codegen/llvm/loops/selection.hpp"
 #include "codegen/llvm/loops/steps.hpp"
 
 namespace weft::codegen {

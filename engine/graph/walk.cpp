@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+
 #include "engine/graph/body.hpp"
 
 namespace weft::engine {

@@ -188,8 +188,8 @@ Affine least(const Affine& a, const Affine& b) {
 }
 
 Affine greatest(const Affine& a, const Affine& b) {
-  if (is_at_most(a, b)) return b;
-  return is_at_most(b, a) ? a : Affine(apply(Op::maximum, a.array_beside(b), b.array_beside(a)));
+  if (is_at_most(b, a)) return a;
+  return is_at_most(a, b) ? b : Affine(apply(Op::maximum, a.array_beside(b), b.array_beside(a)));
 }
 
 }  // namespace weft::ops

@@ -34,6 +34,7 @@ class Affine {
 
   /// Whether it is known that `a <= b`.
   friend bool is_at_most(const Affine& a, const Affine& b);
+  /// These give `a` if either would do.
   friend Affine least(const Affine& a, const Affine& b);
   friend Affine greatest(const Affine& a, const Affine& b);
 

@@ -166,6 +166,10 @@ void require_fixed(const char* operation, const Array& x) {
 }
 
 Array ragged(Array padded, Lengths lengths) {
+  for (int axis = 0; axis < std::ssize(lengths); ++axis) {
+    if (const auto known = lengths[axis] ? Affine(*lengths[axis]).constant() : std::nullopt)
+      padded = slice_axis(padded, axis, {0, *known}), lengths[axis].reset();
+  }
   const auto first = std::ranges::find_if(lengths, &std::optional<Array>::has_value);
   if (first == lengths.end() || is_empty(padded)) return padded;
   Array x =
@@ -280,7 +284,14 @@ Array with_lengths_kept(const Node& node) {
     plain.push_back(padded(operands.emplace_back(Handle::to(*operand))));
   const auto pointwise = [&](std::size_t first) {
     if (first > 0 && is_ragged(operands[0])) refuse("searched or indexed in this way");
-    const auto [lengths, zero] = Broadcast(node.shape, std::span(operands).subspan(first));
+    auto [lengths, zero] = Broadcast(node.shape, std::span(operands).subspan(first));
+    // A length that has been checked against a fixed one is that one.
+    for (const Array& x : std::span(operands).subspan(first)) {
+      for (int axis = 0; axis < x.ndim(); ++axis) {
+        if (shape_of(x)[axis] > 1 && !lengths_of(x)[axis])
+          lengths[lengths.size() - x.ndim() + axis].reset();
+      }
+    }
     return ragged(after(primitive::like(form, plain), zero), lengths);
   };
   switch (node.kind) {

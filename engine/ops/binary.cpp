@@ -1,9 +1,8 @@
 // Elementwise operations on two or three operands.
 #include <vector>
 
-#include <weft/elementwise.hpp>
-
 #include <weft/creation.hpp>
+#include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
 #include <weft/reductions.hpp>
 

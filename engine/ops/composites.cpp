@@ -4,11 +4,11 @@
 #include <cmath>
 #include <limits>
 
+#include <weft/creation.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/gradients.hpp>
 #include <weft/layout.hpp>
 
-#include <weft/creation.hpp>
 #include "engine/operands/ragged.hpp"
 #include "engine/operands/views.hpp"
 #include "engine/ops/exponents.hpp"
@@ -19,6 +19,12 @@ namespace {
 using ir::Combine;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// The greatest, which is -inf where a length turns out to be 0.
+Array peak_of(const Array& x, AxisSet axes) {
+  const Array peak = joined(Combine::max, filled(x, -infinity), axes);
+  return is_ragged(x) ? ragged_like(joined(Combine::add, x, axes), peak) : peak;
+}
 
 }  // namespace
 
@@ -97,7 +103,7 @@ Array spread(Composite which, const Array& x, AxisSet axes, std::int64_t ddof) {
 // One peak is left out of the sum, since its 1 would round small terms away.
 Array log_sum_exp(const Array& x, AxisSet axes) {
   const auto formula = [&](const Array& real) {
-    const Array peak = joined(Combine::max, real, axes), is_peak = real == peak;
+    const Array peak = peak_of(real, axes), is_peak = real == peak;
     const Array rest = joined(Combine::add, exp(where(is_peak, -infinity, real - peak)), axes);
     return peak + log1p(rest + (joined(Combine::add, astype(is_peak, x.dtype()), axes) - 1));
   };
@@ -106,7 +112,7 @@ Array log_sum_exp(const Array& x, AxisSet axes) {
 
 Array normalised_exp(const Array& x, AxisSet axes) {
   const auto formula = [&](const Array& real) {
-    const Array weights = exp(real - joined(Combine::max, real, axes));
+    const Array weights = exp(real - peak_of(real, axes));
     return weights / joined(Combine::add, weights, axes);
   };
   return composite(Composite::softmax, {axes}, formula, x);

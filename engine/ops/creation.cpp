@@ -1,6 +1,5 @@
 // Copies of the host's values, and arrays of one value.
 #include <weft/creation.hpp>
-
 #include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
 

@@ -1,10 +1,10 @@
 // Operations that cut arrays into pieces, or put them together from pieces.
+#include <algorithm>
 #include <vector>
 
 #include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
 
-#include <algorithm>
 #include "engine/graph/fail.hpp"
 #include "engine/graph/primitives.hpp"
 #include "engine/operands/promote.hpp"

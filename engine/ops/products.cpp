@@ -1,6 +1,4 @@
 // Matrix and tensor products.
-#include <weft/products.hpp>
-
 #include <algorithm>
 #include <limits>
 #include <span>
@@ -8,6 +6,7 @@
 
 #include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
+#include <weft/products.hpp>
 #include <weft/reductions.hpp>
 
 #include "engine/graph/fail.hpp"

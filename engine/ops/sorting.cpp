@@ -1,9 +1,10 @@
 // Sorting, and what is built on sorted arrays.
+#include <limits>
+
 #include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
 #include <weft/reductions.hpp>
 
-#include <limits>
 #include "engine/graph/fail.hpp"
 #include "engine/graph/primitives.hpp"
 #include "engine/operands/promote.hpp"

@@ -1,9 +1,10 @@
 #include "engine/ops/update.hpp"
 
+#include <algorithm>
+
 #include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
 
-#include <algorithm>
 #include "engine/graph/fail.hpp"
 #include "engine/operands/promote.hpp"
 #include "engine/operands/views.hpp"

@@ -1,8 +1,8 @@
 // The primitives that give their operand's own elements: elsewhere, or later.
 #include <algorithm>
+#include <array>
 #include <utility>
 
-#include <array>
 #include "engine/eval/evaluate.hpp"
 #include "engine/primitives/definition.hpp"
 

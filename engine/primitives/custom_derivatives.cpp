@@ -8,8 +8,8 @@
 
 #include <weft/creation.hpp>
 #include <weft/custom_derivatives.hpp>
-
 #include <weft/reductions.hpp>
+
 #include "engine/graph/fail.hpp"
 #include "engine/primitives/definition.hpp"
 #include "engine/transforms/autodiff/forward.hpp"

@@ -1,5 +1,6 @@
 // Reductions and scans. ir/graph/order.hpp says in which order they join their elements.
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <fmt/format.h>
@@ -7,7 +8,6 @@
 #include <weft/layout.hpp>
 #include <weft/reductions.hpp>
 
-#include <array>
 #include "engine/operands/combine.hpp"
 #include "engine/operands/ragged.hpp"
 #include "engine/primitives/definition.hpp"

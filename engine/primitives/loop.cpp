@@ -114,6 +114,11 @@ struct Loop final : ir::NoFormula, Derivatives {
     std::vector<MaybeDifferential> first(inputs.size());
     for (std::size_t k = 0; k < states; ++k)
       first[k] = backward.is_variable(k) ? cotangents[k] : std::nullopt;
+    // A capture's sum goes on from where it is, which in another loop's step is a large array.
+    for (std::size_t k = states; k < inputs.size(); ++k) {
+      if (backward.is_variable(k) && inputs[k].dtype() == owners[k].dtype())
+        first[k] = sums.take(inputs[k]);
+    }
 
     Carried carried(std::move(owners));
     for (bool grew = true; std::exchange(grew, false);) {

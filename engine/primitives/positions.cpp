@@ -2,6 +2,7 @@
 #include <utility>
 
 #include <weft/elementwise.hpp>
+
 #include "engine/operands/ragged.hpp"
 #include "engine/primitives/definition.hpp"
 

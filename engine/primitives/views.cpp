@@ -32,6 +32,51 @@ struct BatchedView {
   std::vector<std::int64_t> starts;
 };
 
+/// The elements of `x` that the view shows, if they are a box and keep their axes.
+std::optional<Box> box_of(const ir::Node& view, const Array& x) {
+  if (view.rank() != x.ndim()) return {};
+  Box box;
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.shape[axis] > 1 && (view.view_source(axis) != axis || view.view_step(axis) != 1))
+      return {};
+    box.emplace_back(view.view_start(axis), view.view_start(axis) + view.shape[axis]);
+  }
+  return box;
+}
+
+/// In a loop, the cotangents of a stencil's terms are padded and summed in one kernel, where a
+/// scatter for each would take a pass. Steps that are not staged would all fuse, and be slower.
+bool is_worth_padding(const ir::Node& view, const Array& x) {
+  return staging != nullptr && 4 * view.size() >= 3 * x.size();
+}
+
+/// `part` in this box of an array like `x`, and 0 around it.
+Array padded_like(const Array& x, const Box& box, const Array& part) {
+  std::vector<primitive::ViewAxis> axes;
+  std::vector<std::int64_t> starts;
+  for (const auto& [begin, end] : box) {
+    axes.push_back({end - begin, static_cast<int>(starts.size()), 1});
+    starts.push_back(begin);
+  }
+  return primitive::update(constant(0, part.dtype(), shape_of(x)), axes, starts, part);
+}
+
+/// For each axis of the view's operand, the positions that it reads.
+Arrays positions_of(const ir::Node& view, const std::vector<std::vector<int>>& readers) {
+  Arrays positions;
+  for (int source = 0; source < std::ssize(readers); ++source) {
+    std::optional<Array> position;
+    for (const int axis : readers[source]) {
+      const Array steps =
+          primitive::iota(view.shape[axis], position ? 0 : view.view_start(source).guess(),
+                          view.view_step(axis), view.rank() - 1 - axis);
+      position = position ? *position + steps : steps;
+    }
+    positions.push_back(position ? *position : constant(view.view_start(source).guess(), int64));
+  }
+  return positions;
+}
+
 struct StridedView final : ir::Rules, Moves {
   Fault verify(const ir::Graph& graph, const ir::Node& node) const override {
     const ir::Node& x = graph[node.operands[0]];
@@ -87,18 +132,14 @@ struct StridedView final : ir::Rules, Moves {
     if (once.amounts.size() == x.size() && std::ranges::none_of(readers, is_shared))
       return sums.add(x, once.moved(undo));
 
-    Arrays positions;
-    for (int source = 0; source < x.ndim(); ++source) {
-      std::optional<Array> position;
-      for (const int axis : readers[source]) {
-        const Array steps =
-            primitive::iota(form.shape[axis], position ? 0 : form.view_start(source).guess(),
-                            form.view_step(axis), form.rank() - 1 - axis);
-        position = position ? *position + steps : steps;
-      }
-      positions.push_back(position ? *position : constant(form.view_start(source).guess(), int64));
+    const std::optional<Box> box = box_of(form, x);
+    if (box && is_worth_padding(form, x)) {
+      const auto pad = [&](const Array& part) { return padded_like(x, *box, part); };
+      sums.add(x, Differential{g.amounts, g.mask()}.moved(pad));
+    } else {
+      sums.add_at(x, positions_of(form, readers), once);
     }
-    sums.add_at(x, positions, once);
+    if (box && !g.selected) sums.cover(x, *box, true);
   }
 
   Results batch(const Batch& batch) const override {
@@ -128,15 +169,19 @@ struct Update final : ir::NoFormula, OneResult {
 
   void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const override {
     const Array &target = operation.operands[0], &values = operation.operands[1];
+    ir::Node region = region_of(operation.form);
+    const std::optional<Box> box = box_of(region, target);
     const auto outside = [&](const Array& part) {
-      return updated(operation.form, part, constant(0, part.dtype()));
+      const Array zero = constant(0, part.dtype());
+      if (!box || !is_worth_padding(region, target)) return updated(operation.form, part, zero);
+      return where(padded_like(target, *box, constant(true, bool_)), zero, part);
     };
     const auto inside = [&](const Array& part) {
-      ir::Node region = region_of(operation.form);
       region.dtype = part.dtype();
       return primitive::like(region, {&part, 1});
     };
     if (sums.wants(target)) sums.add(target, Differential{g.amounts, g.mask()}.moved(outside));
+    if (sums.wants(target) && box && !g.selected) sums.cover(target, *box, false);
     if (sums.wants(values)) sums.add(values, g.moved(inside));
   }
 

@@ -9,6 +9,9 @@
 
 namespace weft::transforms {
 
+/// How many elements the function that this thread is tracing will be mapped over, or about.
+inline thread_local constinit std::int64_t mapped_copies = 1;
+
 /// An array for each element of a batch: with the batch as its first axis, or else the same for
 /// all.
 struct Mapped {

@@ -74,7 +74,8 @@ std::vector<bool> costly_nodes(const ir::Graph& graph) {
 }
 
 /// The topmost nodes that are the same in each step, and repay being stored. None may fail.
-std::vector<NodeId> invariants_of(const Body& body, std::vector<bool> varies) {
+std::vector<NodeId> invariants_of(const Closure& step, std::vector<bool> varies) {
+  const Body& body = step.body;
   const ir::Graph& graph = body.graph;
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Primitive kind = graph[id].kind;
@@ -84,6 +85,14 @@ std::vector<NodeId> invariants_of(const Body& body, std::vector<bool> varies) {
   const std::vector<std::int64_t> footprints = ir::footprints(graph);
   std::vector<bool> is_needed(graph.size());
   const std::vector<bool> is_costly = costly_nodes(graph);
+  std::vector<bool> reads_memory;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const int capture = body.sources[id].capture;
+    const bool is_number =
+        capture != ir::none && Handle::node(step.captures[capture]).kind == Primitive::number;
+    reads_memory.push_back(graph[id].kind == Primitive::input && !is_number);
+  }
+  mark_users(graph, reads_memory);
   std::int64_t largest_state = 0;
   for (const NodeId id : body.outputs) {
     is_needed[id] = true;
@@ -96,6 +105,7 @@ std::vector<NodeId> invariants_of(const Body& body, std::vector<bool> varies) {
     // The passes look for patterns in arithmetic on positions.
     const bool is_whole = !ir::is_float(node.dtype) && !ir::is_float(graph[node.operands[0]].dtype);
     const bool is_free = is_view(node) || node.slots() > 0 ||
+                         (!reads_memory[id] && !is_costly[id]) ||
                          (node.kind == Primitive::elementwise && (node.size() == 1 || is_whole));
     // A field that is made from its coordinates has nothing of its size under it.
     const std::int64_t room = std::max(footprints[id], is_costly[id] ? largest_state : 0);
@@ -211,7 +221,7 @@ Arrays run_loop(const Steps& steps, Arrays state, Closure step) {
   }
   if (changing.empty()) return state;
   const std::vector<NodeId> invariants =
-      steps.most > 1 ? invariants_of(body, varies) : std::vector<NodeId>();
+      steps.most > 1 ? invariants_of(step, varies) : std::vector<NodeId>();
   if (changing.size() == state.size() && invariants.empty())
     return add_loop(steps, state, std::move(step));
 

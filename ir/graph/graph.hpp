@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
-#include <memory>
 #include "ir/graph/dim.hpp"
 #include "ir/graph/ops.hpp"
 #include "ir/graph/primitive.hpp"

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include <weft/shape.hpp>
 
-#include <functional>
 #include "ir/graph/formulas.hpp"
 #include "ir/kernel/specialise.hpp"
 #include "ir/passes/memory.hpp"

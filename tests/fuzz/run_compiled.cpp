@@ -1,10 +1,12 @@
 // Runs a program as one traced function. Its inputs are the arguments, except that those which
 // are held are captured. So are its first few numbers.
 #include <algorithm>
+#include <regex>
 #include <stdexcept>
 
 #include <weft/weft.hpp>
 
+#include "tests/engine/dtypes.hpp"
 #include "tests/fuzz/program.hpp"
 #include "tests/fuzz/text.hpp"
 
@@ -25,15 +27,41 @@ bool needs_values(const Program& program, const Step& step) {
          std::ranges::any_of(std::span(step.operands).subspan(1), is_mask);
 }
 
-/// Such a step becomes a constant. A bad index on an empty axis is read at the call too.
-Array traced(const Program& program, const Step& step, const Arrays& earlier) try {
+bool has_run_time_length(const Array& x) try {
+  static_cast<void>(x.shape());
+  return false;
+} catch (const TraceError&) {
+  return true;
+}
+
+/// Whether its rounding follows from its operands' greatest lengths.
+bool folds_floats(const Step& step) {
+  static const std::regex fold(
+      "sum|mean|prod|var|std\\(|norm|softmax|matmul|dot|add\\(|multiply\\(");
+  return test::is_floating(step.value->dtype) && std::regex_search(step.code, fold);
+}
+
+/// A step that cannot be traced becomes a constant. A bad index on an empty axis is read at the
+/// call too.
+Array traced(const Program& program, const Step& step, const Arrays& earlier) {
   Arrays operands;
   for (const int id : step.operands) operands.push_back(earlier[id]);
-  return step.call(operands);
-} catch (const TraceError&) {
-  if (step.value->bad_index) throw IndexError("it would have been found at the call");
-  if (!needs_values(program, step)) throw;
-  return owned(*step.value);
+  const bool is_ragged = std::ranges::any_of(operands, has_run_time_length);
+  const auto constant = [&] {
+    if (step.value->bad_index) throw IndexError("it would have been found at the call");
+    return owned(*step.value);
+  };
+  try {
+    if (is_ragged && folds_floats(step)) return constant();
+    Array result = step.call(operands);
+    // Such a length is no result of `vmap` or `scan`, and does not broadcast.
+    const bool may_vary =
+        program.style == Style::compiled && std::ranges::count(step.value->shape, 1) == 0;
+    return may_vary || !has_run_time_length(result) ? result : constant();
+  } catch (const TraceError&) {
+    if (!is_ragged && !step.value->bad_index && !needs_values(program, step)) throw;
+    return constant();
+  }
 }
 
 void check(const Program& program, const std::vector<int>& ids, const Arrays& arrays) {
@@ -85,8 +113,12 @@ void run_compiled(const Program& program) {
     if (kind == uint64) return ~std::uint64_t{0};
     return kind == bool_ ? Operand(true) : kind == float64 ? Operand(3.0) : Operand(3);
   };
-  allowing_index_error(true,
-                       [&] { static_cast<void>(compiled(blanks, other(0), other(1), other(2))); });
+  try {
+    allowing_index_error(
+        true, [&] { static_cast<void>(compiled(blanks, other(0), other(1), other(2))); });
+  } catch (const ShapeError&) {  // NOLINT(bugprone-empty-catch): blank masks select other lengths
+  } catch (const ValueError&) {  // NOLINT(bugprone-empty-catch)
+  }
   const bool tainted = std::ranges::any_of(program.steps, &Step::tainted);
   allowing_index_error(tainted, [&] { check(program, results, function(Arrays(arguments))); });
   check(program, inputs, arguments);
@@ -123,11 +155,16 @@ void run_on_rows(const Program& program) {
     check(program, results, ys);
   };
   const int rows = program.steps.size() % 2 == 0 ? 2 : 5;
-  try {
-    run(rows, true);
-  } catch (const IndexError&) {  // which the other rows may be to blame for
+  const auto run_alike = [&] {
     allowing_index_error(std::ranges::any_of(program.steps, &Step::tainted),
                          [&] { run(rows, false); });
+  };
+  try {
+    run(rows, true);
+  } catch (const IndexError&) {  // the other rows may be to blame for either
+    run_alike();
+  } catch (const ShapeError&) {
+    run_alike();
   }
 }
 

@@ -75,6 +75,32 @@ TEST_CASE_FIXTURE(OnCpu, "a step that updates a row costs a row, and so does its
   CHECK(cost_of([&] { a.eval(); }).peak_bytes < bytes / 8);
 }
 
+TEST_CASE_FIXTURE(OnCpu, "an inner loop adds to the gradient of a capture in place") {
+  const Array x = uniform({100'000, 4}, 0, float64);
+  const auto loss = [](const Array& a) {
+    const auto row = [&](const Array& i, const Array& first) {
+      return fori_loop(
+          0, 4, [&](const Array& j, const Array& sum) { return sum + square(a(i, j)); }, first);
+    };
+    return fori_loop(0, a.shape(0), row, array(0.0));
+  };
+  Array slope;
+  CHECK(cost_of([&] { slope = grad(loss)(x).eval(); }).peak_bytes < 15 * x.size());
+  CHECK(allclose(slope, 2 * x));
+}
+
+TEST_CASE_FIXTURE(OnCpu, "a batch of gradients shares the memory of one") {
+  const auto loss = [](const Array& x) {
+    return fori_loop(
+               0, 600, [](const Array& i, const Array& u) { return sin(diffuse(i, u)); }, x)
+        .sum();
+  };
+  const Array x = uniform({256, 1024});
+  Array slopes;
+  CHECK(cost_of([&] { slopes = vmap(grad(loss))(x).eval(); }).peak_bytes < 300'000'000);
+  CHECK(allclose(slopes[7], grad(loss)(x[7]), 1e-4));
+}
+
 TEST_CASE_FIXTURE(OnCpu, "the gradient of 10,000 steps on a state of 1 MB stays under 300 MB") {
   const Array x = uniform({250'000}), rate = array(1e-4F);
   const auto loss = [&](const Array& r) {

@@ -149,6 +149,50 @@ TEST_CASE("lengths that turn out not to fit raise NumPy's errors") {
   CHECK_THROWS_AS(third(x, 2).eval(), IndexError);
 }
 
+TEST_CASE("lengths that the counter gives may be 0, or add up to a known one") {
+  const Array x = arange(1, 7).astype(float64), zero = array(0.0);
+  const auto total = [&](int steps, auto term) {
+    return fori_loop(
+        0, steps, [&](const Array& i, const Array& sum) { return sum + term(i); }, zero);
+  };
+  const auto others = [&](const Array& i) {
+    return concatenate({x(slice(0, i)), x(slice(i + 1, {}))});
+  };
+  CHECK(holds(total(6, [&](const Array& i) { return others(i).sum(); }), {105}));
+  CHECK(holds(total(6, [&](const Array& i) { return others(i).reshape({5})[0]; }), {7}));
+  const auto attend = [&](const Array& i) { return dot(softmax(x(slice(0, i))), x(slice(0, i))); };
+  CHECK(holds(total(3, attend), {2.7310585786}, 1e-9));
+  CHECK(holds(total(2, [&](const Array& i) { return exp(logsumexp(log(x(slice(0, i))))); }), {1}));
+
+  const auto latest = [&](const Array& i) {
+    return cond(i > 0, [&] { return x(slice(0, i))[-1]; }, [&] { return x[5]; });
+  };
+  CHECK(holds(total(1, latest), {6}));
+  CHECK(holds(total(3, latest), {9}));
+}
+
+TEST_CASE("a window can be a loop's state") {
+  const Array x = arange(6), pair = zeros({2}, x.dtype());
+  const auto window = [&](const Array& i, const Array& /*old*/) { return x(slice(i, i + 2)); };
+  CHECK(holds(fori_loop(0, 1, window, pair), {0, 1}));
+  CHECK(holds(fori_loop(0, 5, window, pair), {4, 5}));
+  const auto sums = compile([&](Operand steps) {
+    return fori_loop(
+        0, steps, [&](const Array& i, const Array& u) { return u + window(i, u); }, pair);
+  });
+  CHECK(holds(sums(5), {10, 15}));
+  CHECK_THROWS_AS(sums(6).eval(), ShapeError);
+}
+
+TEST_CASE_FIXTURE(OnCpu, "mapped slices cost their own lengths") {
+  constexpr int64_t rows = 300'000;
+  const Array x = ones({4 * rows}, float64).eval(), starts = (4 * arange(rows + 1)).eval();
+  const auto sum = [&](const Array& i) { return x(slice(starts[i], starts[i + 1])).sum(); };
+  const auto start = std::chrono::steady_clock::now();
+  CHECK((vmap(sum)(arange(rows)) == 4).all().item<bool>());
+  CHECK(std::chrono::steady_clock::now() - start < std::chrono::seconds(8));
+}
+
 TEST_CASE_FIXTURE(OnCpu, "a short slice of a long array costs its own length") {
   // At the cost of the whole array, this would take minutes.
   constexpr int64_t n = 1 << 22, steps = 20'000;

@@ -172,8 +172,8 @@ TEST_CASE("values and lengths that depend on data cannot be traced") {
   CHECK(refuses([](const Array& a) { return a.sum().item<double>() > 0 ? a : -a; }));
   CHECK(refuses([](const Array& a) { return a.eval(); }));
   CHECK(refuses([](const Array& a) { return a.copy(); }));
-  CHECK(refuses([](const Array& a) { return a[a > 0]; }));
-  CHECK(refuses([](const Array& a) { return nonzero(a); }));
+  CHECK(refuses([](const Array& a) { return a + a[a > 0].size(); }));
+  CHECK(refuses([](const Array& a) { return a + nonzero(a)[0].shape(0); }));
   CHECK(refuses([](const Array& a) { return array(explain({a + 1}).size()); }));
   const auto with_lengths = [](const Array& a) {
     const Array counts = abs(a).astype(int32);

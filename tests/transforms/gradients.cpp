@@ -292,7 +292,7 @@ TEST_CASE("bad arguments to a gradient transform are named") {
         "DTypeError: value_and_grad: array 1 of argument 0 is int32, but only floats can be "
         "differentiated; use astype");
   CHECK(error_of([&] { return grad(both, {1})(Arrays{x}, 0); }) ==
-        "DTypeError: grad: argument 1 must be an Array or Arrays to be differentiated");
+        "DTypeError: grad: argument 1 must be an Array, or hold arrays, to be differentiated");
   CHECK(error_of([&] { return grad(both, {2})(Arrays{x}, 0); }) ==
         "ValueError: grad: argnums names argument 2, but the call has arguments 0 to 1");
   CHECK(error_of([&] { return grad(both, std::vector{0, 0})(Arrays{x}, 0); }) ==

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include <weft/error.hpp>
+
 #include "codegen/llvm/loops/access.hpp"
 #include "codegen/llvm/loops/indices.hpp"
 #include "codegen/llvm/loops/reduce.hpp"
@@ -127,16 +128,36 @@ void Scope::hoist(std::span<const ValueId> targets) {
 
 void Scope::for_each_case(std::span<const ValueId> targets, int depth,
                           const std::function<void(const Scope&)>& body) const {
-  const ValueId condition = depth > 0 ? open_condition(targets) : ir::none;
-  if (condition == ir::none) return body(*this);
+  const ValueId choice = depth > 0 ? open_choice(targets) : ir::none;
+  if (choice == ir::none) return body(*this);
+  const ValueId condition = kernel()[choice].operands[0];
   const auto side = [&](bool holds) {
     return [&, holds] { assuming(condition, holds).for_each_case(targets, depth - 1, body); };
   };
   builder().branch(values_[condition], side(true), side(false));
 }
 
-/// Of the last choice that is still to be made, and whose condition is at hand as a scalar.
-ValueId Scope::open_condition(std::span<const ValueId> targets) const {
+void Scope::for_main_case(std::span<const ValueId> targets,
+                          const std::function<void(const Scope&)>& body) const {
+  Scope main = *this;
+  Value applies;
+  int choices = 0;
+  for (ValueId choice = 0; (choice = main.open_choice(targets)) != ir::none; ++choices) {
+    const std::span<const ValueId> operands = kernel()[choice].operands;
+    const auto work = [&](int side) {
+      return std::ranges::count(missing(operands.subspan(side, 1)), true);
+    };
+    const bool holds = work(1) >= work(2);
+    const Value agrees = holds ? main.values_[operands[0]] : ~main.values_[operands[0]];
+    applies = applies ? applies & agrees : agrees;
+    main = main.assuming(operands[0], holds);
+  }
+  if (choices < 3) return body(*this);
+  builder().branch(applies, [&] { body(main); }, [&] { body(*this); });
+}
+
+/// The last one that is still to be made, and whose condition is at hand as a scalar.
+ValueId Scope::open_choice(std::span<const ValueId> targets) const {
   std::vector<bool> needed(kernel().size());
   for (const ValueId id : targets) needed[id] = true;
   for (ValueId id = kernel().size() - 1; id >= 0; --id) {
@@ -148,7 +169,7 @@ ValueId Scope::open_condition(std::span<const ValueId> targets) const {
     } else if (std::int64_t holds = 0; is_constant(values_[condition], &holds)) {
       needed[value.operands[holds != 0 ? 1 : 2]] = true;
     } else {
-      return condition;
+      return id;
     }
   }
   return ir::none;

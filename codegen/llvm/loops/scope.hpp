@@ -68,6 +68,10 @@ class Scope {
   /// `body` for each outcome.
   void for_each_case(std::span<const ir::ValueId> targets, int depth,
                      const std::function<void(const Scope&)>& body) const;
+  /// Emits `body` for the case that each such choice takes its costlier side, as all do in the
+  /// interior of a stencil, and again for any other case.
+  void for_main_case(std::span<const ir::ValueId> targets,
+                     const std::function<void(const Scope&)>& body) const;
 
   /// The state of scans, and the results of reductions that were run for a whole tile of columns.
   std::map<ir::ValueId, Cells> cells;
@@ -86,7 +90,7 @@ class Scope {
   /// As it is kept: the first lane of a linear value, and a narrow varying one in 32 bits.
   Value as_stored(ir::ValueId id);
   void move_to(int axis, Value position);
-  ir::ValueId open_condition(std::span<const ir::ValueId> targets) const;
+  ir::ValueId open_choice(std::span<const ir::ValueId> targets) const;
   Scope assuming(ir::ValueId condition, bool holds) const;
   Value emit(ir::ValueId id);
   Value emit_affine(ir::ValueId id);

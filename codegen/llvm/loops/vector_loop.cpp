@@ -67,8 +67,10 @@ class VectorLoopEmitter {
   /// Runs whole vectors from `begin` to at most `limit`, and gives where they stop.
   Value emit_interior(const Scope& scope, Value begin, Value limit) const {
     const Value stop = begin + ((limit - begin) & -loop_.width);
-    builder_.loop(begin, stop, loop_.width, [&](Value position) {
-      emit_body(scope.across({loop_.axis, loop_.width, &interior_}, position));
+    const Lanes lanes{loop_.axis, loop_.width, &interior_};
+    scope.across(lanes, begin).for_main_case(loop_.targets, [&](const Scope& chosen) {
+      builder_.loop(begin, stop, loop_.width,
+                    [&](Value position) { emit_body(chosen.across(lanes, position)); });
     });
     return stop;
   }

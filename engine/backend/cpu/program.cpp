@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <utility>
 
 #include <fmt/format.h>
 
-#include <cstring>
 #include "codegen/build_hash.hpp"
 #include "codegen/cpu/math_library.hpp"
 #include "codegen/cpu/whole_loop.hpp"

@@ -6,9 +6,9 @@
 #include <weft/creation.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
+#include <weft/loops.hpp>
 #include <weft/reductions.hpp>
 
-#include <weft/loops.hpp>
 #include "engine/operands/views.hpp"
 #include "engine/ops/exponents.hpp"
 #include "engine/transforms/autodiff/tape.hpp"

@@ -40,6 +40,21 @@ Array named_by(const Array& x, std::span<const Array> positions) {
                       shape_of(x));
 }
 
+/// The parts of `whole` that lie outside `box`, or else the one inside it.
+void split(Box whole, const Box& box, bool inside, std::vector<Box>& parts) {
+  for (std::size_t axis = 0; axis < box.size(); ++axis) {
+    const auto [begin, end] = whole[axis];
+    const std::int64_t low = std::clamp(box[axis].first, begin, end),
+                       high = std::clamp(box[axis].second, low, end);
+    for (const auto& side : {std::pair(begin, low), std::pair(high, end)}) {
+      if (!inside && side.first < side.second) parts.emplace_back(whole)[axis] = side;
+    }
+    if (low == high) return;
+    whole[axis] = {low, high};
+  }
+  if (inside) parts.push_back(std::move(whole));
+}
+
 }  // namespace
 
 bool is_ramp(const Array& positions) {
@@ -76,8 +91,22 @@ void Cotangents::add_at(const Array& x, std::span<const Array> positions, const 
                                g.selected.value_or(constant(true, bool_)), updates, mask);
 }
 
+void Cotangents::cover(const Array& x, const Box& box, bool inside) {
+  constexpr std::size_t most_holes = 32;
+  std::optional<Array>& selected = sums_.at(slot_of(x)).value().selected;
+  if (!selected) return;
+  Box whole;
+  for (const std::int64_t extent : shape_of(x)) whole.emplace_back(0, extent);
+  std::vector<Box>& holes = holes_.try_emplace(slot_of(x), 1, whole).first->second;
+  std::vector<Box> left;
+  for (const Box& hole : holes) split(hole, box, !inside, left);
+  if (left.size() <= most_holes) holes = std::move(left);
+  if (holes.empty()) selected.reset();
+}
+
 MaybeDifferential Cotangents::take(const Array& x) {
   auto entry = sums_.extract(slot_of(x));
+  holes_.erase(slot_of(x));
   if (entry.empty() || !entry.mapped()) return {};
   return Differential{astype(entry.mapped()->amounts, x.dtype()),
                       std::move(entry.mapped()->selected)};

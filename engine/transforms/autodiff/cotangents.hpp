@@ -6,6 +6,7 @@
 #include <span>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "engine/graph/watcher.hpp"
 #include "engine/transforms/autodiff/differential.hpp"
@@ -21,6 +22,9 @@ struct Slot {
 /// For each array that a tape watches. The entry of a node that has been freed stays, but
 /// is only looked up after a later node at that address has replaced it.
 using Slots = std::unordered_map<const Node*, Slot>;
+
+/// Some of an array's elements: for each axis, the first position and the one past the last.
+using Box = std::vector<std::pair<std::int64_t, std::int64_t>>;
 
 /// For each array of one tape, the sum of what its uses have sent back so far. Sums of 16-bit
 /// floats are kept in float32.
@@ -39,6 +43,10 @@ class Cotangents {
   /// Adds `g` at `positions`, as a scatter does, into the one sum that `x` has.
   void add_at(const Array& x, std::span<const Array> positions, const Differential& g);
 
+  /// Says that what has been added to `x` selects all of this box, or all that lies outside it.
+  /// Once such parts cover `x`, as a stencil's do, its sum needs no mask.
+  void cover(const Array& x, const Box& box, bool inside);
+
   /// The finished sum, or nothing if it is zero.
   MaybeDifferential take(const Array& x);
 
@@ -48,6 +56,7 @@ class Cotangents {
   const Watcher& tape_;
   Slots slots_;
   std::unordered_map<std::size_t, MaybeDifferential> sums_;
+  std::unordered_map<std::size_t, std::vector<Box>> holes_;  ///< that `cover` has left
 };
 
 /// Whether these positions are an iota that never repeats one.

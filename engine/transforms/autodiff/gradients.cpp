@@ -1,11 +1,10 @@
 // The gradient transforms: checking their arguments, and running a function under a tape.
-#include <weft/gradients.hpp>
-
 #include <algorithm>
 #include <string>
 
 #include <weft/creation.hpp>
 #include <weft/elementwise.hpp>
+#include <weft/gradients.hpp>
 
 #include "engine/graph/fail.hpp"
 #include "engine/graph/watcher.hpp"

@@ -7,6 +7,7 @@
 
 #include "engine/operands/promote.hpp"
 #include "engine/operands/views.hpp"
+#include "engine/transforms/batching.hpp"
 #include "ir/passes/loops.hpp"
 
 namespace weft::transforms {
@@ -18,8 +19,9 @@ using ir::NodeId;
 /// What the records of a segment may take, and the checkpoints as much again; or else so many
 /// states.
 constexpr std::int64_t most_bytes = std::int64_t{100} << 20, least_room = 16;
-/// The most steps in a segment, and the most checkpoints, of a loop that may well be short.
-constexpr std::int64_t unknown_room = 128;
+/// A loop that may well be short gets a quarter of that, and at most so many steps in a segment,
+/// and so many checkpoints.
+constexpr std::int64_t unknown_room = 64;
 
 /// The nodes of the backward step to record, so that it needs nothing else of the state.
 class Residuals {
@@ -107,9 +109,10 @@ class Reversal {
       });
     if (residuals_.empty()) return segment(zero(), {steps, most}, first_, std::move(carried));
 
-    const std::int64_t room = std::max(most_bytes, least_room * state_bytes);
     const bool is_unknown = most >= ir::any_steps;
-    if (!is_unknown && most <= std::max(most_bytes, 2 * state_bytes) / record_bytes)
+    const std::int64_t share = most_bytes / mapped_copies / (is_unknown ? 4 : 1),
+                       room = std::max(share, least_room * state_bytes);
+    if (!is_unknown && most <= std::max(share, 2 * state_bytes) / record_bytes)
       return segment(zero(), {steps, most}, first_, std::move(carried));
     // Two levels take the least memory where each takes half of it.
     const double balanced =

@@ -1,11 +1,11 @@
 // A call of a compiled function: find its trace, and replay it.
-#include <weft/compile.hpp>
-
 #include <algorithm>
 #include <mutex>
+#include <ranges>
 #include <utility>
 
-#include <ranges>
+#include <weft/compile.hpp>
+
 #include "engine/eval/evaluate.hpp"
 #include "engine/graph/node.hpp"
 #include "engine/operands/promote.hpp"

@@ -2,11 +2,11 @@
 // vectors. Only on a GPU, whose threads they may not fill, is a long axis cut into blocks.
 #include <algorithm>
 
+#include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
 #include <weft/loops.hpp>
 #include <weft/print.hpp>
 
-#include <weft/elementwise.hpp>
 #include "engine/eval/loops.hpp"
 #include "engine/graph/fail.hpp"
 #include "engine/graph/place.hpp"

@@ -90,7 +90,11 @@ Flat stage_fori(const Operand& from, const Operand& to,
   const auto most = static_cast<std::int64_t>(std::clamp<Affine::Wide>(widest, 0, ir::any_steps));
   if (lower.constant() && upper.constant() && widest > ir::any_steps)
     fail<ValueError>("fori_loop", "a loop takes at most 2^48 steps");
-  if (most == 0) return first;
+  if (most == 0) {
+    Arrays state = first.arrays();
+    for (Array& x : state) x = is_weakly_typed(x) ? x : primitive::same(x);
+    return first.with(std::move(state));
+  }
   // Bounds that are far apart the wrong way round must not wrap.
   const Array steps = count.constant() ? primitive::number(*count.constant(), int64)
                                        : minimum((greatest(upper, lower) - lower).array(), most);

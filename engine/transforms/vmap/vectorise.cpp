@@ -6,6 +6,7 @@
 #include <weft/reductions.hpp>
 
 #include "engine/eval/loops.hpp"
+#include "engine/graph/place.hpp"
 #include "engine/operands/promote.hpp"
 #include "engine/operands/ragged.hpp"
 #include "engine/operands/views.hpp"
@@ -35,6 +36,60 @@ bool mark_updates(const Body& body, std::size_t state, std::vector<bool>& marked
 
 /// `x`, which has a bool for each element of the batch, as it broadcasts to `like`.
 Array beside(const Array& x, const Array& like) { return with_trailing(x, like.ndim() - 1); }
+
+/// Counts a batch in `mapped_copies`, for a scope.
+class Copies {
+ public:
+  explicit Copies(std::int64_t size) : outer_(mapped_copies) {
+    constexpr std::int64_t many = 1 << 24;
+    mapped_copies = std::min(outer_ * std::clamp<std::int64_t>(size, 1, many), many);
+  }
+  ~Copies() { mapped_copies = outer_; }
+  Copies(const Copies&) = delete;
+  Copies& operator=(const Copies&) = delete;
+
+ private:
+  const std::int64_t outer_;
+};
+
+/// Whether each element has a length of its own along a long axis, all of which a batch would take.
+bool has_own_long_lengths(const Closure& closure) {
+  const Body& body = closure.body;
+  constexpr std::int64_t long_axis = 1024;
+  const ir::Graph& graph = body.graph;
+  std::vector<bool> is_mapped;
+  for (const Body::Source& source : body.sources) is_mapped.push_back(source.argument != ir::none);
+  mark_users(graph, is_mapped);
+  const auto is_positions = [&](NodeId id) {
+    const int capture = body.sources[id].capture;
+    return capture != ir::none && is_ramp(closure.captures[capture]);
+  };
+  return std::ranges::any_of(graph.nodes, [&](const ir::Node& x) {
+    return x.kind == Primitive::elementwise && x.op == ir::Op::less && x.size() >= long_axis &&
+           is_positions(x.operands[0]) && graph[x.operands[1]].size() == 1 &&
+           is_mapped[x.operands[1]];
+  });
+}
+
+std::vector<Mapped> one_by_one(const Closure& closure, const Arrays& arguments, std::int64_t size) {
+  Arrays results;
+  for (const NodeId id : closure.body.outputs) {
+    const ir::Node& y = closure.body.graph[id];
+    results.push_back(primitive::unset(stacked(size, ir::pinned(y.shape)), y.dtype));
+  }
+  const auto step = [&](const Array& i, const Arrays& so_far) {
+    Arrays rows;
+    for (const Array& x : arguments) rows.push_back(row_of(x, i));
+    Instance instance(closure);
+    instance.bind_arguments(rows);
+    Arrays next = instance.build(closure.body.outputs);
+    for (std::size_t k = 0; k < next.size(); ++k) next[k] = with_row(so_far[k], i, next[k]);
+    return next;
+  };
+  std::vector<Mapped> outputs;
+  for (Array& y : stage(exactly(size), results, step)) outputs.push_back({std::move(y)});
+  return outputs;
+}
 
 /// A loop that each element of the batch leaves after its own number of steps.
 class Staggered {
@@ -144,6 +199,7 @@ std::vector<Mapped> vectorise(const Function& f, const Arrays& arguments, std::i
   Closure closure;
   {
     const Tracing tracing;
+    const Copies copies(size);
     std::vector<Operand> like;
     for (const Array& x : arguments)
       like.emplace_back(constant_beside(x, 0, x.dtype(), std::span(shape_of(x)).subspan(1)));
@@ -154,6 +210,11 @@ std::vector<Mapped> vectorise(const Function& f, const Arrays& arguments, std::i
     for (Array& y : outputs) require_fixed("vmap", y), y = primitive::same(y);
     closure = tracing.close(outputs);
   }
+  const auto is_on_host = [](const Array& x) {
+    return engine::resolved(engine::place_of(x)) == runtime::on_host;
+  };
+  if (size > 1 && std::ranges::all_of(arguments, is_on_host) && has_own_long_lengths(closure))
+    return one_by_one(closure, arguments, size);
   std::vector<Mapped> inputs;
   for (const Array& x : closure.captures) inputs.push_back({x, false});
   for (const Array& x : arguments) inputs.push_back({primitive::same(x)});

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "tests/engine/probes.hpp"
-#include "tests/fuzz/loop_seeds.hpp"
+#include "tests/fuzz/loops/seeds.hpp"
 
 namespace weft::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "tests/engine/probes.hpp"
-#include "tests/fuzz/loop_seeds.hpp"
+#include "tests/fuzz/loops/seeds.hpp"
 
 namespace weft::test {
 namespace {

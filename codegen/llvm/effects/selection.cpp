@@ -1,7 +1,7 @@
-#include "codegen/llvm/loops/selection.hpp"
+#include "codegen/llvm/effects/selection.hpp"
 
+#include "codegen/llvm/effects/compress.hpp"
 #include "codegen/llvm/loops/access.hpp"
-#include "codegen/llvm/loops/compress.hpp"
 #include "codegen/llvm/loops/vector_loop.hpp"
 
 namespace weft::codegen {

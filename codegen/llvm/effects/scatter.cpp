@@ -1,12 +1,12 @@
-#include "codegen/llvm/loops/scatter.hpp"
+#include "codegen/llvm/effects/scatter.hpp"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <optional>
 
+#include "codegen/llvm/effects/compress.hpp"
 #include "codegen/llvm/loops/access.hpp"
-#include "codegen/llvm/loops/compress.hpp"
 #include "codegen/llvm/loops/nest.hpp"
 #include "codegen/llvm/loops/prefetch.hpp"
 

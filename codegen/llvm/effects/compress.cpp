@@ -1,4 +1,4 @@
-#include "codegen/llvm/loops/compress.hpp"
+#include "codegen/llvm/effects/compress.hpp"
 
 #include <array>
 
