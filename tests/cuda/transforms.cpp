@@ -20,6 +20,21 @@ Array whole(const Shape& shape, DType dtype = float32) {
   return array_of(whole_numbers(count, -3, 4, ++seed), shape, dtype).to(cpu);
 }
 
+TEST_CASE("cuda: a loop in a kernel, and one that the host runs, give the CPU's values") {
+  if (!has_gpus()) return;
+  const auto halve = [](const Array& a) {
+    return while_loop([](const Array& r) { return r > 1; }, [](const Array& r) { return r / 2; },
+                      a);
+  };
+  const auto add_before = [](const Array& i, const Array& y) {
+    return y.at(i).add(y(slice(0, i)).sum());
+  };
+  const Array x = whole({6, 40}), there = x.to(gpu);
+  CHECK(holds(vmap(vmap(halve))(there), vmap(vmap(halve))(x).to_vector<double>()));
+  CHECK(holds(fori_loop(1, 3, add_before, there),
+              fori_loop(1, 3, add_before, x).to_vector<double>()));
+}
+
 TEST_CASE("cuda: gradients pass through `to`, at any order and under compile") {
   if (!has_gpus()) return;
   const auto cubes = [](const Array& x) { return ((x * x).to(gpu) * x.to(gpu)).to(cpu).sum(); };

@@ -56,6 +56,8 @@ set_tests_properties(cuda.nvrtc PROPERTIES FIXTURES_REQUIRED kernels SKIP_RETURN
 
 add_test(NAME cuda.extremes COMMAND ${simulate} $<TARGET_FILE:weft_tests>
   --source-file=*/extremes.cpp,*/borrowing.cpp,*/selections.cpp,*/compiled_numbers.cpp,*/custom_derivatives.cpp,*/loops.cpp)
+add_test(NAME cuda.loops COMMAND ${simulate} $<TARGET_FILE:weft_tests>
+  --source-file=*/loops/control.cpp,*/loops/vmap.cpp,*/loops/derivatives.cpp)
 add_test(NAME cuda.primitives COMMAND ${simulate} $<TARGET_FILE:weft_primitive_tests>)
 add_test(NAME cuda.fuzz COMMAND ${simulate} $<TARGET_FILE:weft_tests> "--test-case=random programs*")
 set_tests_properties(cuda.fuzz PROPERTIES ENVIRONMENT WEFT_FUZZ_SEEDS=0:40)
