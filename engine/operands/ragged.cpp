@@ -165,12 +165,18 @@ void require_fixed(const char* operation, const Array& x) {
   }
 }
 
+void require_no_lost_length(const Shape& empty_shape) {
+  if (std::ranges::any_of(empty_shape, [](std::int64_t extent) { return extent > 1; }))
+    refuse("part of an array that is always empty");
+}
+
 Array ragged(Array padded, Lengths lengths) {
   for (int axis = 0; axis < std::ssize(lengths); ++axis) {
     if (const auto known = lengths[axis] ? Affine(*lengths[axis]).constant() : std::nullopt)
       padded = slice_axis(padded, axis, {0, *known}), lengths[axis].reset();
   }
   const auto first = std::ranges::find_if(lengths, &std::optional<Array>::has_value);
+  if (first != lengths.end() && is_empty(padded)) require_no_lost_length(shape_of(padded));
   if (first == lengths.end() || is_empty(padded)) return padded;
   Array x =
       Handle::adopt(new Node(Primitive::input, padded.dtype(), shape_of(padded), padded.size()));
@@ -249,11 +255,13 @@ Array with_extents_of(Array values, const Shape& shape, const Arrays& positions)
     const int axis = values.ndim() - back;
     const std::int64_t own = shape_of(values)[axis], extent = shape[-back];
     const Lengths lengths = lengths_of(values);
-    if (own == extent || own <= 1 || extent == 0 ||
+    if (own == extent || own == 1 || extent == 0 ||
         (!lengths[axis] && (own > extent || !wanted[shape.size() - back])))
       continue;
     if (extent == 1) refuse("assigned to one element");
-    const Array resized = primitive::cycle(padded(values), axis, 0, extent);
+    const Array resized =
+        own == 0 ? constant(0, values.dtype(), with_extent(shape_of(values), axis, extent))
+                 : primitive::cycle(padded(values), axis, 0, extent);
     if (lengths[axis]) {
       values = ragged(resized, lengths);
     } else {

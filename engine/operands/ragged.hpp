@@ -25,6 +25,10 @@ inline bool is_empty(const Array& x) { return detail::Handle::node(x).size == 0;
 /// Raises a TraceError for a ragged array.
 void require_fixed(const char* operation, const Array& x);
 
+/// Raises a TraceError if an empty result of ragged operands may have one of their axes, since an
+/// empty array keeps no length.
+void require_no_lost_length(const Shape& empty_shape);
+
 /// `padded`, cut to these traced lengths, of which none is negative or past its extent.
 Array ragged(Array padded, Lengths lengths);
 Array ragged_like(const Array& x, Array padded);

@@ -297,6 +297,8 @@ namespace {
     return primitive::compact(flatten(x), primitive::pack(flatten(*mask)));
   }
   const Elements elements = locate(caller, x, indices, bounds);
+  if (is_empty(x) && std::ranges::any_of(elements.positions, is_ragged))
+    require_no_lost_length(elements.shape);
   if (is_empty(x)) return constant_beside(x, 0, x.dtype(), elements.shape);
   if (x.ndim() == 0) return broadcast_to(x, elements.shape);
   const Array values = primitive::gather(padded(x), elements.positions, elements.shape);

@@ -60,7 +60,12 @@ Array new_node(const Form& form, auto each_operand) {
   const std::int64_t size = checked_size(form.shape);
   int place = engine::anywhere;
   each_operand([&](const Array& x) { place = engine::shared(place, Handle::node(x).place); });
-  if (size == 0) return empty_array(form, place);
+  if (size == 0) {
+    each_operand([&](const Array& x) {
+      if (ops::is_ragged(x)) ops::require_no_lost_length(form.shape);
+    });
+    return empty_array(form, place);
+  }
   Node& node = *new Node(form.kind, form.dtype, form.shape, size);
   Array x = Handle::adopt(&node);
   node.place = static_cast<std::int8_t>(place);

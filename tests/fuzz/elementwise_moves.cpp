@@ -46,7 +46,9 @@ Term combine(Generator& g, Binary op, const Term& array, Real number, DType dtyp
   const bool divides = op == Binary::remainder && !number_first && is_float(dtype);
   if (divides && g.style() == Style::differentiated && std::abs(number) < 0.125) number = 0.125;
   const auto spelling = binary_ops[static_cast<int>(op)];
-  const Tensor scalar = oracle::astype({dtype, {}, {number}}, oracle::weak_dtype(x->dtype, dtype));
+  const bool is_logical = op >= Binary::logical_and && op <= Binary::logical_xor;
+  const Tensor scalar = oracle::astype({dtype, {}, {is_logical ? Real(number != 0) : number}},
+                                       oracle::weak_dtype(x->dtype, dtype));
   const Operand given = weak(number, dtype);
   const std::string literal = dtype == bool_ ? text("bool(", number, ")")
                               : is_float(dtype) && !is_float(x->dtype)

@@ -171,6 +171,18 @@ TEST_CASE("lengths that the counter gives may be 0, or add up to a known one") {
   CHECK(holds(total(3, latest), {9}));
 }
 
+TEST_CASE("an empty array meets a traced length") {
+  const auto put = compile([](const Array& x) { return x.at(x > 0).set(zeros({0}, x.dtype())); });
+  CHECK(holds(put(array({-1, -2, -3})), {-1, -2, -3}));
+  CHECK_THROWS_AS(put(array({-1, 2, -3})).eval(), ShapeError);
+  const auto columns =
+      compile([](const Array& x, Operand n) { return x(slice(), slice(0, n)).sum(0); });
+  CHECK_THROWS_AS(columns(zeros({0, 5}, float32), 2).eval(), TraceError);
+  const auto no_rows =
+      compile([](const Array& x, Operand n) { return x(slice(0, 0), slice(0, n)).sum(0); });
+  CHECK_THROWS_AS(no_rows(zeros({3, 5}, float32), 2).eval(), TraceError);
+}
+
 TEST_CASE("a window can be a loop's state") {
   const Array x = arange(6), pair = zeros({2}, x.dtype());
   const auto window = [&](const Array& i, const Array& /*old*/) { return x(slice(i, i + 2)); };
