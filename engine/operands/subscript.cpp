@@ -184,7 +184,22 @@ class Parser {
     for (Array& positions : nonzero(mask)) pick(std::move(positions), true);
   }
 
+  /// Gives run-time lengths the extents of the indices that they have to match.
+  void match_picked(Array& indices) {
+    const auto varies = [](const Picked& earlier) { return is_ragged(earlier.indices); };
+    if (ir::product(parsed_.block) == 0 ||
+        !(is_ragged(indices) || std::ranges::any_of(parsed_.picked, varies)))
+      return;
+    for (Picked& earlier : parsed_.picked) match_extents(earlier.indices, indices);
+    parsed_.block = {};
+    for (Picked& earlier : parsed_.picked) {
+      match_extents(earlier.indices, indices);
+      widen_block(shape_of(earlier.indices));
+    }
+  }
+
   void pick(Array indices, bool in_range) {
+    match_picked(indices);
     widen_block(shape_of(indices));
     parsed_.picked.push_back({axis_++, std::move(indices), in_range});
   }

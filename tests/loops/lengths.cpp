@@ -183,6 +183,14 @@ TEST_CASE("an empty array meets a traced length") {
   CHECK_THROWS_AS(no_rows(zeros({3, 5}, float32), 2).eval(), TraceError);
 }
 
+TEST_CASE("indices of a traced length go with others of a fixed one") {
+  const auto pick = compile([](const Array& mask) {
+    return arange(12).reshape({4, 3})(nonzero(mask)[0], array({2, 0}));
+  });
+  CHECK(holds(pick(array({false, true, false, true})), {5, 9}));
+  CHECK_THROWS_AS(pick(array({true, true, false, true})).eval(), ShapeError);
+}
+
 TEST_CASE("a window can be a loop's state") {
   const Array x = arange(6), pair = zeros({2}, x.dtype());
   const auto window = [&](const Array& i, const Array& /*old*/) { return x(slice(i, i + 2)); };
