@@ -205,8 +205,8 @@ TEST_CASE("a window can be a loop's state") {
 }
 
 TEST_CASE_FIXTURE(OnCpu, "mapped slices cost their own lengths") {
-  constexpr int64_t rows = 300'000;
-  const Array x = ones({4 * rows}, float64).eval(), starts = (4 * arange(rows + 1)).eval();
+  constexpr int64_t rows = 20'000;
+  const Array x = ones({1 << 22}, float64).eval(), starts = (4 * arange(rows + 1)).eval();
   const auto sum = [&](const Array& i) { return x(slice(starts[i], starts[i + 1])).sum(); };
   const auto start = std::chrono::steady_clock::now();
   CHECK((vmap(sum)(arange(rows)) == 4).all().item<bool>());
