@@ -39,6 +39,21 @@ Array padded_to_rank(const Array& x, int rank) {
   return view.build();
 }
 
+std::vector<Mapped> one_by_one(std::int64_t size, const Arrays& like,
+                               const std::function<Arrays(const Array& position)>& element) {
+  Arrays rows;
+  for (const Array& y : like)
+    rows.push_back(primitive::unset(stacked(size, shape_of(y)), y.dtype()));
+  const auto step = [&](const Array& position, const Arrays& so_far) {
+    Arrays next = element(position);
+    for (std::size_t k = 0; k < next.size(); ++k) next[k] = with_row(so_far[k], position, next[k]);
+    return next;
+  };
+  std::vector<Mapped> results;
+  for (Array& y : stage(exactly(size), rows, step)) results.push_back({std::move(y)});
+  return results;
+}
+
 Batching::Results Batching::batch(const Batch& batch) const {
   const auto for_element = [&](const Array& counter) {
     Arrays operands;
@@ -46,19 +61,9 @@ Batching::Results Batching::batch(const Batch& batch) const {
       operands.push_back(is_mapped ? row_of(x, counter) : x);
     return primitive::results_like(batch.form, operands, batch.source.body);
   };
-  Arrays rows;
-  for (const Array& y : for_element(constant(0, int64)))
-    rows.push_back(primitive::unset(stacked(batch.size, shape_of(y)), y.dtype()));
   Results results;
-  for (const Array& y :
-       stage(exactly(batch.size), rows, [&](const Array& counter, const Arrays& state) {
-         Arrays next = for_element(counter);
-         for (std::size_t k = 0; k < next.size(); ++k)
-           next[k] = with_row(state[k], counter, next[k]);
-         return next;
-       })) {
-    results.push_back({y});
-  }
+  for (Mapped& y : one_by_one(batch.size, for_element(constant(0, int64)), for_element))
+    results.push_back(std::move(y));
   return results;
 }
 

@@ -1,6 +1,7 @@
 // What `vmap` asks of a primitive. Each one's answer is in engine/primitives/.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -45,6 +46,10 @@ struct Batch {
 
 /// `x` with axes of extent 1 after its first, up to `1 + rank` in all.
 Array padded_to_rank(const Array& x, int rank);
+
+/// What `element` gives for each position in a batch, from a loop. Those arrays are `like` these.
+std::vector<Mapped> one_by_one(std::int64_t size, const Arrays& like,
+                               const std::function<Arrays(const Array& position)>& element);
 
 class Batching {
  public:

@@ -71,24 +71,20 @@ bool has_own_long_lengths(const Closure& closure) {
   });
 }
 
-std::vector<Mapped> one_by_one(const Closure& closure, const Arrays& arguments, std::int64_t size) {
-  Arrays results;
+std::vector<Mapped> map_in_turn(const Closure& closure, const Arrays& arguments,
+                                std::int64_t size) {
+  Arrays like;
   for (const NodeId id : closure.body.outputs) {
     const ir::Node& y = closure.body.graph[id];
-    results.push_back(primitive::unset(stacked(size, ir::pinned(y.shape)), y.dtype));
+    like.push_back(constant(0, y.dtype, ir::pinned(y.shape)));
   }
-  const auto step = [&](const Array& i, const Arrays& so_far) {
+  return one_by_one(size, like, [&](const Array& position) {
     Arrays rows;
-    for (const Array& x : arguments) rows.push_back(row_of(x, i));
+    for (const Array& x : arguments) rows.push_back(row_of(x, position));
     Instance instance(closure);
     instance.bind_arguments(rows);
-    Arrays next = instance.build(closure.body.outputs);
-    for (std::size_t k = 0; k < next.size(); ++k) next[k] = with_row(so_far[k], i, next[k]);
-    return next;
-  };
-  std::vector<Mapped> outputs;
-  for (Array& y : stage(exactly(size), results, step)) outputs.push_back({std::move(y)});
-  return outputs;
+    return instance.build(closure.body.outputs);
+  });
 }
 
 /// A loop that each element of the batch leaves after its own number of steps.
@@ -214,7 +210,7 @@ std::vector<Mapped> vectorise(const Function& f, const Arrays& arguments, std::i
     return engine::resolved(engine::place_of(x)) == runtime::on_host;
   };
   if (size > 1 && std::ranges::all_of(arguments, is_on_host) && has_own_long_lengths(closure))
-    return one_by_one(closure, arguments, size);
+    return map_in_turn(closure, arguments, size);
   std::vector<Mapped> inputs;
   for (const Array& x : closure.captures) inputs.push_back({x, false});
   for (const Array& x : arguments) inputs.push_back({primitive::same(x)});
