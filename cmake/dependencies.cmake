@@ -9,6 +9,7 @@ pkg_check_modules(WEFT_SLEEF REQUIRED IMPORTED_TARGET sleef)
 pkg_check_modules(WEFT_XXHASH REQUIRED libxxhash>=0.8)
 pkg_check_modules(WEFT_ZIP REQUIRED libzip)
 find_path(WEFT_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
+find_path(WEFT_JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
 
 # libzip brings in a cryptography library, which would slow the start of every program. So it is
 # opened when an .npz file is, by the name that the linker would have recorded.

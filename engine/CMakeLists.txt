@@ -1,6 +1,6 @@
 weft_layer(weft_engine SOURCES *.cpp EXCEPT /engine/command/ INCLUDES ir codegen runtime engine)
 target_include_directories(weft_engine SYSTEM PRIVATE ${WEFT_ZIP_INCLUDE_DIRS}
-  ${WEFT_DLPACK_INCLUDE_DIR})
+  ${WEFT_DLPACK_INCLUDE_DIR} ${WEFT_JSON_INCLUDE_DIR})
 target_link_libraries(weft_engine PUBLIC weft_codegen_cpu weft_codegen_cuda weft_runtime)
 set_source_files_properties(io/npz.cpp PROPERTIES
   COMPILE_DEFINITIONS WEFT_ZIP_SONAME="${WEFT_ZIP_SONAME}")

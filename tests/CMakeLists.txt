@@ -60,7 +60,7 @@ weft_test(weft_primitive_tests FOLDERS primitives)
 weft_test(weft_primitive_tests FOLDERS primitives WITH WEFT_FUSE=0)
 
 # The library, as its users see it.
-weft_test_program(weft_tests transforms loops engine numpy oracle fuzz accuracy io cuda)
+weft_test_program(weft_tests transforms loops toolbox engine numpy oracle fuzz accuracy io cuda)
 weft_may_include(weft_tests tests)
 target_link_libraries(weft_tests PRIVATE weft::weft)
 weft_test(weft_tests FOLDERS engine numpy fuzz accuracy io)
@@ -79,6 +79,17 @@ weft_test(weft_tests FOLDERS transforms loops)
 weft_test(weft_tests FOLDERS transforms/products WITH WEFT_BLAS=0)
 weft_test(weft_tests FOLDERS transforms/products WITH WEFT_THREADS=5)
 weft_test(weft_tests FOLDERS numpy fuzz WITH WEFT_FUSE=0)
+# Unfused, the toolbox's derivatives share their kernels. A sample of them also runs fused.
+add_test(NAME toolbox COMMAND weft_tests --source-file=*/tests/toolbox/*
+  "--test-case-exclude=toolbox transforms*")
+foreach(setting WEFT_FUSE=0 WEFT_TOOLBOX_STRIDE=13)
+  add_test(NAME toolbox.${setting} COMMAND weft_tests "--test-case=toolbox transforms*")
+  set_tests_properties(toolbox.${setting} PROPERTIES ENVIRONMENT ${setting} TIMEOUT 900)
+endforeach()
+foreach(level 2 3)
+  add_test(NAME toolbox.fft.v${level} COMMAND weft_tests --test-case=fft*)
+  set_tests_properties(toolbox.fft.v${level} PROPERTIES ENVIRONMENT WEFT_TARGET=x86-64-v${level})
+endforeach()
 
 # A program of its own, since it replaces operator new.
 weft_test_program(weft_resource_tests resources)

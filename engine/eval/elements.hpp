@@ -12,10 +12,10 @@
 namespace weft::engine {
 
 /// Whether the node's elements are in Weft's own memory on the host, have no error, and are of no
-/// interest to a transform.
+/// interest to a transform. Complex ones do not fit a number's bits.
 inline bool is_at_hand(const detail::Node& node) {
   return node.evaluated.load(std::memory_order_acquire) && node.place == runtime::on_host &&
-         !node.watchers && !node.failure && !node.buffer->borrowed();
+         !node.watchers && !node.failure && !node.buffer->borrowed() && !ir::is_complex(node.dtype);
 }
 
 // A copy of a fixed size is one instruction.

@@ -34,7 +34,12 @@ Failure failure_of(std::uint64_t index, const primitive::CheckSite& site) try {
   if (site.kind == Kind::run_time_index) return failure_with<IndexError>(site.operation);
   if (site.kind == Kind::lengths_differ) return failure_with<ShapeError>(site.operation);
   if (site.kind == Kind::does_not_fit) return failure_with<DTypeError>(site.operation);
-  if (site.kind == Kind::is_empty) return failure_with<ValueError>(site.operation);
+  if (site.kind == Kind::bad_value) return failure_with<ValueError>(site.operation);
+  if (site.kind == Kind::bad_matrix) {
+    const std::string which =
+        site.extent == 0 ? "the matrix" : fmt::format("matrix {} of the batch", index - 1);
+    return failure_with<LinAlgError>(fmt::format(fmt::runtime(site.operation), which));
+  }
   return failure_with<IndexError>(describe_bad_index(index, site.is_signed, site));
 } catch (const std::bad_alloc&) {
   return terse_failure;

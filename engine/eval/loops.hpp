@@ -39,7 +39,7 @@ inline void follow_loops(detail::Node& node) {
     const StateUse own = x->state_use.load(std::memory_order_relaxed);
     if (own == StateUse::none) continue;
     // Steps that are costly gain nothing from fusing, which makes each wait for the one before.
-    const bool is_pointwise = own != StateUse::other && node.kind == ir::Primitive::elementwise &&
+    const bool is_pointwise = own != StateUse::other && ir::is_pointwise(node.kind) &&
                               x->size == node.size && info(node.op).cost <= 8;
     use = std::max(use, is_pointwise ? StateUse::pointwise : StateUse::other);
     shrinks =

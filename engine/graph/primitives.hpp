@@ -19,6 +19,7 @@
 #include "ir/graph/graph.hpp"
 #include "ir/graph/ops.hpp"
 #include "runtime/memory/buffer.hpp"
+#include "runtime/routines/tasks.hpp"
 
 namespace weft::transforms {
 struct Body;
@@ -39,7 +40,7 @@ Array input(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, DType d
 Array placed(Array x, int place);
 
 /// One value everywhere. `bits` holds it as `dtype` stores it, in the low bytes. The value is an
-/// argument of the kernel, so a new one costs no planning and no compilation.
+/// argument of the kernel, so a new one costs no planning and no compilation. A complex one is 0.
 Array number(std::uint64_t bits, DType dtype);
 Array number(std::uint64_t bits, DType dtype, const Shape& shape);
 
@@ -51,6 +52,11 @@ Array elementwise(Op op, DType dtype, const Shape& shape, const Array& a);
 Array elementwise(Op op, DType dtype, const Shape& shape, Array a, Array b);
 Array elementwise(Op op, DType dtype, const Shape& shape, const Array& a, const Array& b,
                   const Array& c);
+
+/// Complex numbers from float32 or float64 parts of one shape, and one part of them. Of the other
+/// primitives, complex numbers go through those that move elements, choose, add or subtract.
+Array pair(const Array& real, const Array& imaginary);
+Array part(const Array& z, bool imaginary);
 
 /// One axis of a view: a step along it moves `step` along the operand's axis `source`.
 struct ViewAxis {
@@ -97,8 +103,9 @@ struct CheckSite {
     index,
     run_time_index,
     lengths_differ,
-    is_empty,
-    does_not_fit
+    bad_value,
+    does_not_fit,
+    bad_matrix  ///< the index counts from 1 in a batch of `extent`, or 0, and fills the `{}`
   } kind = Kind::index;
   bool is_signed = true;
 };
@@ -167,6 +174,17 @@ Array hash(const Array& key, const Array& counters);
 /// extents from 2 to 2^31 - 1 on their last two. 16-bit floats need a GPU, and give float32.
 Array matmul(const Array& a, const Array& b);
 
+/// A factorisation or a solve on the last two axes, written out in the kernel that reads it. The
+/// operands are float32 or float64, and have one rank. engine/primitives/small_matrix.cpp says how
+/// the results are packed.
+Array small_matrix(runtime::MatrixTask task, const Arrays& operands);
+
+/// The same through LAPACK or cuSOLVER, with the operands and results of runtime::MatrixJob.
+Arrays lapack(runtime::MatrixTask task, const Arrays& operands, std::int64_t vectors = 0);
+
+/// A Fourier transform along one axis, of a length that `runtime::FourierJob` takes.
+Array fourier(runtime::FourierTask task, const Array& x, int axis);
+
 /// False if the device's BLAS is not installed, or if WEFT_BLAS is 0.
 bool has_blas(int device);
 
@@ -181,6 +199,10 @@ Array same(const Array& x);
 
 /// The first operand, with the derivative in the others that engine/ops/composites.hpp names.
 Array composite(const Arrays& operands, const std::vector<std::int64_t>& attributes);
+
+/// The values, with the derivatives in the inputs that engine/linalg/derivatives.hpp names.
+Arrays linalg(const Arrays& inputs, const Arrays& values, std::int64_t function,
+              std::int64_t parameter);
 
 /// An alias that no tape follows.
 Array stop_gradient(const Array& x);

@@ -42,12 +42,13 @@ constexpr std::uint64_t read_only_flag = 1;
 std::uint8_t code_of(DType dtype) {
   if (dtype == bool_) return bool_code;
   if (dtype == bfloat16) return kDLBfloat;
+  if (detail::is_complex(dtype)) return kDLComplex;
   if (detail::is_float(dtype)) return kDLFloat;
   return detail::is_signed(dtype) ? kDLInt : kDLUInt;
 }
 
 DType dtype_of(DLDataType type) {
-  for (int k = 0; k <= static_cast<int>(float64); ++k) {
+  for (int k = 0; k <= static_cast<int>(complex128); ++k) {
     const auto dtype = static_cast<DType>(k);
     if (type.code == code_of(dtype) && type.bits == 8 * itemsize(dtype) && type.lanes == 1) {
       return dtype;

@@ -27,9 +27,10 @@ void normalise(std::span<std::byte> data, const NpyHeader& header) {
     for (std::byte& flag : data) flag = std::min(flag, std::byte{1});
   }
   if (!header.big_endian) return;
-  if (itemsize(header.dtype) == 2) swap_bytes<2>(data);
-  if (itemsize(header.dtype) == 4) swap_bytes<4>(data);
-  if (itemsize(header.dtype) == 8) swap_bytes<8>(data);
+  const int size = itemsize(detail::real_dtype(header.dtype));
+  if (size == 2) swap_bytes<2>(data);
+  if (size == 4) swap_bytes<4>(data);
+  if (size == 8) swap_bytes<8>(data);
 }
 
 }  // namespace
@@ -63,8 +64,10 @@ Array read_npy(std::uint64_t size, const std::function<void(std::span<std::byte>
 
 NpyBytes::NpyBytes(const Array& x, std::string_view operation) {
   if (x.dtype() == bfloat16) {
-    throw DTypeError(fmt::format(
-        "{}: NumPy's files cannot hold bfloat16; astype(float32) keeps every value", operation));
+    throw DTypeError(
+        fmt::format("{}: NumPy's files cannot hold bfloat16; use save_safetensors, or "
+                    "astype(float32), which keeps every value",
+                    operation));
   }
   header = format_npy_header(x.dtype(), x.shape());
   buffer = engine::elements(x);

@@ -15,7 +15,7 @@ struct Spellings {
   std::array<std::string_view, 6> aliases;  ///< of NumPy 1 and 2
 };
 
-constexpr std::array<Spellings, 12> spellings{{
+constexpr std::array<Spellings, 14> spellings{{
     {bool_, "?", {"bool_", "bool8"}},
     {int8, "b", {"byte"}},
     {int16, "h", {"short"}},
@@ -28,10 +28,13 @@ constexpr std::array<Spellings, 12> spellings{{
     {float16, "e", {"half"}},
     {float32, "f", {"single"}},
     {float64, "d", {"float", "float_", "double"}},
+    {complex64, "F", {"csingle", "singlecomplex"}},
+    {complex128, "D", {"complex", "complex_", "cdouble", "cfloat"}},
 }};
 
 char kind_of(DType dtype) {
   using namespace detail;
+  if (is_complex(dtype)) return 'c';
   return is_float(dtype) ? 'f' : is_signed(dtype) ? 'i' : is_unsigned(dtype) ? 'u' : 'b';
 }
 

@@ -29,7 +29,7 @@ struct ShownAxis {
   std::int64_t position(std::int64_t i) const { return i < edge_items ? i : extent - count() + i; }
 };
 
-/// The bits of the elements that are printed, in order.
+/// The bits of the elements that are printed, in order: of both parts, if they are complex.
 std::vector<std::uint64_t> shown_elements(const std::byte* data, DType dtype,
                                           std::span<const ShownAxis> axes) {
   std::vector<std::int64_t> offsets{0};
@@ -42,9 +42,11 @@ std::vector<std::uint64_t> shown_elements(const std::byte* data, DType dtype,
     }
     offsets = std::move(inner);
   }
-  std::vector<std::uint64_t> elements(offsets.size());
-  for (std::size_t i = 0; i < offsets.size(); ++i) {
-    std::memcpy(&elements[i], data + offsets[i] * itemsize(dtype), itemsize(dtype));
+  const int size = itemsize(detail::real_dtype(dtype));
+  std::vector<std::uint64_t> elements;
+  for (const std::int64_t offset : offsets) {
+    for (int part = 0; part < itemsize(dtype); part += size)
+      std::memcpy(&elements.emplace_back(), data + offset * itemsize(dtype) + part, size);
   }
   return elements;
 }
@@ -77,6 +79,34 @@ std::vector<std::string> words_for(std::span<const std::uint64_t> elements, DTyp
   std::size_t width = dtype == bool_ ? std::strlen("False") : 0;
   for (const std::string& word : words) width = std::max(width, word.size());
   for (std::string& word : words) word.insert(0, width - word.size(), ' ');
+  return words;
+}
+
+std::string complex_text(std::span<const std::uint64_t> parts, DType dtype) {
+  const auto text = [&](std::uint64_t bits) {
+    const std::string number = scalar_text(bits, dtype);
+    return number.ends_with(".0") ? number.substr(0, number.size() - 2) : number;
+  };
+  const std::string imaginary = text(parts[1]);
+  if (parts[0] == 0) return imaginary + "j";
+  return fmt::format("({}{}{}j)", text(parts[0]), imaginary[0] == '-' ? "" : "+", imaginary);
+}
+
+/// Each part is a column of its own. The imaginary one always has a sign.
+std::vector<std::string> complex_words(std::span<const std::uint64_t> parts, DType dtype) {
+  std::vector<std::uint64_t> reals;
+  std::vector<double> imaginaries;
+  for (std::size_t k = 0; k < parts.size(); k += 2)
+    reals.push_back(parts[k]), imaginaries.push_back(float_value(parts[k + 1], dtype));
+  std::vector<std::string> words = words_for(reals, dtype),
+                           seconds = io::float_texts(imaginaries, dtype);
+  std::size_t width = 0;
+  for (std::string& text : seconds) {
+    if (text[0] != '-') text.insert(0, "+");
+    width = std::max(width, text.insert(text.find_last_not_of(' ') + 1, "j").size());
+  }
+  for (std::size_t k = 0; k < words.size(); ++k)
+    words[k] += fmt::format("{:>{}}", seconds[k], width);
   return words;
 }
 
@@ -149,6 +179,9 @@ std::string array_text(const Array& x) {
   }
   const std::vector<std::uint64_t> elements = shown_elements(buffer->data(), x.dtype(), axes);
   const runtime::FloatMode mode;
+  if (const DType part = detail::real_dtype(x.dtype()); part != x.dtype())
+    return axes.empty() ? complex_text(elements, part)
+                        : Page(axes, complex_words(elements, part)).text();
   if (axes.empty()) return scalar_text(elements[0], x.dtype());
   return Page(axes, words_for(elements, x.dtype())).text();
 }

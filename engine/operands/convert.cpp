@@ -8,6 +8,7 @@
 #include <limits>
 
 #include <fmt/format.h>
+#include <weft/error.hpp>
 
 #include "runtime/system/cpu.hpp"
 
@@ -89,6 +90,8 @@ void with_element(DType dtype, Visitor visitor) {
     case bfloat16: return visitor(BFloat16{});
     case float32: return visitor(float{});
     case float64: return visitor(double{});
+    case complex64:
+    case complex128: throw InternalError("a complex number is taken for a real one");
   }
 }
 
@@ -151,9 +154,30 @@ T read_as(const void* element, DType dtype) {
   return value;
 }
 
+void widen_to_complex(const void* source, DType from, void* destination, DType to,
+                      std::size_t count) {
+  if (detail::is_complex(from)) {
+    throw DTypeError(fmt::format("{} values do not convert to {}; take real, imag or abs first",
+                                 detail::name_of(from), detail::name_of(to)));
+  }
+  const DType part = detail::real_dtype(to);
+  const std::size_t size = itemsize(part);
+  auto* const out = static_cast<std::byte*>(destination);
+  convert(source, from, out, part, count);
+  for (std::size_t i = count; i-- > 0;) {
+    std::memmove(out + 2 * i * size, out + i * size, size);
+    std::memset(out + (2 * i + 1) * size, 0, size);
+  }
+}
+
 }  // namespace
 
 void convert(const void* source, DType from, void* destination, DType to, std::size_t count) {
+  if (detail::is_complex(from) != detail::is_complex(to))
+    return widen_to_complex(source, from, destination, to, count);
+  if (detail::is_complex(from))
+    return convert(source, detail::real_dtype(from), destination, detail::real_dtype(to),
+                   2 * count);
   if (count == 0) return;
   if (from == to && from != bool_) {
     std::memcpy(destination, source, count * itemsize(from));

@@ -13,10 +13,10 @@
 namespace weft::ops {
 namespace {
 
-enum class Kind : std::uint8_t { boolean, integer, real };
+enum class Kind : std::uint8_t { boolean, integer, real, complex };
 
 Kind kind_of(DType dtype) {
-  if (is_float(dtype)) return Kind::real;
+  if (is_inexact(dtype)) return is_float(dtype) ? Kind::real : Kind::complex;
   return dtype == bool_ ? Kind::boolean : Kind::integer;
 }
 
@@ -51,15 +51,25 @@ DType signed_for(DType dtype) {
 }  // namespace
 
 DType float_for(DType dtype) {
-  if (is_float(dtype)) return dtype;
+  if (is_inexact(dtype)) return dtype;
   if (itemsize(dtype) == 1) return float16;
   return itemsize(dtype) == 2 ? float32 : float64;
+}
+
+DType complex_for(DType dtype) {
+  return real_dtype(float_for(dtype)) == float64 ? complex128 : complex64;
+}
+
+void require_real(const char* operation, DType dtype) {
+  if (is_complex(dtype))
+    fail<DTypeError>(operation, "not defined for {}; take real, imag or abs first", dtype);
 }
 
 DType promote(DType a, DType b) {
   if (a == b) return a;
   if (kind_of(a) < kind_of(b)) std::swap(a, b);
   if (b == bool_) return a;
+  if (is_complex(a)) return wider(a, complex_for(b));
   if (is_half(a) && is_half(b)) return float32;
   if (is_float(a)) return wider(a, float_for(b));
   if (is_signed(a) == is_signed(b)) return wider(a, b);
@@ -75,6 +85,7 @@ DType promote(std::span<const DType> dtypes) {
 
 DType promote_weak(DType array, DType number) {
   if (kind_of(number) <= kind_of(array)) return array;
+  if (is_complex(number)) return is_float(array) ? complex_for(array) : complex128;
   return is_float(number) ? float64 : int64;
 }
 
@@ -102,6 +113,12 @@ bool is_fitting_number(const Operand& operand, DType dtype) {
 }
 
 Array cast_operand(const char* operation, Operand&& operand, DType dtype) {
+  if (is_complex(dtype) && is_weak(operand))
+    return astype(converted(operand, real_dtype(dtype)), dtype);
+  if (is_complex(dtype_of(operand)) && !is_complex(dtype) && dtype != bool_) {
+    fail<DTypeError>(operation, "{} values do not go into {}; take real, imag or abs first",
+                     dtype_of(operand), dtype);
+  }
   if (!is_weak(operand) && is_weakly_typed(operand) && dtype_of(operand) == int64 &&
       is_integer(dtype))
     return narrowed(detail::Access::take_array(std::move(operand)), dtype);
@@ -112,6 +129,10 @@ Array cast_operand(const char* operation, Operand&& operand, DType dtype) {
 }
 
 Array constant(Number number, DType dtype, const Shape& shape) {
+  if (is_complex(dtype)) {
+    return number.bits == 0 ? primitive::number(0, dtype, shape)
+                            : astype(constant(number, real_dtype(dtype), shape), dtype);
+  }
   return primitive::number(to_bits(number, dtype), dtype, shape);
 }
 

@@ -11,11 +11,14 @@
 
 namespace weft::ops {
 
+using detail::is_complex;
 using detail::is_float;
 using detail::is_half;
+using detail::is_inexact;
 using detail::is_integer;
 using detail::is_signed;
 using detail::is_unsigned;
+using detail::real_dtype;
 
 /// The dtype of an operation on arrays of these dtypes. bfloat16 behaves as float16 does, and the
 /// two together give float32.
@@ -27,6 +30,12 @@ DType promote_weak(DType array, DType number);
 
 /// A float dtype itself; for any other, the smallest float that holds its values, or float64.
 DType float_for(DType dtype);
+
+/// The smallest complex dtype that holds this one's values.
+DType complex_for(DType dtype);
+
+/// Raises a DTypeError for a complex dtype.
+void require_real(const char* operation, DType dtype);
 
 /// The dtype in which a composite or an accumulation is computed, to be rounded once at the end.
 constexpr DType working_dtype(DType dtype) { return is_half(dtype) ? float32 : dtype; }

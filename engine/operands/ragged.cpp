@@ -134,7 +134,7 @@ Array reduced(const ir::Node& form, const Array& x) {
   if (form.combine == Combine::mean) result = result / astype(detail::as_array(count), x.dtype());
   if (!sums && combine != Combine::multiply && result.dtype() != bool_)
     result =
-        after(result, checked_zero(std::move(count) > 0, Kind::is_empty,
+        after(result, checked_zero(std::move(count) > 0, Kind::bad_value,
                                    "cannot find the least or greatest along an axis of length 0"));
   return ragged(std::move(result), std::move(kept));
 }
@@ -304,6 +304,8 @@ Array with_lengths_kept(const Node& node) {
   };
   switch (node.kind) {
     case Primitive::elementwise:
+    case Primitive::pair:
+    case Primitive::part:
     case Primitive::hash:
     case Primitive::copy:
     case Primitive::scan: return pointwise(0);

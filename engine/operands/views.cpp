@@ -1,5 +1,6 @@
 #include "engine/operands/views.hpp"
 
+#include <array>
 #include <bit>
 
 #include <weft/layout.hpp>
@@ -34,6 +35,13 @@ Array slice_axis(const Array& x, int axis, Range range) {
     view.keep(source, source == axis ? range : Range{0, x.shape(source)});
   }
   return view.build();
+}
+
+Array cut_or_pad(const Array& x, int axis, std::int64_t length) {
+  const std::int64_t missing = length - x.shape(axis);
+  if (missing <= 0) return slice_axis(x, axis, {0, length});
+  const Array zeros = primitive::number(0, x.dtype(), with_extent(x.shape(), axis, missing));
+  return primitive::concatenate(std::array{x, zeros}, axis);
 }
 
 Array drop_axes(const Array& x, AxisSet axes) {

@@ -44,6 +44,9 @@ class View {
 
 Array slice_axis(const Array& x, int axis, Range range);
 
+/// `x`, cut or padded with zeros to this length.
+Array cut_or_pad(const Array& x, int axis, std::int64_t length);
+
 /// `x` without these axes, which have an extent of 1.
 Array drop_axes(const Array& x, AxisSet axes);
 

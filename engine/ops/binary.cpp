@@ -12,6 +12,7 @@
 #include "engine/operands/promote.hpp"
 #include "engine/operands/ragged.hpp"
 #include "engine/operands/views.hpp"
+#include "engine/ops/complex.hpp"
 
 namespace weft {
 
@@ -28,13 +29,15 @@ namespace {
                                      Operand& b) {
   Array x = to_array(name, std::move(a), dtype), y = to_array(name, std::move(b), dtype);
   Array made = primitive::elementwise(op, result, {}, std::move(x), std::move(y));
-  detail::Handle::node(made).weakly_typed = result == int64 || result == float64;
+  detail::Handle::node(made).weakly_typed = result == int64 || real_dtype(result) == float64;
   return made;
 }
 
 /// `op` on the operands converted to `dtype`.
 [[gnu::flatten]] Array apply(const char* name, Op op, DType dtype, DType result, Operand& a,
                              Operand& b) {
+  if (is_complex(dtype) && op != Op::add && op != Op::subtract)
+    return apply_to_complex(name, op, dtype, a, b);
   if (is_weak(a) && is_weak(b)) {
     if (std::optional<Array> number = on_numbers(op, dtype, a, b)) return std::move(*number);
   } else if (is_weakly_typed(a) && is_weakly_typed(b)) {
@@ -65,7 +68,7 @@ DType number_type(const Operand& a, const Operand& b) {
 
 Array apply_as_floats(const char* name, Op op, Operand& a, Operand& b) {
   DType dtype = result_type(a, b);
-  if (!is_float(dtype) && !is_weakly_typed(a) && !is_weakly_typed(b)) {
+  if (!is_inexact(dtype) && !is_weakly_typed(a) && !is_weakly_typed(b)) {
     // NumPy takes the first loop that each operand fits: int8 with uint8 is float16.
     dtype = promote(float_for(dtype_of(a)), float_for(dtype_of(b)));
   }
@@ -73,7 +76,7 @@ Array apply_as_floats(const char* name, Op op, Operand& a, Operand& b) {
 }
 
 Array apply_to_bits(const char* name, Op op, DType dtype, Operand& a, Operand& b) {
-  if (is_float(dtype)) {
+  if (is_inexact(dtype)) {
     fail<DTypeError>(name, "takes integers or bools, but {} and {} promote to {}", dtype_of(a),
                      dtype_of(b), dtype);
   }
@@ -160,7 +163,7 @@ Array operator*(Operand a, Operand b) {
 
 Array operator/(Operand a, Operand b) {
   const DType dtype = result_type(a, b);
-  return apply("divide", Op::divide, is_float(dtype) ? dtype : float64, a, b);
+  return apply("divide", Op::divide, is_inexact(dtype) ? dtype : float64, a, b);
 }
 
 Array operator%(Operand a, Operand b) {
@@ -177,7 +180,7 @@ Array pow(Operand base, Operand exponent) {
     fail<ValueError>("pow", "{} cannot be raised to the negative power {}; use astype", dtype,
                      to_string(peek(exponent)));
   }
-  if (is_weak(exponent) && !(is_weak(base) && is_float(dtype))) {
+  if (is_weak(exponent) && !is_complex(dtype) && !(is_weak(base) && is_float(dtype))) {
     const auto is = [&](double power) {
       return holds(exponent, [power](Number number) { return to_double(number) == power; });
     };
@@ -281,11 +284,16 @@ bool array_equal(const Array& a, const Array& b) {
   return a.shape() == b.shape() && all(a == b).item<bool>();
 }
 
-bool allclose(const Array& a, const Array& b, double rtol, double atol) {
-  const Shape shape = broadcast_shapes("allclose", shape_of(a), shape_of(b));
+Array isclose(const Array& a, const Array& b, double rtol, double atol) {
+  const Shape shape = broadcast_shapes("isclose", shape_of(a), shape_of(b));
   const Array goal = broadcast_to(astype(b, promote_weak(b.dtype(), float64)), shape);
   const Array near = abs(a - goal) <= atol + rtol * abs(goal);
-  return all((near & isfinite(goal)) | (a == goal)).item<bool>();
+  return (near & isfinite(goal)) | (a == goal);
+}
+
+bool allclose(const Array& a, const Array& b, double rtol, double atol) {
+  broadcast_shapes("allclose", shape_of(a), shape_of(b));
+  return all(isclose(a, b, rtol, atol)).item<bool>();
 }
 
 }  // namespace weft

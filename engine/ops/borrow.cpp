@@ -57,7 +57,7 @@ Array detail::borrow_pointer(Device device, const void* data, DType dtype, const
   const int place = engine::checked_place(device);
   if (size == 0) return primitive::placed(constant(0, dtype, shape), place);
   if (data == nullptr) fail<ValueError>("borrow", "the pointer is null, for shape {}", shape);
-  if (reinterpret_cast<std::uintptr_t>(data) % itemsize(dtype) != 0) {
+  if (reinterpret_cast<std::uintptr_t>(data) % itemsize(real_dtype(dtype)) != 0) {
     fail<ValueError>("borrow", "the address {} is not aligned for {}", data, dtype);
   }
 

@@ -25,6 +25,7 @@ enum class Composite : std::uint8_t {
   cosine,              ///< (): `x / hypot(x, y)`
   turn,                ///< (): `y / (x * x + y * y)`, the slope of `atan2` in `x`
   monomial,            ///< (n): `factor * pow(base, exponent - n)`, a derivative of `pow`
+  holomorphic,         ///< (op): of a complex number
 };
 
 /// The primitive. Past the lengths of a ragged input it puts what would change nothing.

@@ -68,12 +68,6 @@ Array repeat_evenly(const Along& line, std::int64_t count) {
   return reshape(view.build(), shape);
 }
 
-Array cut_or_pad(const Array& x, int axis, std::int64_t length) {
-  const std::int64_t missing = length - x.shape(axis);
-  if (missing <= 0) return slice_axis(x, axis, {0, length});
-  return concatenate({x, constant(0, x.dtype(), with_extent(x.shape(), axis, missing))}, axis);
-}
-
 /// Waits for the sum of the counts.
 std::int64_t total_of(const Array& counts) {
   if (counts.size() == 0) return 0;

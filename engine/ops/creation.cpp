@@ -30,7 +30,7 @@ Array detail::copy_elements(HostElements elements, const Shape& shape, std::opti
                             Overflow overflow) {
   require_size("array", elements.count, shape);
   const DType to = dtype.value_or(elements.dtype);
-  if (overflow == Overflow::raise && to != elements.dtype) {
+  if (overflow == Overflow::raise && to != elements.dtype && !is_complex(elements.dtype)) {
     const auto* bytes = static_cast<const std::byte*>(elements.data);
     for (std::size_t i = 0; i < elements.count; ++i) {
       require_fit("array", load(bytes + i * itemsize(elements.dtype), elements.dtype), to);
@@ -71,9 +71,13 @@ Array full_like(const Array& x, Operand value, std::optional<DType> dtype) {
       engine::place_of(x));
 }
 
-Array eye(detail::Int n, DType dtype) {
-  checked_size("eye", {n.value, n.value});
-  return astype(on_default_device(primitive::iota(n, 0, 1, 1)) == primitive::iota(n), dtype);
+Array eye(detail::Int n, DType dtype) { return eye(n.value, n.value, 0, dtype); }
+
+Array eye(detail::Int rows, detail::Int columns, detail::Int k, DType dtype) {
+  checked_size("eye", {rows.value, columns.value});
+  const std::int64_t shift = std::clamp(k.value, -rows, columns.value);
+  return astype(on_default_device(primitive::iota(rows, shift, 1, 1)) == primitive::iota(columns),
+                dtype);
 }
 
 }  // namespace weft

@@ -14,6 +14,7 @@
 namespace weft {
 
 using namespace ops;
+using detail::PadSide;
 using detail::PadWidth;
 
 namespace {
@@ -40,42 +41,37 @@ Array concatenate_ragged(const Arrays& pieces, int axis, const Shape& shape) {
   return ragged(std::move(result), std::move(lengths));
 }
 
-/// `x` between `before` and `after`, each of which broadcasts to its part of the result.
-Array surround(const Array& x, int axis, PadWidth width, const Array& before, const Array& after) {
-  Arrays pieces;
-  const auto add = [&](const Array& border, std::int64_t extent) {
-    if (extent > 0) pieces.push_back(broadcast_to(border, with_extent(x.shape(), axis, extent)));
+/// What lies beside `x` on an axis, from position `start` on, which is negative before it.
+Array border(const Array& x, int axis, std::int64_t start, const PadSide& side) {
+  const std::int64_t n = x.shape(axis), count = side.width;
+  const auto spread = [&](const Array& y) {
+    return broadcast_to(y, with_extent(x.shape(), axis, count));
   };
-  add(before, width.before);
-  pieces.push_back(x);
-  add(after, width.after);
-  return primitive::concatenate(pieces, axis);
-}
-
-Array pad_by_repeating(const Array& period, int axis, std::int64_t extent, PadWidth width) {
-  return primitive::cycle(period, axis, modulo(-width.before, period.shape(axis)),
-                          width.before + extent + width.after);
-}
-
-Array pad_axis(const Array& x, int axis, PadWidth width, Pad mode, const Array& value) {
-  if (mode == Pad::constant) return surround(x, axis, width, value, value);
-  const std::int64_t n = x.shape(axis);
+  if (side.mode == Pad::constant)
+    return spread(assignable_values("pad", to_array("pad", Operand(*side.value), x.dtype()), {}));
   if (n == 0) fail<ValueError>("pad", "axis {} is empty, so only a constant can pad it", axis);
-  if (mode == Pad::edge || n == 1) {
-    return surround(x, axis, width, slice_axis(x, axis, {0, 1}), slice_axis(x, axis, {n - 1, 1}));
-  }
-  if (mode == Pad::wrap) return pad_by_repeating(x, axis, n, width);
-  if (width.before < n && width.after < n) {
-    return surround(x, axis, width, slice_axis(x, axis, {width.before, width.before, -1}),
-                    slice_axis(x, axis, {n - 2, width.after, -1}));
-  }
-  const Array there_and_back = concatenate({x, slice_axis(x, axis, {n - 2, n - 2, -1})}, axis);
-  return pad_by_repeating(there_and_back, axis, n, width);
+  if (side.mode == Pad::edge || n == 1)
+    return spread(slice_axis(x, axis, {start < 0 ? 0 : n - 1, 1}));
+  const auto repeated = [&](const Array& period) {
+    return primitive::cycle(period, axis, modulo(start, period.shape(axis)), count);
+  };
+  if (side.mode == Pad::wrap) return repeated(x);
+  const std::int64_t skipped = side.mode == Pad::reflect ? 1 : 0;
+  if (count + skipped <= n)
+    return slice_axis(x, axis, {start < 0 ? count - 1 + skipped : n - 1 - skipped, count, -1});
+  return repeated(
+      concatenate({x, slice_axis(x, axis, {n - 1 - skipped, n - 2 * skipped, -1})}, axis));
 }
 
-std::int64_t checked_width(std::int64_t width) {
-  checked_size("pad", checked_count("pad", "a width", width));
-  return width;
+Array pad_axis(const Array& x, int axis, const PadSide& before, const PadSide& after) {
+  const std::int64_t n = x.shape(axis);
+  if (before.mode == Pad::wrap && after.mode == Pad::wrap && n > 1)
+    return primitive::cycle(x, axis, modulo(-before.width, n), before.width + n + after.width);
+  Arrays pieces;
+  if (before.width > 0) pieces.push_back(border(x, axis, -before.width, before));
+  pieces.push_back(x);
+  if (after.width > 0) pieces.push_back(border(x, axis, n, after));
+  return primitive::concatenate(pieces, axis);
 }
 
 /// For the last two axes, the column less the row. A vector stands for a square of equal rows.
@@ -131,6 +127,15 @@ Array stack(const Arrays& arrays, detail::Int axis) {
   return concatenate(layers, dim);
 }
 
+Arrays unstack(const Array& x, detail::Int axis) {
+  const int dim = checked_axis("unstack", axis, x.ndim());
+  Arrays slices;
+  detail::allocating("unstack", [&] { slices.reserve(x.shape(dim)); });
+  for (std::int64_t k = 0; k < x.shape(dim); ++k)
+    slices.push_back(drop_axes(slice_axis(x, dim, {k, 1}), only(dim)));
+  return slices;
+}
+
 Arrays split(const Array& x, const detail::List<detail::Int>& at, detail::Int axis) {
   const int dim = checked_axis("split", axis, x.ndim());
   Arrays pieces;
@@ -172,11 +177,15 @@ Array pad(const Array& x, const detail::List<PadWidth>& widths, Pad mode, Operan
     fail<ShapeError>("pad", "{} pairs of widths do not match shape {}", pairs.size(), shape_of(x));
   }
   const Array filler = assignable_values("pad", to_array("pad", std::move(value), x.dtype()), {});
+  const auto settled = [&](const PadSide& side) {
+    checked_size("pad", checked_count("pad", "a width", side.width));
+    return PadSide(side.width, side.mode.value_or(mode), side.value.value_or(filler));
+  };
   Array result = primitive::same(x);
   for (int axis = 0; axis < x.ndim(); ++axis) {
-    const PadWidth width = pairs[pairs.size() == 1 ? 0 : axis];
-    if (checked_width(width.before) + checked_width(width.after) == 0) continue;
-    result = pad_axis(result, axis, width, mode, filler);
+    const PadWidth& width = pairs[pairs.size() == 1 ? 0 : axis];
+    const PadSide before = settled(width.before), after = settled(width.after);
+    if (before.width + after.width > 0) result = pad_axis(result, axis, before, after);
   }
   return result;
 }

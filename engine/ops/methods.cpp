@@ -21,6 +21,9 @@ Array Array::clip(Operand low, Operand high) const {
 }
 Array Array::pow(Operand exponent) const { return weft::pow(*this, std::move(exponent)); }
 Array Array::abs() const { return weft::abs(*this); }
+Array Array::real() const { return weft::real(*this); }
+Array Array::imag() const { return weft::imag(*this); }
+Array Array::conj() const { return weft::conj(*this); }
 Array Array::sign() const { return weft::sign(*this); }
 Array Array::signbit() const { return weft::signbit(*this); }
 Array Array::square() const { return weft::square(*this); }

@@ -31,7 +31,7 @@ bool suits_blas(const Array& a, const Array& b) {
   const runtime::FloatMode mode;
   const double work =
       static_cast<double>(a.shape(-2) * a.shape(-1)) * static_cast<double>(b.shape(-1));
-  return is_float(a.dtype()) && shortest > 4 && work >= 1 << 14 &&
+  return is_inexact(a.dtype()) && shortest > 4 && work >= 1 << 14 &&
          longest <= std::numeric_limits<int>::max() && primitive::has_blas(place);
 }
 
@@ -50,6 +50,13 @@ DType operand_dtype(const Array& a, const Array& b, DType dtype) {
   return dtype == bfloat16 && !is_new ? float32 : dtype;
 }
 
+Array through_blas(const Array& a, const Array& b) {
+  if (!is_complex(a.dtype())) return primitive::matmul(a, b);
+  const Array p = real(a), q = imag(a), r = real(b), s = imag(b);
+  return make_complex(primitive::matmul(p, r) - primitive::matmul(q, s),
+                      primitive::matmul(p, s) + primitive::matmul(q, r));
+}
+
 /// Both have two axes or more, and one dtype. The result has its working dtype.
 Array multiply_matrices(const Array& a, const Array& b, const Shape& batch) {
   if (!suits_blas(a, b)) {
@@ -57,8 +64,8 @@ Array multiply_matrices(const Array& a, const Array& b, const Shape& batch) {
     return sum(expand_dims(astype(a, dtype), -1) * expand_dims(astype(b, dtype), -3), -2,
                KeepDims::no, dtype);
   }
-  return primitive::matmul(broadcast_to(a, followed_by(batch, {a.shape(-2), a.shape(-1)})),
-                           broadcast_to(b, followed_by(batch, {b.shape(-2), b.shape(-1)})));
+  return through_blas(broadcast_to(a, followed_by(batch, {a.shape(-2), a.shape(-1)})),
+                      broadcast_to(b, followed_by(batch, {b.shape(-2), b.shape(-1)})));
 }
 
 Array multiply(const char* name, const Array& a, const Array& b, const Shape& batch) {
@@ -70,7 +77,7 @@ Array multiply(const char* name, const Array& a, const Array& b, const Shape& ba
   // Many matrices times the same one are one tall matrix times it.
   if (x.ndim() > 2 && y.ndim() == 2 && x.size() > 0) {
     const Array tall = reshape(x, {-1, x.shape(-1)});
-    if (suits_blas(tall, y)) return astype(reshape(primitive::matmul(tall, y), shape), dtype);
+    if (suits_blas(tall, y)) return astype(reshape(through_blas(tall, y), shape), dtype);
   }
   return astype(multiply_matrices(x, y, batch), dtype);
 }
@@ -160,6 +167,30 @@ Array dot(const Array& a, const Array& b) {
 
 Array tensordot(const Array& a, const Array& b, const Axes& a_axes, const Axes& b_axes) {
   return contract("tensordot", a, b, a_axes, b_axes);
+}
+
+Array vecdot(const Array& a, const Array& b, detail::Int axis) {
+  const Array x = moveaxis(a, checked_axis("vecdot", axis, a.ndim()), -1),
+              y = moveaxis(b, checked_axis("vecdot", axis, b.ndim()), -1);
+  if (x.shape(-1) != y.shape(-1))
+    fail<ShapeError>("vecdot", "shapes {} and {} differ along axis {}", shape_of(a), shape_of(b),
+                     axis.value);
+  return inner_product(conj(x), y, -1);
+}
+
+Array kron(const Array& a, const Array& b) {
+  const Array x = with_rank(a, b.ndim()), y = with_rank(b, a.ndim());
+  View outer(x), inner(y);
+  Shape shape;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    outer.keep(axis), outer.repeat(1), inner.repeat(1), inner.keep(axis);
+    shape.push_back(checked_size("kron", {x.shape(axis), y.shape(axis)}));
+  }
+  return reshape(outer.build() * inner.build(), shape);
+}
+
+Array trace(const Array& x, detail::Int k, detail::Int first, detail::Int second) {
+  return sum(diagonal(x, k, first, second), -1);
 }
 
 }  // namespace weft

@@ -84,6 +84,8 @@ Array float_values(const Progression& values, DType dtype) {
 }  // namespace
 
 Array detail::arange(Number start, Number stop, Number step, std::optional<DType> dtype) {
+  if (dtype && is_complex(*dtype))
+    return astype(arange(start, stop, step, real_dtype(*dtype)), *dtype);
   const runtime::FloatMode mode;
   if (to_double(step) == 0) fail<ValueError>("arange", "the step must not be 0");
   const bool real = is_float(start.dtype) || is_float(stop.dtype) || is_float(step.dtype);

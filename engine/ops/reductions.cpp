@@ -2,6 +2,8 @@
 #include <limits>
 
 #include <weft/elementwise.hpp>
+#include <weft/layout.hpp>
+#include <weft/loops.hpp>
 #include <weft/reductions.hpp>
 
 #include "engine/graph/fail.hpp"
@@ -39,6 +41,20 @@ Array kept_if(KeepDims keep, const Array& reduced, AxisSet axes) {
 
 Array widened(const Array& x) { return astype(x, working_dtype(x.dtype())); }
 
+/// By halves, since a reduction joins one part at a time.
+Array complex_product(const Array& z, AxisSet axes) {
+  require_fixed("prod", z);
+  const Lines lines(z, axes);
+  Array factors = lines.array();
+  for (std::int64_t n = factors.shape(1); n > 1; n = factors.shape(1)) {
+    const Array pairs = slice_axis(factors, 1, {0, n / 2}) * slice_axis(factors, 1, {n / 2, n / 2});
+    const Array next =
+        n % 2 == 0 ? pairs : concatenate({pairs, slice_axis(factors, 1, {n - 1, 1})}, 1);
+    detail::Handle::exchange(factors, Array(next));
+  }
+  return lines.results(factors);
+}
+
 /// Reduces in the dtype of `x`. Only sums and products may be of nothing.
 Array join(Combine combine, const Array& x, AxisSet axes, KeepDims keep) {
   if (axes == 0) return primitive::same(x);
@@ -46,6 +62,8 @@ Array join(Combine combine, const Array& x, AxisSet axes, KeepDims keep) {
   if (joined_count(padded(x), axes) == 0) {
     return constant_beside(x, combine == Combine::multiply, dtype, reduced_shape(x, axes, keep));
   }
+  if (combine == Combine::multiply && is_complex(dtype) && !is_empty(x))
+    return kept_if(keep, complex_product(x, axes), axes);
   if (combine == Combine::multiply && is_float(dtype) && !is_empty(x))
     return astype(kept_if(keep, product(widened(x), axes), axes), dtype);
   return astype(primitive::reduce(combine_for(combine, dtype), widened(x), axes, keep == keepdims),
@@ -59,6 +77,7 @@ Array join_as(const char* name, Combine combine, const Array& x, DType dtype, co
 
 /// The axes of a reduction that has no answer for nothing.
 AxisSet nonempty_axes(const char* name, const Array& x, const Axes& axes) {
+  require_real(name, x.dtype());
   const AxisSet set = checked_ufunc_axes(name, axes, x.ndim());
   if (joined_count(padded(x), set) == 0) {
     fail<ValueError>(name, "cannot reduce over an axis of extent 0, in shape {}", shape_of(x));
@@ -74,14 +93,14 @@ Array find(const char* name, Combine combine, const Array& x, Axis axis, KeepDim
 
 /// The default dtype of a sum or a product.
 DType total_dtype(DType dtype) {
-  if (is_float(dtype)) return dtype;
+  if (is_inexact(dtype)) return dtype;
   return is_unsigned(dtype) ? uint64 : int64;
 }
 
 /// `formula` on `x` as floats, rounded once at the end. Integers give float64.
 template <class Formula>
 Array in_floats(const Array& x, Formula formula) {
-  const DType dtype = is_float(x.dtype()) ? x.dtype() : float64;
+  const DType dtype = is_inexact(x.dtype()) ? x.dtype() : float64;
   return astype(formula(astype(x, working_dtype(dtype))), dtype);
 }
 
@@ -100,10 +119,22 @@ Array statistic(const char* name, const Array& x, const Axes& axes, KeepDims kee
 
 Array scan(const char* name, Combine combine, const Array& x, DType dtype, Axis axis) {
   const Along source = along_at_least_1d(name, astype(x, dtype), axis);
+  if (is_complex(dtype) && combine != Combine::add) {
+    if (combine != Combine::multiply) require_real(name, dtype);
+    const auto times = [](const Array& a, const Array& b) { return a * b; };
+    return associative_scan(times, source.x, Direction::forward, source.axis);
+  }
   if (combine == Combine::multiply && is_float(dtype) && !is_empty(x))
     return astype(running_product(widened(source.x), source.axis), dtype);
   return astype(primitive::scan(combine_for(combine, dtype), widened(source.x), source.axis),
                 dtype);
+}
+
+Array after_initial(const char* name, const Array& running, Axis axis, int initial) {
+  const Along line = along(name, running, axis);
+  return concatenate(
+      {constant(initial, running.dtype(), with_extent(line.x.shape(), line.axis, 1)), line.x},
+      line.axis);
 }
 
 }  // namespace
@@ -150,12 +181,15 @@ Array mean(const Array& x, const Axes& axes, KeepDims keep) {
 }
 
 Array var(const Array& x, const Axes& axes, KeepDims keep, detail::Int ddof) {
+  if (is_complex(x.dtype())) return var(real(x), axes, keep, ddof) + var(imag(x), axes, keep, ddof);
   return statistic(
       "var", x, axes, keep, ddof < 0 ? 0 : Limits::quiet_NaN(),
       [&](const Array& real, AxisSet set) { return spread(Composite::variance, real, set, ddof); });
 }
 
 Array std(const Array& x, const Axes& axes, KeepDims keep, detail::Int ddof) {
+  if (is_complex(x.dtype()))
+    return hypot(weft::std(real(x), axes, keep, ddof), weft::std(imag(x), axes, keep, ddof));
   return statistic("std", x, axes, keep, ddof < 0 ? 0 : Limits::quiet_NaN(),
                    [&](const Array& real, AxisSet set) {
                      return spread(Composite::standard_deviation, real, set, ddof);
@@ -163,14 +197,17 @@ Array std(const Array& x, const Axes& axes, KeepDims keep, detail::Int ddof) {
 }
 
 Array norm(const Array& x, const Axes& axes, KeepDims keep) {
+  if (is_complex(x.dtype())) return hypot(norm(real(x), axes, keep), norm(imag(x), axes, keep));
   return statistic("norm", x, axes, keep, 0, euclidean_norm);
 }
 
 Array logsumexp(const Array& x, const Axes& axes, KeepDims keep) {
+  require_real("logsumexp", x.dtype());
   return statistic("logsumexp", x, axes, keep, -Limits::infinity(), log_sum_exp);
 }
 
 Array softmax(const Array& x, detail::Int axis) {
+  require_real("softmax", x.dtype());
   const AxisSet set = only(checked_axis("softmax", axis, x.ndim()));
   return in_floats(
       x, [&](const Array& real) { return is_empty(x) ? real : normalised_exp(real, set); });
@@ -182,6 +219,16 @@ Array cumsum(const Array& x, Axis axis, std::optional<DType> dtype) {
 
 Array cumprod(const Array& x, Axis axis, std::optional<DType> dtype) {
   return scan("cumprod", Combine::multiply, x, dtype.value_or(total_dtype(x.dtype())), axis);
+}
+
+Array cumulative_sum(const Array& x, Axis axis, std::optional<DType> dtype, bool include_initial) {
+  const Array sums = cumsum(x, axis, dtype);
+  return include_initial ? after_initial("cumulative_sum", sums, axis, 0) : sums;
+}
+
+Array cumulative_prod(const Array& x, Axis axis, std::optional<DType> dtype, bool include_initial) {
+  const Array products = cumprod(x, axis, dtype);
+  return include_initial ? after_initial("cumulative_prod", products, axis, 1) : products;
 }
 
 Array cummin(const Array& x, Axis axis) { return scan("cummin", Combine::min, x, x.dtype(), axis); }

@@ -1,6 +1,7 @@
 // Operations that give the same elements another arrangement of axes.
 #include <algorithm>
 
+#include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
 
 #include "engine/graph/access.hpp"
@@ -60,6 +61,20 @@ Array moveaxis(const Array& x, detail::Int from, detail::Int to) {
   return view.build();
 }
 
+Array swapaxes(const Array& x, detail::Int first, detail::Int second) {
+  const int a = checked_axis("swapaxes", first, x.ndim()),
+            b = checked_axis("swapaxes", second, x.ndim());
+  View view(x);
+  for (int axis = 0; axis < x.ndim(); ++axis) view.keep(axis == a ? b : axis == b ? a : axis);
+  return view.build();
+}
+
+Array matrix_transpose(const Array& x) {
+  if (x.ndim() < 2)
+    fail<ShapeError>("matrix_transpose", "needs two axes or more, not shape {}", shape_of(x));
+  return swapaxes(x, -1, -2);
+}
+
 Array squeeze(const Array& x, const Axes& axes) {
   AxisSet dropped = checked_ufunc_axes("squeeze", axes, x.ndim());
   for (int axis = 0; axis < x.ndim(); ++axis) {
@@ -111,6 +126,85 @@ Array broadcast_to(const Array& x, const Shape& shape) {
     }
     ++source;
   }
+  return view.build();
+}
+
+Shape broadcast_shapes(const std::vector<Shape>& shapes) {
+  Shape all;
+  for (const Shape& shape : shapes) {
+    checked_size("broadcast_shapes", shape);
+    all = broadcast_shapes("broadcast_shapes", all, shape);
+  }
+  return all;
+}
+
+Arrays broadcast_arrays(const Arrays& arrays) {
+  Shape shape;
+  for (const Array& x : arrays) shape = broadcast_shapes("broadcast_arrays", shape, x.shape());
+  Arrays results;
+  for (const Array& x : arrays) results.push_back(broadcast_to(x, shape));
+  return results;
+}
+
+Arrays meshgrid(const Arrays& vectors, Indexing indexing) {
+  const int rank = static_cast<int>(vectors.size());
+  Arrays lines;
+  for (int k = 0; k < rank; ++k) {
+    const int axis = indexing == Indexing::xy && rank > 1 && k < 2 ? 1 - k : k;
+    lines.push_back(with_trailing(flatten(vectors[k]), rank - 1 - axis));
+  }
+  return broadcast_arrays(lines);
+}
+
+Array diagonal(const Array& x, detail::Int k, detail::Int first, detail::Int second) {
+  const AxisSet both = checked_axes("diagonal", {first.value, second.value}, x.ndim());
+  const std::int64_t rows = x.shape(first), columns = x.shape(second),
+                     shift = std::clamp(k.value, -rows, columns);
+  const std::int64_t row = std::max<std::int64_t>(-shift, 0),
+                     column = std::max<std::int64_t>(shift, 0);
+  // The two axes become one of the flattened matrix, along which the diagonal is a slice.
+  View view(x);
+  Shape flat;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (!has(both, axis)) view.keep(axis), flat.push_back(x.shape(axis));
+  }
+  view.keep(checked_axis("diagonal", first, x.ndim())),
+      view.keep(checked_axis("diagonal", second, x.ndim()));
+  flat.push_back(rows * columns);
+  return slice_axis(reshape(view.build(), flat), x.ndim() - 2,
+                    {row * columns + column, std::min(rows - row, columns - column), columns + 1});
+}
+
+Array diag(const Array& x, detail::Int k) {
+  if (x.ndim() == 2) return diagonal(x, k);
+  if (x.ndim() != 1)
+    fail<ShapeError>("diag", "needs a vector or a matrix, not shape {}", shape_of(x));
+  const std::int64_t shift = std::clamp(k.value, -detail::max_elements, detail::max_elements),
+                     side = x.size() + std::abs(shift);
+  checked_size("diag", {side, side});
+  const Array row = pad(x, {{std::max<std::int64_t>(shift, 0), std::max<std::int64_t>(-shift, 0)}});
+  return where(primitive::iota(side, shift, 1, 1) == primitive::iota(side), row, false);
+}
+
+Array sliding_window_view(const Array& x, const Shape& window, const Axes& axes) {
+  constexpr const char* name = "sliding_window_view";
+  const Shape* listed = detail::Access::listed(axes);
+  if (window.size() != (listed != nullptr ? listed->size() : x.ndim()))
+    fail<ShapeError>(name, "the window {} needs one extent for each axis that it slides along",
+                     window);
+  Shape places = x.shape(), along;
+  for (const std::int64_t extent : window) {
+    const int axis = listed != nullptr ? checked_axis(name, (*listed)[along.size()], x.ndim())
+                                       : static_cast<int>(along.size());
+    if (checked_count(name, "an extent", extent) > places[axis])
+      fail<ShapeError>(name, "the window {} is larger than shape {}", window, shape_of(x));
+    places.data()[axis] -= extent - 1;
+    along.push_back(axis);
+  }
+  View view(x);
+  for (int axis = 0; axis < x.ndim(); ++axis) view.keep(axis, {0, places[axis]});
+  for (std::size_t k = 0; k < window.size(); ++k)
+    view.keep(static_cast<int>(along[k]), {0, window[k]});
   return view.build();
 }
 

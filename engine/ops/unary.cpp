@@ -1,12 +1,14 @@
 // Elementwise operations on one array.
 #include <limits>
 
+#include <weft/creation.hpp>
 #include <weft/elementwise.hpp>
 
 #include "engine/graph/fail.hpp"
 #include "engine/graph/primitives.hpp"
 #include "engine/operands/promote.hpp"
 #include "engine/operands/shapes.hpp"
+#include "engine/ops/complex.hpp"
 
 namespace weft {
 
@@ -18,6 +20,7 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 Array apply(Op op, const Array& x) {
+  if (is_complex(x.dtype())) return apply_to_complex(op, x);
   if (is_weak(x)) {
     if (std::optional<Array> number = on_numbers(op, x.dtype(), x, x)) return std::move(*number);
   }
@@ -27,14 +30,14 @@ Array apply(Op op, const Array& x) {
 }
 
 Array apply_as_float(Op op, const Array& x) {
-  if (is_float(x.dtype())) return apply(op, x);
+  if (is_inexact(x.dtype())) return apply(op, x);
   return apply(op, is_weakly_typed(x) ? x * 1.0 : astype(x, float_for(x.dtype())));
 }
 
 Array unchanged(const Array& x) { return is_weakly_typed(x) ? x : primitive::same(x); }
 
 Array apply_if_float(Op op, const Array& x) {
-  return is_float(x.dtype()) ? apply(op, x) : unchanged(x);
+  return is_inexact(x.dtype()) ? apply(op, x) : unchanged(x);
 }
 
 /// NumPy has no bool loop for some arithmetic, and takes the next dtype up.
@@ -44,6 +47,15 @@ Array as_number(const Array& x) { return x.dtype() == bool_ ? astype(x, int8) : 
 
 Array astype(const Array& x, DType dtype) {
   if (x.dtype() == dtype) return primitive::same(x);
+  if (is_complex(x.dtype()) && !is_complex(dtype)) {
+    if (dtype == bool_) return x != 0;
+    fail<DTypeError>("astype", "{} does not convert to {}; take real, imag or abs first", x.dtype(),
+                     dtype);
+  }
+  if (is_complex(dtype) && !is_complex(x.dtype())) {
+    const Array part = astype(x, real_dtype(dtype));
+    return primitive::pair(part, zeros_like(part));
+  }
   return primitive::elementwise(Op::cast, dtype, shape_of(x), x);
 }
 
@@ -53,7 +65,7 @@ Array operator-(const Array& x) {
 }
 
 Array operator~(const Array& x) {
-  if (is_float(x.dtype())) {
+  if (is_inexact(x.dtype())) {
     fail<DTypeError>("invert", "takes integers or bools, not {}", x.dtype());
   }
   return apply(Op::invert, x);
@@ -77,7 +89,7 @@ Array square(const Array& x) {
 }
 
 Array reciprocal(const Array& x) {
-  if (is_float(x.dtype())) return 1 / x;
+  if (is_inexact(x.dtype())) return 1 / x;
   const Array number = as_number(x);
   return where(abs(number) == 1, number, 0);
 }
@@ -118,13 +130,21 @@ Array erf(const Array& x) { return apply_as_float(Op::erf, x); }
 Array sigmoid(const Array& x) { return apply_as_float(Op::sigmoid, x); }
 
 Array isnan(const Array& x) {
+  if (is_complex(x.dtype())) return isnan(real(x)) | isnan(imag(x));
   return primitive::elementwise(Op::not_equal, bool_, shape_of(x), x, x);
 }
 
-Array isinf(const Array& x) { return is_float(x.dtype()) ? abs(x) == infinity : isnan(x); }
-Array isfinite(const Array& x) { return is_float(x.dtype()) ? abs(x) < infinity : !isnan(x); }
+Array isinf(const Array& x) {
+  if (is_complex(x.dtype())) return isinf(real(x)) | isinf(imag(x));
+  return is_float(x.dtype()) ? abs(x) == infinity : isnan(x);
+}
+Array isfinite(const Array& x) {
+  if (is_complex(x.dtype())) return isfinite(real(x)) & isfinite(imag(x));
+  return is_float(x.dtype()) ? abs(x) < infinity : !isnan(x);
+}
 
 Array signbit(const Array& x) {
+  require_real("signbit", x.dtype());
   if (!is_float(x.dtype())) return x < 0;
   return primitive::elementwise(Op::signbit, bool_, shape_of(x), x);
 }

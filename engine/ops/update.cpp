@@ -22,8 +22,15 @@ Array scatter(Combine combine, const Array& x, const Elements& elements, const A
 /// What an element becomes after a single update.
 Array combined(Combine combine, const Array& old, const Array& values) {
   if (combine == Combine::assign) return values;
+  if (is_complex(old.dtype()) && combine == Combine::multiply) return old * values;
   return primitive::elementwise(ir::op_of(combine_for(combine, old.dtype())), old.dtype(),
                                 shape_of(old), old, values);
+}
+
+Array update_distinct(Combine combine, const Array& x, const Elements& elements,
+                      const Array& values) {
+  const Array old = primitive::gather(x, elements.positions, elements.shape);
+  return scatter(Combine::assign, x, elements, combined(combine, old, values));
 }
 
 /// Each element's place in the flattened array.
@@ -52,10 +59,7 @@ Array accumulate_few_halves(Combine combine, const Array& x, const Elements& ele
 /// Sums or multiplies into 16-bit floats, in float32, and rounds each element once.
 Array accumulate_halves(Combine combine, const Array& x, const Elements& elements,
                         const Array& values, std::int64_t count) {
-  if (elements.distinct) {
-    const Array old = primitive::gather(x, elements.positions, elements.shape);
-    return scatter(Combine::assign, x, elements, combined(combine, old, values));
-  }
+  if (elements.distinct) return update_distinct(combine, x, elements, values);
   if (count * elements_per_sorted_update < x.size()) {
     return accumulate_few_halves(combine, x, elements, values);
   }
@@ -77,7 +81,8 @@ Array update_view(const char* operation, Combine combine, const Array& x, const 
 }  // namespace
 
 Array update_values(const char* operation, Combine combine, Operand&& values, DType target) {
-  if (combine != Combine::assign && is_float(dtype_of(values)) && !is_float(target)) {
+  if (combine == Combine::min || combine == Combine::max) require_real(operation, target);
+  if (combine != Combine::assign && is_float(dtype_of(values)) && !is_inexact(target)) {
     fail<DTypeError>(operation, "{} values do not go into an array of {}; convert one with astype",
                      dtype_of(values), target);
   }
@@ -95,6 +100,12 @@ Array update(const char* operation, Combine combine, const Array& x, const Eleme
   const std::int64_t count = checked_size(operation, elements.shape);
   if (count == 0 || is_empty(x)) return primitive::same(x);
   if (x.ndim() == 0) return combined(combine, x, reshape(fitted, {}));
+  if (is_complex(x.dtype()) && combine == Combine::multiply) {
+    if (!elements.distinct)
+      fail<DTypeError>(
+          operation, "takes complex numbers only where no position repeats; say so with unique()");
+    return update_distinct(combine, x, elements, fitted);
+  }
   if (is_half(x.dtype()) && ir::rounds(combine, x.dtype())) {
     return accumulate_halves(combine, x, elements, fitted, count);
   }

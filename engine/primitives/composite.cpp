@@ -7,6 +7,7 @@
 #include <weft/gradients.hpp>
 #include <weft/layout.hpp>
 
+#include "engine/ops/complex.hpp"
 #include "engine/ops/composites.hpp"
 #include "engine/primitives/definition.hpp"
 #include "engine/primitives/slopes.hpp"
@@ -53,8 +54,8 @@ std::pair<Composite, AxisSet> parameters_of(const Operation& operation) {
 }
 
 /// For a composite whose Jacobian is a row or a diagonal, `d` times that. It is not yet summed.
-Differential times_slope_in(const Operation& operation, std::size_t operand,
-                            const Differential& d) {
+Differential times_slope_in(const Operation& operation, std::size_t operand, const Differential& d,
+                            bool is_reverse) {
   const std::vector attributes = ir::pinned(operation.form.attributes);
   const Array &x = operation.operands[1], &y = operation.result();
   const auto [which, axes] = parameters_of(operation);
@@ -69,6 +70,10 @@ Differential times_slope_in(const Operation& operation, std::size_t operand,
       case Composite::cosine:
       case Composite::turn:
       case Composite::monomial: return slope_of_slope(operation, operand - 1);
+      case Composite::holomorphic: {
+        const Array slope = complex_slope(static_cast<ir::Op>(attributes[1]), x, y);
+        return is_reverse ? conj(slope) : slope;
+      }
       case Composite::running_product:
       case Composite::softmax: break;
     }
@@ -91,7 +96,7 @@ struct Composed final : ir::NoFormula, OneResult {
     MaybeDifferential sum;
     for (std::size_t k = 1; k < tangents.size(); ++k) {
       if (tangents[k])
-        accumulate(sum, times_slope_in(operation, k, *tangents[k]).fitted(shape_of(y)));
+        accumulate(sum, times_slope_in(operation, k, *tangents[k], false).fitted(shape_of(y)));
     }
     return sum;
   }
@@ -104,7 +109,7 @@ struct Composed final : ir::NoFormula, OneResult {
     if (which == Composite::running_product)
       return sums.add(x[1], pull_back_cumprod(x[1], static_cast<int>(axes), g));
     for (std::size_t k = 1; k < x.size(); ++k) {
-      if (sums.wants(x[k])) sums.add(x[k], times_slope_in(operation, k, g));
+      if (sums.wants(x[k])) sums.add(x[k], times_slope_in(operation, k, g, true));
     }
   }
 

@@ -50,7 +50,7 @@ class Chosen {
   Arrays arrays;
 };
 
-bool has_floats(const Array& x) { return is_float(x.dtype()); }
+bool has_floats(const Array& x) { return is_inexact(x.dtype()); }
 bool is_followed(const Array& x) { return is_watched(Handle::node(x)); }
 
 Arrays hidden(Arrays arrays) {

@@ -249,7 +249,8 @@ Array primitive::reduce(Combine combine, const Array& x, std::uint32_t axes, boo
   }
   const DType dtype = ir::finds_position(combine) ? int64 : x.dtype();
   if (is_empty(x)) {
-    const std::uint64_t bits = combine == Combine::add ? 0 : ir::identity_bits(combine, dtype);
+    const std::uint64_t bits =
+        combine == Combine::add || is_complex(dtype) ? 0 : ir::identity_bits(combine, dtype);
     return placed(number(bits, dtype, shape), engine::place_of(x));
   }
   return make({Primitive::reduce, dtype, shape, {axes}, {}, combine}, {&x});

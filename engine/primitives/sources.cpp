@@ -50,6 +50,7 @@ Array primitive::stand_in(const Array& x) {
 }
 
 Array primitive::number(std::uint64_t bits, DType dtype) {
+  if (is_complex(dtype)) return number(bits, dtype, {});
   return engine::single_number(bits, dtype, engine::anywhere);
 }
 
@@ -57,7 +58,7 @@ Array primitive::number(std::uint64_t bits, DType dtype, const Shape& shape) {
   Array x = make({Primitive::number, dtype, shape}, {});
   Node& node = Handle::node(x);
   node.bits = bits;
-  node.is_single_number = node.size == 1;
+  node.is_single_number = node.size == 1 && !is_complex(dtype);
   return x;
 }
 

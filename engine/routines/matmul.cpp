@@ -87,8 +87,6 @@ Matmul matmul_of(const ir::Call& call) {
 // CBLAS's enumerators.
 constexpr int row_major = 101, as_it_is = 111, by_columns = 112;
 
-/// OpenBLAS has a fixed table of work buffers, one for each call in progress.
-constexpr int most_workers = 32;
 /// The multiplications that make it worth waking another thread.
 constexpr double least_share = 1 << 19;
 
@@ -124,7 +122,7 @@ void multiply_on_threads(const Matmul& matmul, int threads, const std::byte* a, 
   const std::int64_t products = ir::product(matmul.batch);
   const double work = static_cast<double>(products * matmul.rows * matmul.columns) *
                       static_cast<double>(matmul.inner);
-  const double most = blas.is_reentrant() ? std::min(threads, most_workers) : 1;
+  const double most = blas.is_reentrant() ? std::min(threads, runtime::OpenBlas::most_callers) : 1;
   const int workers = static_cast<int>(std::clamp(work / least_share, 1.0, most));
   const std::int64_t parts =
       std::min(ir::divide_up(workers, products), std::max(matmul.rows, matmul.columns));

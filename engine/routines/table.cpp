@@ -4,6 +4,8 @@
 #include "engine/primitives/definition.hpp"
 
 #define WEFT_ROUTINES(ROW) \
+  ROW(fourier)             \
+  ROW(lapack)              \
   ROW(matmul)              \
   ROW(sort)
 

@@ -103,7 +103,8 @@ std::vector<NodeId> invariants_of(const Closure& step, std::vector<bool> varies)
     const ir::Node& node = graph[id];
     if (!is_needed[id] || node.operands.empty()) continue;
     // The passes look for patterns in arithmetic on positions.
-    const bool is_whole = !ir::is_float(node.dtype) && !ir::is_float(graph[node.operands[0]].dtype);
+    const bool is_whole =
+        !ir::is_inexact(node.dtype) && !ir::is_inexact(graph[node.operands[0]].dtype);
     const bool is_free = is_view(node) || node.slots() > 0 ||
                          (!reads_memory[id] && !is_costly[id]) ||
                          (node.kind == Primitive::elementwise && (node.size() == 1 || is_whole));

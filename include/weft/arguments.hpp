@@ -21,6 +21,15 @@ namespace weft {
 template <class T>
 concept Scalar = std::is_arithmetic_v<T>;
 
+/// `std::complex` of float or double, which is recognised without its header.
+template <class T>
+concept Complex = std::floating_point<typename T::value_type> &&
+                  sizeof(T) == 2 * sizeof(typename T::value_type) &&
+                  sizeof(T) <= 2 * sizeof(double) && requires(const T z) { z.real() + z.imag(); };
+
+template <class T>
+concept Numeric = Scalar<T> || Complex<T>;
+
 namespace detail {
 
 /// The library's way into the private parts of the argument types.
@@ -104,12 +113,14 @@ struct Whole : Number {
 
 /// A C++ type that is laid out as some dtype's elements are.
 template <class T>
-concept Element = Scalar<T> && sizeof(T) <= sizeof(double);
+concept Element = (Scalar<T> && sizeof(T) <= sizeof(double)) || Complex<T>;
 
 /// The dtype that holds values of the C++ type.
-template <Scalar T>
+template <Numeric T>
 constexpr DType dtype_of() {
-  if constexpr (std::same_as<std::remove_cv_t<T>, bool>) {
+  if constexpr (Complex<T>) {
+    return sizeof(T) == 2 * sizeof(float) ? complex64 : complex128;
+  } else if constexpr (std::same_as<std::remove_cv_t<T>, bool>) {
     return bool_;
   } else if constexpr (std::floating_point<T>) {
     return sizeof(T) == sizeof(float) ? float32 : float64;
@@ -120,7 +131,7 @@ constexpr DType dtype_of() {
 }
 
 /// What a `std::vector` must hold for its memory to be elements of `dtype_of<T>()`.
-template <Scalar T>
+template <Numeric T>
 using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t,
                                   std::conditional_t<Element<T>, T, double>>;
 

@@ -42,6 +42,9 @@ WEFT_API void release(Node* node) noexcept;
 /// The operand's array, which for a number is 0-d and weak.
 WEFT_API Array as_array(const Operand& x);
 
+/// A 0-d complex128 array that is promoted as a weak number is.
+WEFT_API Array complex_number(double real, double imaginary);
+
 /// A parameter for an array of indices, which notes the caller for an IndexError that comes later.
 struct Indices {
   Indices(const Array& indices, CallSite caller = CallSite::here())
@@ -119,7 +122,7 @@ class WEFT_API Array {
   Array eval() const;  // NOLINT(modernize-use-nodiscard): often called for its effect alone
 
   /// The only element, converted as `astype` would. More or fewer are a ShapeError.
-  template <Scalar T>
+  template <Numeric T>
   [[nodiscard]] T item() const {
     detail::Stored<T> value{};
     read_item(&value, detail::dtype_of<T>());
@@ -127,7 +130,7 @@ class WEFT_API Array {
   }
 
   /// The elements in row-major order, converted as `astype` would.
-  template <Scalar T>
+  template <Numeric T>
   [[nodiscard]] std::vector<T> to_vector() const {
     return detail::allocating("to_vector", [&] {
       std::vector<detail::Stored<T>> values(static_cast<std::size_t>(eval().size()));
@@ -206,6 +209,9 @@ class WEFT_API Array {
   [[nodiscard]] Array clip(Operand low, Operand high) const;
   [[nodiscard]] Array pow(Operand exponent) const;
   [[nodiscard]] Array abs() const;
+  [[nodiscard]] Array real() const;
+  [[nodiscard]] Array imag() const;
+  [[nodiscard]] Array conj() const;
   [[nodiscard]] Array sign() const;
   [[nodiscard]] Array signbit() const;
   [[nodiscard]] Array square() const;
@@ -287,6 +293,10 @@ class Operand {
   Operand(Array&& array) : array_(std::move(array)) {}
   template <Scalar T>
   Operand(T number) : Operand(detail::Number(number)) {}
+  template <Complex T>
+  Operand(T z)
+      : array_(detail::complex_number(detail::nearest_double(z.real()),
+                                      detail::nearest_double(z.imag()))) {}
   Operand(std::same_as<detail::Number> auto number) : number_(number), is_number_(true) {}
 
  private:

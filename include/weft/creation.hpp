@@ -16,7 +16,7 @@ namespace detail {
 
 /// A range of numbers, which a string is not.
 template <class R>
-concept NumberRange = std::ranges::sized_range<R> && Scalar<std::ranges::range_value_t<R>> &&
+concept NumberRange = std::ranges::sized_range<R> && Numeric<std::ranges::range_value_t<R>> &&
                       !Character<std::ranges::range_value_t<R>>;
 
 /// Elements in one run of memory, which outlives the argument.
@@ -71,7 +71,7 @@ void unnest(std::initializer_list<Item> list, std::size_t depth, Shape& shape,
   if (depth == shape.size()) shape.push_back(list.size());
   if (Int(list.size()) != shape[depth]) raise_ragged(list.size(), shape[depth]);
   for (const Item& item : list) {
-    if constexpr (Scalar<Item>) {
+    if constexpr (Numeric<Item>) {
       values.push_back(item);
     } else {
       unnest(item, depth + 1, shape, values);
@@ -97,37 +97,37 @@ Array copy_nested(std::initializer_list<Item> list, std::optional<DType> dtype) 
 // `std::same_as<DType> auto` keeps a `{}` that is meant as a shape from being taken as a dtype.
 
 /// A 0-d array.
-template <Scalar T>
+template <Numeric T>
 [[nodiscard]] Array array(T value, std::optional<DType> dtype = {}) {
   return detail::copy_range(std::initializer_list<T>{value}, {}, dtype, detail::Overflow::raise);
 }
 
 /// A braced list, laid out in `shape` in row-major order: `array({1, 2, 3, 4}, {2, 2})`.
-template <Scalar T>
+template <Numeric T>
 [[nodiscard]] Array array(std::initializer_list<T> values, const Shape& shape,
                           std::optional<DType> dtype = {}) {
   return detail::copy_range(values, shape, dtype, detail::Overflow::raise);
 }
 
 /// A vector: `array({1.f, 2.f})`.
-template <Scalar T>
+template <Numeric T>
 [[nodiscard]] Array array(std::initializer_list<T> values) {
   return array(values, values.size());
 }
-template <Scalar T>
+template <Numeric T>
 [[nodiscard]] Array array(std::initializer_list<T> values, std::same_as<DType> auto dtype) {
   return array(values, values.size(), dtype);
 }
 
 /// A matrix: `array({{1, 2}, {3, 4}})`. Rows of different lengths are a ShapeError.
-template <Scalar T>
+template <Numeric T>
 [[nodiscard]] Array array(std::initializer_list<std::initializer_list<T>> rows,
                           std::optional<DType> dtype = {}) {
   return detail::copy_nested<T>(rows, dtype);
 }
 
 /// An array of rank 3, from lists three deep.
-template <Scalar T>
+template <Numeric T>
 [[nodiscard]] Array array(
     std::initializer_list<std::initializer_list<std::initializer_list<T>>> matrices,
     std::optional<DType> dtype = {}) {
@@ -217,6 +217,8 @@ template <detail::Borrowable R>
                                        std::optional<DType> dtype = {});
 /// The identity matrix with `n` rows.
 [[nodiscard]] WEFT_API Array eye(detail::Int n, DType dtype);
+/// Ones on diagonal `k`, which is above the main one if it is positive, and zeros elsewhere.
+[[nodiscard]] WEFT_API Array eye(detail::Int rows, detail::Int columns, detail::Int k, DType dtype);
 /// `count` evenly spaced values from `start` to `stop`, both included.
 [[nodiscard]] WEFT_API Array linspace(double start, double stop, detail::Int count, DType dtype);
 

@@ -6,6 +6,7 @@
 namespace weft {
 
 /// Converts. Integers wrap; a float too large for an integer dtype saturates, and NaN gives 0.
+/// Complex numbers convert only to complex ones and to bool.
 [[nodiscard]] WEFT_API Array astype(const Array& x, DType dtype);
 
 // ---- Arithmetic. Integers wrap, and dividing one by zero gives 0.
@@ -109,6 +110,19 @@ namespace weft {
 /// The float next to `a` in the direction of `b`.
 [[nodiscard]] WEFT_API Array nextafter(Operand a, Operand b);
 
+// ---- Complex numbers. A real array counts as one with no imaginary part.
+
+/// The numbers with these parts, which are float32 or else made float64.
+[[nodiscard]] WEFT_API Array make_complex(Operand real, Operand imaginary);
+/// The real part.
+[[nodiscard]] WEFT_API Array real(const Array& z);
+/// The imaginary part.
+[[nodiscard]] WEFT_API Array imag(const Array& z);
+/// The conjugate.
+[[nodiscard]] WEFT_API Array conj(const Array& z);
+/// The argument, in [-pi, pi].
+[[nodiscard]] WEFT_API Array angle(const Array& z);
+
 // ---- Bits, of integers and bools
 
 /// Every bit inverted.
@@ -142,6 +156,9 @@ namespace weft {
 [[nodiscard]] WEFT_API Array isfinite(const Array& x);
 /// Whether the sign bit is set, as it is in -0.
 [[nodiscard]] WEFT_API Array signbit(const Array& x);
+/// Whether `abs(a - b) <= atol + rtol * abs(b)`. Equal infinities are close; NaN is not.
+[[nodiscard]] WEFT_API Array isclose(const Array& a, const Array& b, double rtol = 1e-5,
+                                     double atol = 1e-8);
 /// Whether an element is zero.
 [[nodiscard]] WEFT_API Array logical_not(const Array& x);
 /// Whether both are non-zero.
@@ -166,7 +183,7 @@ namespace weft {
 
 /// Whether the shapes and all elements are equal.
 [[nodiscard]] WEFT_API bool array_equal(const Array& a, const Array& b);
-/// Whether `abs(a - b) <= atol + rtol * abs(b)` everywhere. Equal infinities are close; NaN is not.
+/// Whether `isclose` holds everywhere.
 [[nodiscard]] WEFT_API bool allclose(const Array& a, const Array& b, double rtol = 1e-5,
                                      double atol = 1e-8);
 

@@ -55,7 +55,8 @@ WEFT_API void release_memory();
 WEFT_API void set_executor(
     std::function<void(std::int64_t tasks, const std::function<void(std::int64_t)>& run)> executor);
 
-/// Sets how many threads run a kernel. Results are the same at every count.
+/// Sets how many threads run a kernel. Results are the same at every count, but for the rounding of
+/// a large factorisation in `linalg`.
 WEFT_API void set_threads(detail::Int count);
 
 /// Makes float scatter-adds on a GPU give the same bits on every run, at some cost in

@@ -32,6 +32,16 @@ struct WEFT_API ValueError : Error {
   using Error::Error;
 };
 
+/// A matrix that is singular or not positive definite, or a factorisation that does not converge.
+struct WEFT_API LinAlgError : ValueError {
+  using ValueError::ValueError;
+};
+
+/// An operation needs a library that is not installed.
+struct WEFT_API MissingLibrary : Error {
+  using Error::Error;
+};
+
 /// A value was needed while a function was being traced.
 struct WEFT_API TraceError : Error {
   using Error::Error;

@@ -1,4 +1,5 @@
-// NumPy's file formats, and DLPack. A fault in a file is an IOError that names it and the cause.
+// NumPy's file formats, safetensors, and DLPack. A fault in a file is an IOError that names it and
+// the cause.
 #pragma once
 
 #include <concepts>
@@ -68,6 +69,20 @@ void save_npz(const std::filesystem::path& path, const std::same_as<Npz> auto& a
   detail::require_all_members(arrays);
   save_npz(path, static_cast<const std::map<std::string, Array>&>(arrays));
 }
+
+struct Safetensors {
+  std::map<std::string, Array> arrays;
+  std::map<std::string, std::string> metadata{};
+};
+
+/// Maps a .safetensors file, so that elements are read when they are used. It may be replaced or
+/// removed meanwhile, but not written over. A dtype that Weft lacks is an IOError.
+[[nodiscard]] WEFT_API Safetensors load_safetensors(const std::filesystem::path& path);
+
+/// Evaluates the arrays and writes them. The format has every dtype but complex128.
+WEFT_API void save_safetensors(const std::filesystem::path& path,
+                               const std::map<std::string, Array>& arrays,
+                               const std::map<std::string, std::string>& metadata = {});
 
 /// Borrows a tensor on the CPU or a GPU, as `borrow` does, and calls its deleter after the last
 /// use. If this throws, the tensor is still the caller's.

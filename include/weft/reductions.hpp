@@ -60,6 +60,14 @@ Array min(const Array& x, T axis, KeepDims keep = {}) = delete;
 /// The running product, in a dtype chosen as for `cumsum`.
 [[nodiscard]] WEFT_API Array cumprod(const Array& x, Axis axis = {},
                                      std::optional<DType> dtype = {});
+/// `cumsum`, which may start with the sum of nothing, as the offsets of ragged rows do.
+[[nodiscard]] WEFT_API Array cumulative_sum(const Array& x, Axis axis = {},
+                                            std::optional<DType> dtype = {},
+                                            bool include_initial = false);
+/// `cumprod`, which may start with a 1.
+[[nodiscard]] WEFT_API Array cumulative_prod(const Array& x, Axis axis = {},
+                                             std::optional<DType> dtype = {},
+                                             bool include_initial = false);
 /// The running minimum. A NaN stays.
 [[nodiscard]] WEFT_API Array cummin(const Array& x, Axis axis = {});
 /// The running maximum. A NaN stays.
@@ -69,10 +77,15 @@ Array min(const Array& x, T axis, KeepDims keep = {}) = delete;
 
 // ---- Sorting, which is stable and puts NaN last
 
-/// The elements in ascending order along `axis`.
-[[nodiscard]] WEFT_API Array sort(const Array& x, detail::Int axis = -1);
+/// In descending order NaN comes first, and equal elements still keep their order.
+enum class SortOrder : bool { ascending, descending };
+
+/// The elements in order along `axis`.
+[[nodiscard]] WEFT_API Array sort(const Array& x, detail::Int axis = -1, SortOrder order = {});
 /// The int64 positions that would sort `axis`.
-[[nodiscard]] WEFT_API Array argsort(const Array& x, detail::Int axis = -1);
+[[nodiscard]] WEFT_API Array argsort(const Array& x, detail::Int axis = -1, SortOrder order = {});
+/// The positions that sort by the last key, then by the one before it, and so on.
+[[nodiscard]] WEFT_API Array lexsort(const Arrays& keys, detail::Int axis = -1);
 /// The distinct elements, sorted, with at most one NaN. Waits for their number.
 [[nodiscard]] WEFT_API Array unique(const Array& x);
 

@@ -50,7 +50,7 @@ using Plain = decltype(plain(std::declval<T>()));
 template <class T>
 concept Leaf = std::derived_from<T, Array> || std::same_as<T, Operand>;
 template <class T>
-concept Word = Element<T> || std::is_enum_v<T> || std::same_as<T, Device>;
+concept Word = (Scalar<T> && Element<T>) || std::is_enum_v<T> || std::same_as<T, Device>;
 template <class T>
 concept Sequence =
     std::ranges::sized_range<T> && std::default_initializable<T> &&

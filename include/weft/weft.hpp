@@ -9,17 +9,21 @@
 
 #include <weft/array.hpp>
 #include <weft/compile.hpp>
+#include <weft/convolution.hpp>
 #include <weft/creation.hpp>
 #include <weft/custom_derivatives.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/engine.hpp>
+#include <weft/fft.hpp>
 #include <weft/gradients.hpp>
 #include <weft/indexing.hpp>
 #include <weft/io.hpp>
 #include <weft/layout.hpp>
+#include <weft/linalg.hpp>
 #include <weft/loops.hpp>
 #include <weft/print.hpp>
 #include <weft/products.hpp>
 #include <weft/random.hpp>
 #include <weft/reductions.hpp>
+#include <weft/statistics.hpp>
 #include <weft/vmap.hpp>

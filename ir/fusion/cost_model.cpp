@@ -36,6 +36,9 @@ class CostModel {
 
   Estimate run() {
     for (const NodeId id : lowered_.refused) need_cut(id, Cut::out_of_order);
+    for (const NodeId id : lowered_.repeated_matrices) {
+      if (std::ranges::count(lowered_.buffers, id) == 0) need_cut(id, Cut::costly);
+    }
     cut_repeats();
     for (const NodeId id : read_with_strides(graph_, lowered_, evaluations_))
       cut_if_possible(id, Cut::strided);

@@ -9,6 +9,11 @@
 namespace weft::ir {
 namespace {
 
+/// A last axis up to this long is unrolled in a kernel of any size.
+constexpr std::int64_t most_unrolled = 4;
+/// For the axes within small matrices: the copies of a kernel's effects, and all its values.
+constexpr std::int64_t most_matrix_copies = 144, most_matrix_values = 5000;
+
 /// Whether the kernel only ever uses this grid axis and the next as one row-major position.
 bool contiguous(const Kernel& kernel, int outer) {
   const int inner = outer + 1;
@@ -66,6 +71,7 @@ class GridSearch {
 
   Cluster run() const {
     Cluster best = refine(natural_);
+    if (!best.lowered.repeated_matrices.empty()) return with_matrices_unrolled(std::move(best));
     if (best.lowered.kernel.action() != Action::store) return best;
     const auto about_folds = [](NeededCut cut) {
       return cut.reason == Cut::repeated_fold || cut.reason == Cut::out_of_order;
@@ -90,9 +96,15 @@ class GridSearch {
             cluster.estimate.needed_cuts.size()};
   }
 
-  static bool fits_unrolled(const Cluster& cluster, std::int64_t copies) {
+  bool fits_unrolled(const Cluster& cluster, std::int64_t copies) const {
+    const bool is_product =
+        copies <= most_small_side && std::ranges::any_of(cluster.lowered.uses, [&](const Use& use) {
+          return graph_[use.node].kind == Primitive::reduce &&
+                 unrolls(fold_of(graph_, graph_[use.node]).length);
+        });
     const std::int64_t values = copies * cluster.lowered.kernel.size();
-    return copies <= most_unrolled ? values <= most_values : copies < 8 && values <= 120;
+    return copies <= most_unrolled ? values <= most_values
+                                   : copies < 8 && values <= (is_product ? most_values : 120);
   }
 
   /// One that varies counts as long.
@@ -109,9 +121,29 @@ class GridSearch {
       if (contiguous(best.lowered.kernel, axis)) merge_with_next(grid, axis);
     }
     if (grid.groups.size() < before) best = lower_over(grid);
-    if (!lengthen(grid, best)) return best;
-    Cluster longer = lower_over(grid);
-    return penalty(longer) <= penalty(best) ? std::move(longer) : std::move(best);
+    while (lengthen(grid, best)) {
+      Cluster longer = lower_over(grid);
+      if (penalty(longer) > penalty(best)) break;
+      best = std::move(longer);
+    }
+    return best;
+  }
+
+  /// A batch of small matrices is vectorised across the batch, so both of their axes unroll.
+  bool unroll_rows(Grid& grid, const Cluster& current) const {
+    const Kernel& kernel = current.lowered.kernel;
+    if (grid.groups.size() < 2 || kernel.action() != Action::store || kernel.has_limits() ||
+        kernel.has(Code::reduce) || kernel.has(Code::scan))
+      return false;
+    const std::int64_t rows = extent(grid.groups.back());
+    if (rows > most_small_side ||
+        rows * extent(grid.unrolled) > most_small_side * most_small_side ||
+        rows * kernel.size() > most_matrix_values / 2)
+      return false;
+    grid.unrolled.insert(grid.unrolled.end(), grid.groups.back().begin(), grid.groups.back().end());
+    std::ranges::sort(grid.unrolled);
+    grid.groups.pop_back();
+    return true;
   }
 
   // Rows of 3 fill no vector. The shortest unroll; somewhat longer ones join the axis above, at
@@ -119,8 +151,9 @@ class GridSearch {
   // an index is cheaper to move whole.
   bool lengthen(Grid& grid, const Cluster& current) const {
     const Kernel& kernel = current.lowered.kernel;
-    if (grid.groups.empty() || !grid.unrolled.empty()) return false;
+    if (grid.groups.empty()) return false;
     const auto last = std::ranges::max_element(grid.groups);
+    if (!grid.unrolled.empty()) return unroll_rows(grid, current);
     const int axis = static_cast<int>(last - grid.groups.begin());
     if (kernel.axes[axis].limit != none) return false;
     const bool folds = kernel.has(Code::reduce) || kernel.has(Code::scan);
@@ -139,6 +172,32 @@ class GridSearch {
       merge_with_next(grid, grid.groups.size() - 2);
     }
     return grid.groups.size() < before;
+  }
+
+  // All elements of a small matrix come from one factorisation only if they are in one iteration.
+  Cluster with_matrices_unrolled(Cluster otherwise) const {
+    Grid grid = natural_;
+    for (Cluster current = lower_over(grid); current.lowered.within_matrices != 0;
+         current = lower_over(grid)) {
+      const Kernel& kernel = current.lowered.kernel;
+      const AxisSet within = current.lowered.within_matrices;
+      if (deepest(within) >= kernel.grid) return otherwise;
+      for (int axis = kernel.grid - 1; axis >= 0; --axis) {
+        if (!has(within, axis)) continue;
+        // Updates that may meet have to stay in their order.
+        if (kernel.axes[axis].limit != none ||
+            (kernel.action() != Action::store && !kernel.axes[axis].apart))
+          return otherwise;
+        grid.unrolled.push_back(grid.groups[axis][0]);
+        grid.groups.erase(grid.groups.begin() + axis);
+      }
+      std::ranges::sort(grid.unrolled);
+      if (extent(grid.unrolled) > most_matrix_copies) return otherwise;
+    }
+    Cluster unrolled = refine(std::move(grid));
+    const bool is_root = graph_[roots_[0]].kind == Primitive::small_matrix;
+    return is_root || unrolled.lowered.kernel.size() <= most_matrix_values ? std::move(unrolled)
+                                                                           : std::move(otherwise);
   }
 
   // A scan runs along the grid's last axis, and so does the map of a row kernel, wherever that

@@ -18,6 +18,10 @@ constexpr std::int64_t least_costly_store = 4096;
 /// A node, and a hash of the views between it and the root: a stand-in for its index function.
 using Pair = std::pair<NodeId, std::uint64_t>;
 
+/// What lies under a small matrix is computed once, however that is read. It has a path for each
+/// row, and these are the least paths but 0.
+bool is_under_matrix(std::uint64_t path) { return path > 0 && path <= most_small_side; }
+
 /// All that a kernel would compute for one node.
 struct Cone {
   std::vector<Pair> pairs;  ///< sorted
@@ -91,14 +95,24 @@ class Limiter {
   }
 
   void measure(NodeId id) {
-    Cone cone{{{id, 0}}, 0};
+    Cone cone{{{id, graph_[id].kind == Primitive::small_matrix ? 1 : 0}}, 0};
     for (std::size_t k = 0; k < graph_[id].operands.size(); ++k) {
       const Cone inner = cone_of(graph_[id].operands[k]);
       cone.depth = std::max(cone.depth, inner.depth + 1);
+      if (graph_[id].kind == Primitive::small_matrix) {
+        for (const auto& [node, path] : inner.pairs) {
+          const std::int64_t rows = graph_[node].kind == Primitive::number
+                                        ? 1
+                                        : graph_[graph_[id].operands[0]].shape.end()[-2].guess();
+          for (std::int64_t row = 1; row <= rows; ++row) cone.pairs.emplace_back(node, row);
+        }
+        continue;
+      }
       const std::optional<std::uint64_t> shift = shift_of(graph_, graph_[id]);
       for (const std::uint64_t reading : shift ? std::vector{*shift} : readings(graph_, id, k)) {
         for (const auto& [node, path] : inner.pairs) {
-          const bool same = reading == 0 || graph_[node].kind == Primitive::number;
+          const bool same =
+              reading == 0 || graph_[node].kind == Primitive::number || is_under_matrix(path);
           cone.pairs.emplace_back(node, same ? path : shift ? path + reading : mix(path, reading));
         }
       }
@@ -145,7 +159,8 @@ class Limiter {
         buffers += id != previous ? 1 : 0;
       } else if (kind == Primitive::number) {
         ++numbers;
-      } else if (kind == Primitive::reduce || kind == Primitive::scan) {
+      } else if (kind == Primitive::reduce || kind == Primitive::scan ||
+                 kind == Primitive::small_matrix) {
         folds += id != previous ? 1 : 0;
       }
       previous = id;

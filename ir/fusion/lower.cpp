@@ -137,6 +137,11 @@ void Lowering::note_fold(const Node& node, ValueId fold, bool gathered) {
   result_.folds.push_back({id_of(node), fold, 1, gathered});
 }
 
+void Lowering::note_repeated_matrix(const Node& node, AxisSet axes) {
+  slot_of(result_.repeated_matrices, id_of(node));
+  result_.within_matrices |= axes;
+}
+
 // The load keeps the dependence on the point.
 ValueId Lowering::refuse(const Node& node, const Point& point) {
   result_.refused.push_back(id_of(node));

@@ -37,6 +37,9 @@ struct Lowered {
   std::vector<Use> folds;         ///< the node behind each reduction and scan of the kernel
   std::vector<NodeId> refused;    ///< reductions and scans at points where they cannot be computed
   bool reads_own_output = false;  ///< at another point than the one being written
+  /// Small matrices that are factorised anew for each element, and the axes that run over those.
+  std::vector<NodeId> repeated_matrices{};
+  AxisSet within_matrices = 0;
   /// Of a scatter: it reads no element of its old target that it may have written by then.
   bool spares_target = false;
 };
@@ -88,6 +91,8 @@ class Lowering {
 
   /// Notes that this value of the kernel is a reduction or a scan of the node's.
   void note_fold(const Node& node, ValueId fold, bool gathered);
+  /// Notes that all of a small matrix is computed for one element, which these axes choose.
+  void note_repeated_matrix(const Node& node, AxisSet axes);
   /// A stand-in for a node that cannot be computed at this point, and so will have to be stored.
   ValueId refuse(const Node& node, const Point& point);
 

@@ -37,7 +37,7 @@ bool contains(Domain domain, DType dtype) {
     case Domain::numbers: return dtype != bool_;
     case Domain::floats: return is_float(dtype);
     case Domain::integers: return is_integer(dtype);
-    case Domain::bits: return !is_float(dtype);
+    case Domain::bits: return !is_inexact(dtype);
   }
   return false;
 }

@@ -9,12 +9,15 @@
 
 namespace weft::ir {
 
+using detail::is_complex;
 using detail::is_float;
 using detail::is_half;
+using detail::is_inexact;
 using detail::is_integer;
 using detail::is_signed;
 using detail::is_unsigned;
 using detail::name_of;
+using detail::real_dtype;
 
 /// The dtypes that an operation's operands may have. Promotion has happened by now.
 enum class Domain : std::uint8_t {

@@ -33,9 +33,8 @@ struct Order {
   auto operator<=>(const Order&) const = default;
 };
 
-/// Reductions and scans up to this long are written out as plain arithmetic.
-inline constexpr std::int64_t most_unrolled = 4;
-inline bool unrolls(Dim length) { return !length.varies() && length <= most_unrolled; }
+/// Whether a reduction or a scan of this length is written out as plain arithmetic.
+inline bool unrolls(Dim length) { return !length.varies() && length <= most_small_side; }
 
 /// A reduction's or a scan's operand, seen as (outer, length, inner).
 struct Fold {

@@ -28,6 +28,8 @@ enum class Storage : std::uint8_t {
   ROW(iota,        formula)  /* (; start, step)                                                 */ \
   ROW(hash,        formula)  /* (key, counters)                                                 */ \
   ROW(elementwise, formula)  /* (a, ...)                                                        */ \
+  ROW(pair,        formula)  /* (real, imaginary): complex numbers                              */ \
+  ROW(part,        formula)  /* (z; 1 for the imaginary one)                                    */ \
   ROW(composite,   formula)  /* (value, inputs...; rule, parameters...): the value              */ \
   ROW(view,        formula)  /* (x; source and step for each axis, a start for each axis of x)  */ \
   ROW(update,      kernel)   /* (target, values; as for a view of the target, then its shape)   */ \
@@ -45,10 +47,12 @@ enum class Storage : std::uint8_t {
   ROW(compact,     kernel)   /* (values, packed mask)                                           */ \
   ROW(reduce,      formula)  /* (x; a bit for each axis joined)                                 */ \
   ROW(scan,        formula)  /* (x; axis)                                                       */ \
+  ROW(small_matrix, formula) /* (operands...; task)                                            */ \
   ROW(call,        external) /* (inputs..., slots...; slots, routine, parameters...)            */ \
   ROW(loop,        external) /* (steps, captures..., state..., slots...; slots, most, LoopTest) */ \
   ROW(checkpoint,  formula)  /* (captures..., arguments..., slots...; slots, operands to keep)  */ \
   ROW(custom_vjp,  formula)  /* the same                                                        */ \
+  ROW(linalg,      formula)  /* (inputs..., slots...; slots, function, parameter)               */ \
   ROW(result,      external) /* (node, slot; which): one of several results                        */
 // clang-format on
 
@@ -67,6 +71,14 @@ inline constexpr std::array storages{WEFT_PRIMITIVES(WEFT_ROW)};
 constexpr Storage storage_of(Primitive kind) { return storages[static_cast<std::size_t>(kind)]; }
 
 constexpr bool needs_memory(Primitive kind) { return storage_of(kind) != Storage::formula; }
+
+/// Whether each element comes from those of the operands at its own position.
+constexpr bool is_pointwise(Primitive kind) {
+  return kind == Primitive::elementwise || kind == Primitive::pair || kind == Primitive::part;
+}
+
+/// The longest side of a matrix whose factorisations and products are written out in a kernel.
+inline constexpr std::int64_t most_small_side = 6;
 
 /// What ends a loop before it has taken all its steps.
 enum class LoopTest : std::uint8_t {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ir/fusion/rules.hpp"
+#include "ir/passes/complex.hpp"
 #include "ir/passes/loops.hpp"
 #include "ir/passes/updates.hpp"
 
@@ -227,9 +228,20 @@ Simplified drop_unused(Graph graph, std::vector<NodeId> image) {
   return {std::move(kept), std::move(image)};
 }
 
+Simplified simplify_complex(Graph graph) {
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (graph[id].origin == none) graph[id].origin = id;
+  }
+  auto [real, image] = split_complex(graph);
+  Simplified simplified = simplify(real);
+  for (NodeId& id : image) id = simplified.image[id];
+  return {std::move(simplified.graph), std::move(image)};
+}
+
 }  // namespace
 
 Simplified simplify(const Graph& graph) {
+  if (has_complex(graph)) return simplify_complex(graph);
   Simplifier simplifier(graph);
   const std::vector<bool> only_folded = find_only_folded(graph);
   std::vector<NodeId> image(graph.size()), barriers(graph.size(), none);

@@ -13,9 +13,9 @@ struct Simplified {
   std::vector<NodeId> image;
 };
 
-/// Merges common subexpressions and chains of views, moves arithmetic ahead of mask selection,
-/// turns long concatenations into scatters, gives each scatter a target of its own to write into,
-/// and drops what no output needs.
+/// Splits complex numbers, merges common subexpressions and chains of views, moves arithmetic ahead
+/// of mask selection, turns long concatenations into scatters, gives each scatter a target of its
+/// own to write into, and drops what no output needs.
 Simplified simplify(const Graph& graph);
 
 }  // namespace weft::ir

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ir/passes/any_size.hpp"
+#include "ir/passes/complex.hpp"
 #include "ir/plan/plan.hpp"
 
 namespace weft::ir {
@@ -158,7 +159,7 @@ std::vector<Kernel> kernels_to_precompile(Graph graph) {
     kernels.push_back(kernel);
     if (kernel.action() == Action::scatter) add_other_orders(kernels, kernel);
   }
-  add_primitives(kernels, graph);
+  add_primitives(kernels, split_complex(graph).graph);
   for (Kernel& kernel : kernels) number_sizes(kernel);
   return kernels;
 }

@@ -1,9 +1,10 @@
-// Matrix products through cuBLAS, which is opened when the first large one is made.
+// Matrix products and triangular solves through cuBLAS, which is opened on first use.
 #pragma once
 
 #include <weft/dtype.hpp>
 
 #include "runtime/cuda/command.hpp"
+#include "runtime/routines/matrix_job.hpp"
 
 namespace weft::runtime::cublas {
 
@@ -27,5 +28,8 @@ bool works(int device);
 
 /// Only for a GPU on which it works.
 cuda::LibraryCall multiply(int device, const Product& product);
+
+/// A triangular solve, whose right side is in its place already. Throws a MissingLibrary.
+cuda::LibraryCall substitute(int device, const MatrixJob& job, const MatrixJob::Memory& memory);
 
 }  // namespace weft::runtime::cublas

@@ -1,5 +1,8 @@
 #include "runtime/routines/openblas.hpp"
 
+#include <algorithm>
+#include <cstring>
+
 namespace weft::runtime {
 namespace {
 
@@ -18,6 +21,9 @@ const OpenBlas* OpenBlas::get() {
 OpenBlas::OpenBlas(void* hosts) : Library(hosts != nullptr ? hosts : open_library(file)) {
   if (!missing.empty()) return;
   threading_ = static_cast<Threading>(get_parallel_());
+  const char* (*get_config)() = Symbol(handle, "openblas_get_config" + suffix);
+  has_wide_integers = !suffix.empty() || (get_config != nullptr &&
+                                          std::strstr(get_config(), "USE64BITINT") != nullptr);
   if (threading_ == Threading::openmp) {
     // In the order in which the loader binds OpenBLAS's own calls.
     void* const program = dlopen(nullptr, RTLD_LAZY);
@@ -28,8 +34,8 @@ OpenBlas::OpenBlas(void* hosts) : Library(hosts != nullptr ? hosts : open_librar
         is_global ? Symbol(program, "omp_set_num_threads") : find("omp_set_num_threads");
     return;
   }
-  // It starts a thread for each core as it loads, which nothing here would use. It starts them
-  // again if the host comes to need them, as it does after a fork.
+  // It starts a thread for each core as it loads, which few calls here use. It starts them
+  // again when it needs them, as it does after a fork.
   int (*stop_threads)() = Symbol(handle, "blas_thread_shutdown_");
   if (hosts == nullptr && stop_threads != nullptr) stop_threads();
 }
@@ -45,19 +51,22 @@ void OpenBlas::set_threads(int count) const {
 }
 
 // The OpenMP build also goes by OpenMP's setting, of which each thread has its own.
-OpenBlas::Turn::Turn(const OpenBlas& blas) : blas_(blas), lock_(turn_mutex) {
+OpenBlas::Turn::Turn(const OpenBlas& blas, int threads) : blas_(blas), lock_(turn_mutex) {
   if (blas.threading_ == Threading::openmp) {
     hosts_openmp_threads_ = blas.omp_get_max_threads_();
     blas.omp_set_num_threads_(1);
   }
-  if (turns++ == 0 && (hosts_threads = blas.get_num_threads_()) != 1) blas.set_threads(1);
-  if (blas.is_reentrant()) lock_.unlock();
+  if (turns++ == 0 && (hosts_threads = blas.get_num_threads_()) != 1) {
+    if (blas.is_reentrant()) threads_ = std::min(threads, hosts_threads);
+    blas.set_threads(threads_);
+  }
+  if (blas.is_reentrant() && threads_ == 1) lock_.unlock();
 }
 
 OpenBlas::Turn::~Turn() {
   if (!lock_) lock_.lock();
-  // Any count but 1 is one that the host has set meanwhile.
-  if (--turns == 0 && hosts_threads != 1 && blas_.get_num_threads_() == 1) {
+  // Any other count is one that the host has set meanwhile.
+  if (--turns == 0 && hosts_threads != 1 && blas_.get_num_threads_() == threads_) {
     blas_.set_threads(hosts_threads);
   }
   if (blas_.threading_ == Threading::openmp) blas_.omp_set_num_threads_(hosts_openmp_threads_);

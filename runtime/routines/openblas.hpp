@@ -18,6 +18,9 @@ class OpenBlas : public Library {
                         std::int64_t k, T alpha, const T* a, std::int64_t a_lead, const T* b,
                         std::int64_t b_lead, T beta, T* c, std::int64_t c_lead);
 
+  /// OpenBLAS has a fixed table of work buffers, one for each call in progress.
+  static constexpr int most_callers = 32;
+
   /// Opened on first use. Null if it is not installed.
   static const OpenBlas* get();
 
@@ -26,21 +29,24 @@ class OpenBlas : public Library {
 
   /// While one lives, OpenBLAS works on its caller's thread alone. Unless the library is reentrant,
   /// only the thread that made the turn may call it. The host's settings come back afterwards.
+  ///
+  /// One that asks for more threads gets them if no other turn is on, and others then wait for it.
   class Turn {
    public:
-    explicit Turn(const OpenBlas& blas);
+    explicit Turn(const OpenBlas& blas, int threads = 1);
     ~Turn();
 
    private:
     const OpenBlas& blas_;
     std::unique_lock<std::mutex> lock_;
-    int hosts_openmp_threads_ = 0;
+    int hosts_openmp_threads_ = 0, threads_ = 1;
   };
 
   /// Of every function's name: "64_" in some builds with 64-bit integers.
   const std::string suffix = Symbol(handle, "cblas_sgemm").address != nullptr ? "" : "64_";
   Gemm<float> sgemm = find("cblas_sgemm" + suffix);
   Gemm<double> dgemm = find("cblas_dgemm" + suffix);
+  bool has_wide_integers = false;
 
  private:
   enum class Threading : std::uint8_t { none, posix, openmp };

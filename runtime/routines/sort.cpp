@@ -200,6 +200,8 @@ void sort(const SortJob& job, int threads, const std::byte* in, std::byte* out,
     case uint32: return as_integers(std::uint32_t{});
     case int64:
     case uint64: return as_integers(std::uint64_t{});
+    case complex64:
+    case complex128: return;  // which have no order
   }
 }
 

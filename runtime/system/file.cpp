@@ -1,6 +1,7 @@
 #include "runtime/system/file.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,6 +45,13 @@ InputFile::InputFile(const fs::path& path)
   if (!file_ || fstat(file_.number(), &status) != 0) raise_last_error();
   require_regular(status);
   size_ = status.st_size;
+}
+
+std::shared_ptr<const std::byte> InputFile::map() const {
+  void* const start = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file_.number(), 0);
+  if (start == MAP_FAILED) raise_last_error();
+  return {static_cast<std::byte*>(start),
+          [size = size_](std::byte* mapped) { munmap(mapped, size); }};
 }
 
 void InputFile::read(std::span<std::byte> bytes) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -37,6 +38,8 @@ class InputFile {
   std::uint64_t size() const { return size_; }
   /// Fills `bytes` with the file's next ones.
   void read(std::span<std::byte> bytes);
+  /// All of a file that is not empty, for reading. The mapping may outlive this.
+  std::shared_ptr<const std::byte> map() const;
 
  private:
   FileDescriptor file_;

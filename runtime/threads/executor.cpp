@@ -31,6 +31,8 @@ void set_executor(Executor executor) {
   ever_set = true;
 }
 
+bool has_executor() { return ever_set && current().load() != nullptr; }
+
 // A kernel may be halfway through overwriting its input, so it has to finish whatever the executor
 // does. Any one worker takes all the tasks that are left, and one that comes late is turned away.
 bool run_on_executor(int workers, const std::function<void(int worker)>& work) {

@@ -107,6 +107,20 @@ void loops(int64_t rows, int64_t columns, int64_t steps) {
   show("slope", grad([&](const Array& u) { return diffuse(u).sum(); })(x));
 }
 
+/// Small matrices in kernels, large ones in a library, and complex numbers.
+void toolbox(int64_t count, int64_t side) {
+  const Array x = random::uniform(random::key(3), {count, side, side}, float64).eval();
+  const Array a = (x + 2 * side * eye(side, float64)).eval();
+  const auto show = [&](const char* name, const Array& result) {
+    print_bits(fmt::format("{}:{}x{}", name, count, side), result);
+  };
+  show("solve", linalg::solve(a, x));
+  show("eigh", linalg::eigvalsh(a));
+  show("slope", grad([](const Array& y) { return linalg::slogdet(y).logabsdet.sum(); })(a));
+  show("fft", abs(fft::fft(x, {}, 0) * 2));
+  show("median", median(x, 0));
+}
+
 std::vector<std::string> split_at_commas(const std::string& text) {
   std::vector<std::string> words;
   std::istringstream in(text);
@@ -125,6 +139,9 @@ void run_step(const std::string& step, const std::function<std::string()>& next)
   } else if (step == "loops") {
     const int64_t rows = number(), columns = number();
     loops(rows, columns, number());
+  } else if (step == "toolbox") {
+    const int64_t count = number();
+    toolbox(count, number());
   } else if (step == "worked_example") {  // of docs/architecture.md
     const std::vector<float> values(8000, 1);
     const Array x = borrow(values, {8, 1000});
@@ -188,6 +205,8 @@ int main(int count, char** arguments) try {
   return report("CompileError", error);
 } catch (const DeviceError& error) {
   return report("DeviceError", error);
+} catch (const MissingLibrary& error) {
+  return report("MissingLibrary", error);
 } catch (const IOError& error) {
   return report("IOError", error);
 } catch (const ValueError& error) {

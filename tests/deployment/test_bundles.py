@@ -62,6 +62,14 @@ class BundleTest(Case):
                 self.assertGreaterEqual(len(wanted), 6)
                 self.assertEqual(results(self.deployed("load", bundle, "loops", *sizes)), wanted)
 
+    def test_linear_algebra_and_transforms_run_at_other_batch_sizes(self) -> None:
+        bundle = self.record("toolbox", 20, 3, "toolbox", 20, 8)
+        for sizes in itertools.product((2, 20, 67, 5000), (3, 8)):
+            with self.subTest(sizes=sizes):
+                wanted = results(self.subject("toolbox", *sizes))
+                self.assertEqual(len(wanted), 5)
+                self.assertEqual(results(self.deployed("load", bundle, "toolbox", *sizes)), wanted)
+
     def test_a_reduction_stays_fused_at_other_lengths(self) -> None:
         bundle = self.record("sum", 100)
         for length in (5, 15, 16, 2049, 1_000_000):

@@ -84,7 +84,7 @@ class GpuCacheTest(GpuCase):
 
     def test_a_cublas_that_does_not_start_is_an_error_that_names_the_cure(self) -> None:
         outcome = self.simulated("product", 30, status=3, WEFT_SIMULATOR_REFUSE="cublasCreate_v2")
-        self.assertRegex(outcome.errors, "DeviceError: .*starting cuBLAS.*WEFT_BLAS=0")
+        self.assertRegex(outcome.errors, "DeviceError: .*cublasCreate.*WEFT_BLAS=0")
 
     def test_an_older_driver_is_served_by_an_older_nvrtc(self) -> None:
         self.assertEqual(self.simulated("sum", 100, WEFT_SIMULATOR_DRIVER=12080)["sum"], 300)

@@ -36,6 +36,11 @@ class OpenBlasTest(Case):
             with self.subTest(mock):
                 self.assertEqual(self.host(code, mock), output)
 
+    def test_only_large_matrices_need_lapack(self) -> None:
+        without = {"LD_LIBRARY_PATH": BUILD / "tests/openblas/narrow", "MOCK_PARALLEL": POSIX}
+        self.assertIn("solve:4x3", self.subject("toolbox", 4, 3, **without).lines)
+        self.assertRegex(self.refusal("toolbox", 4, 8, **without), "MissingLibrary: .*dgetrf")
+
     def test_each_build_is_called_rightly_and_on_one_thread(self) -> None:
         self.expect_of_mocks(
             'print(plugin.multiplies_rightly(), blas("mock_most_threads"))', "True 1"

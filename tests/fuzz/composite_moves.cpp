@@ -17,13 +17,6 @@ namespace {
 using oracle::Binary;
 using oracle::is_float;
 
-/// For a function that the oracle lacks, and which is only held to have one value in any company.
-Tensor anything(DType dtype, const Extents& shape) {
-  const int64_t size = oracle::product(shape);
-  return {dtype, shape, std::vector<Real>(size),
-          std::vector<oracle::Interval>(size, {-HUGE_VALL, HUGE_VALL})};
-}
-
 Term product(Generator& g, const Term& a, const Term& b) {
   return g.add("matmul($0, $1)", {a, b}, oracle::matmul(*a, *b),
                [](const Arrays& both) { return matmul(both[0], both[1]); });

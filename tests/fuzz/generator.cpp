@@ -1,6 +1,7 @@
 #include "tests/fuzz/generator.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include <weft/creation.hpp>
@@ -25,8 +26,8 @@ int64_t random_typical_size(Dice& dice) {
 /// Each program favours some moves and lacks others, which makes rare nestings common.
 std::vector<Move> random_repertoire(Dice& dice) {
   std::vector<Move> result;
-  for (const auto& family :
-       {elementwise_moves(), layout_moves(), fold_moves(), index_moves(), composite_moves()}) {
+  for (const auto& family : {elementwise_moves(), layout_moves(), fold_moves(), index_moves(),
+                             composite_moves(), toolbox_moves()}) {
     const int favour = dice.one_of({1, 1, 3});
     for (const Move& move : family) {
       const int copies = move.weight * favour * dice.one_of({0, 1, 1, 4});
@@ -53,6 +54,12 @@ Extents random_strides(Dice& dice, const Extents& shape) {
 std::shared_ptr<const Tensor> shared(Tensor x) { return std::make_shared<Tensor>(std::move(x)); }
 
 }  // namespace
+
+Tensor anything(DType dtype, const Extents& shape) {
+  const int64_t size = oracle::product(shape);
+  return {dtype, shape, std::vector<Real>(size),
+          std::vector<oracle::Interval>(size, {-HUGE_VALL, HUGE_VALL})};
+}
 
 Step input_step(std::shared_ptr<const Tensor> value) {
   return {"@.copy()", {}, [=](const Arrays&) { return owned(*value); }, value, value};

@@ -75,6 +75,9 @@ class Generator {
   std::string stuck_;  ///< how a call failed when it was run alone
 };
 
+/// For a function that the oracle lacks, and which is only held to have one value in any company.
+Tensor anything(DType dtype, const Extents& shape);
+
 // What moves build on.
 Term cast(Generator& g, const Term& x, DType dtype);
 Term combine(Generator& g, oracle::Binary op, const Term& a, const Term& b);
@@ -96,6 +99,7 @@ std::vector<Move> layout_moves();
 std::vector<Move> fold_moves();
 std::vector<Move> index_moves();
 std::vector<Move> composite_moves();
+std::vector<Move> toolbox_moves();
 
 /// Passes over an axis and a reduction of it, then the same for the axes around it, and sometimes
 /// a way back in, to the values that were reduced.

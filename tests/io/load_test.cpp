@@ -109,7 +109,7 @@ TEST_CASE_FIXTURE(BadFiles, "headers load as Python 2 and other programs write t
 
 TEST_CASE_FIXTURE(BadFiles, "a dtype may be spelt in any way that NumPy reads, and in no other") {
   const auto spelt = [&](const std::string& descr) {
-    return file(npy(dict("'" + descr + "'", "(2,)"), "0123456789abcdef"));
+    return file(npy(dict("'" + descr + "'", "(2,)"), "0123456789abcdef0123456789abcdef"));
   };
   std::istringstream lines(read_file(fixtures / "spellings.txt") +
                            "bool8 |b1 int0 <i8 uint0 <u8 float_ <f8");  // NumPy 1's
@@ -147,7 +147,7 @@ TEST_CASE_FIXTURE(BadFiles, "a bad .npy file is an IOError with its cause") {
       {npy(dict("'<f8'", "(99999999999999999999,)")), "an extent"},
       {npy(dict("'<f8'", "(-1,)")), "an extent"},
       {npy(dict("'|u1'", many_axes + ")"), "1"), "32 axes"},
-      {npy(dict("'<c16'", "()")), "unsupported dtype '<c16'"},
+      {npy(dict("'<c32'", "()")), "unsupported dtype '<c32'"},
       {npy(dict("'|O'", "()")), "unsupported dtype '|O'"},
       {npy(dict("'<f16'", "()")), "unsupported dtype '<f16'"},
       {npy(dict("[('a', '<i4')]", "()")), "structured, [('a', '<i4')]"},
@@ -194,7 +194,7 @@ TEST_CASE_FIXTURE(BadFiles, "asking for such a member is an IOError that names i
       {"format", "'format.npy': unsupported dtype '|S3'"},
       {"text", "'text.npy': unsupported dtype '<U5'"},
       {"objects", "'objects.npy': unsupported dtype '|O'"},
-      {"z", "'z.npy': unsupported dtype '<c16'"},
+      {"z", "'z.npy': unsupported dtype '<c32'"},
       {"records",
        "'records.npy': unsupported dtype: structured, [('a', '<i4'), ('b', '<f8', (2,))]"},
       {"dates", "'dates.npy': unsupported dtype '<M8[D]'"},

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes tests/io/fixtures with real NumPy (2.3 or newer), so that the tests need no Python."""
+"""Writes tests/io/fixtures with NumPy 2.3 or newer and safetensors, so the tests need neither."""
 
 import contextlib
 import string
@@ -7,7 +7,9 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
+import safetensors.numpy
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
@@ -47,7 +49,7 @@ def write_mixed() -> None:
         format=np.array(b"csr"),
         text=np.array(["one", "three"]),
         objects=np.array([{}, None]),
-        z=np.zeros(2, complex),
+        z=np.zeros(2, np.clongdouble),
         records=np.zeros(2, [("a", "i4"), ("b", "f8", (2,))]),
         dates=np.array(["2000-01-01"], "M8[D]"),
         deep=np.zeros((1,) * 33),
@@ -69,7 +71,8 @@ def write_spellings() -> None:
             usual = "-"
             with contextlib.suppress(TypeError):
                 dtype = np.dtype(spelling)
-                if dtype.base.str[1:] in ["b1", *INTEGERS, *FLOATS] and np.prod(dtype.shape) == 1:
+                known = dtype.base.str[1:] in ["b1", *INTEGERS, *FLOATS, "c8", "c16"]
+                if known and np.prod(dtype.shape) == 1:
                     usual = dtype.base.str
             print(spelling, usual, file=file)
 
@@ -102,6 +105,10 @@ def printed_arrays() -> Iterator[NDArray]:
         yield (np.arange(np.prod(shape), dtype="i2") % 101).reshape(shape)
     yield np.where(np.arange(2000) == 500, 1e30, 1.5)  # what is left out has no say in the format
     yield np.full(1001, -(10**17))
+    for code in ("c8", "c16"):
+        for z in (1j, -1.5 - 0.25j, 0j, 1e20 + 1j, complex(np.nan, -np.inf), complex(-0.0, 1 / 3)):
+            yield from (np.array(values, code) for values in (z, [z], [[1, z], [z, 10.5j]]))
+        yield (np.arange(30) / 7 * (1 - 3j)).astype(code)
 
 
 def write_printing() -> None:
@@ -112,9 +119,21 @@ def write_printing() -> None:
     (FOLDER / "printing.txt").write_text("".join(f"{x!s};\n" for x in arrays))
 
 
+def write_safetensors() -> None:
+    arrays = {
+        "weights": np.arange(6, dtype="f4").reshape(2, 3),
+        "brain": np.array([1.5, -2], ml_dtypes.bfloat16),
+        "größe": np.array(7),
+        "mask": np.array([True, False, True]),
+        "none": np.zeros((0, 2), "u2"),
+    }
+    safetensors.numpy.save_file(arrays, FOLDER / "model.safetensors", {"format": "np"})
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     write_printing()
     write_files()
     write_mixed()
     write_spellings()
+    write_safetensors()

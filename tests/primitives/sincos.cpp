@@ -1,11 +1,12 @@
 // A routine with two results, added as docs/architecture.md says.
+#include "tests/primitives/sincos.hpp"
+
 #include <cmath>
 
 #include <weft/elementwise.hpp>
 
 #include "engine/backend/routine.hpp"
 #include "engine/primitives/definition.hpp"
-#include "tests/primitives/sincos.hpp"
 
 namespace weft {
 namespace {
@@ -58,11 +59,12 @@ struct SinCos final : engine::Routine, Derivatives {
 namespace primitive {
 
 extern const Definition sincos_routine = define<SinCos>();
-extern const Definition matmul_routine, sort_routine;
+extern const Definition fourier_routine, lapack_routine, matmul_routine, sort_routine;
 
 // In place of engine/routines/table.cpp.
 std::span<const Definition* const> routines() {
-  static constexpr std::array table{&matmul_routine, &sort_routine, &sincos_routine};
+  static constexpr std::array table{&fourier_routine, &lapack_routine, &matmul_routine,
+                                    &sort_routine, &sincos_routine};
   return table;
 }
 

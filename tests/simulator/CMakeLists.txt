@@ -1,5 +1,5 @@
-# Stand-ins for the CUDA driver, NVRTC and cuBLAS. cuda-simulate puts their folder on the library
-# path.
+# Stand-ins for the CUDA driver, NVRTC, cuBLAS, cuSOLVER and cuFFT. cuda-simulate puts their folder
+# on the library path.
 
 function(weft_stand_in target name version)
   add_library(${target} MODULE ${ARGN})
@@ -15,10 +15,12 @@ endfunction()
 weft_stand_in(weft_simulator cuda 1 driver.cpp driver_graphs.cpp driver_kernels.cpp
   driver_memory.cpp fiber.cpp grid.cpp machine.cpp memory.cpp module.cpp
   ${PROJECT_SOURCE_DIR}/runtime/cache/digest.cpp)
-if(EXISTS ${WEFT_CUDA_INCLUDE_DIR}/cublas_v2.h)
-  target_sources(weft_simulator PRIVATE cublas.cpp)
+if(EXISTS ${WEFT_CUDA_INCLUDE_DIR}/cusolverDn.h AND EXISTS ${WEFT_CUDA_INCLUDE_DIR}/cufft.h)
+  target_sources(weft_simulator PRIVATE cublas.cpp cusolver.cpp cufft.cpp)
 endif()
-file(CREATE_LINK libcuda.so.1 ${CMAKE_CURRENT_BINARY_DIR}/libcublas.so.13 SYMBOLIC)
+foreach(library cublas.so.13 cusolver.so.12 cufft.so.12)
+  file(CREATE_LINK libcuda.so.1 ${CMAKE_CURRENT_BINARY_DIR}/lib${library} SYMBOLIC)
+endforeach()
 foreach(major 12 13)
   weft_stand_in(weft_simulator_nvrtc${major} nvrtc ${major} nvrtc.cpp)
   target_compile_definitions(weft_simulator_nvrtc${major} PRIVATE WEFT_NVRTC_MAJOR=${major})

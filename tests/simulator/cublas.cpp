@@ -1,20 +1,11 @@
 // The stand-in for libcublas.so.13, which is a link to the stand-in driver. It is compiled against
 // cuBLAS's own header, so it checks the signatures and the enumerators that Weft declares itself.
-#include <cublas_v2.h>
+#include "tests/simulator/cublas.hpp"
 
 #include <bit>
 #include <cstdint>
 
-#include "tests/simulator/machine.hpp"
-
 using namespace weft_simulator;
-
-struct cublasContext {  // NOLINT(readability-identifier-naming)
-  CUcontext context;
-  CUstream stream = nullptr;
-  /// A library may be set up to start in another mode than its default.
-  cublasMath_t mode = CUBLAS_TF32_TENSOR_OP_MATH;
-};
 
 namespace {
 

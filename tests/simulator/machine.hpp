@@ -1,5 +1,5 @@
-// The simulated machine, which the stand-ins for the driver and cuBLAS share. It has two GPUs, and
-// puts their work off until it is waited for.
+// The simulated machine, which the stand-ins for the driver and the libraries share. It has two
+// GPUs, and puts their work off until it is waited for.
 #pragma once
 
 #include <cuda.h>

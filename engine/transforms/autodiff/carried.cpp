@@ -40,7 +40,7 @@ std::vector<MaybeDifferential> Carried::unpack(std::span<const Array> arrays) co
 }
 
 bool may_carry_derivative(const ir::Node& node) {
-  return ir::is_float(node.dtype) || node.slots() > 0;
+  return ir::is_inexact(node.dtype) || node.slots() > 0;
 }
 
 }  // namespace weft::transforms

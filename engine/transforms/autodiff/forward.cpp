@@ -42,8 +42,8 @@ class Forward final : public Watcher {
       node.locks |= operand->locks;
       tangents.push_back(std::move(tangent));
     }
-    const auto is_float = [](const Node* x) { return ir::is_float(x->dtype); };
-    if (std::ranges::none_of(results, is_float) || primitive::stops_gradients(node))
+    const auto is_inexact = [](const Node* x) { return ir::is_inexact(x->dtype); };
+    if (std::ranges::none_of(results, is_inexact) || primitive::stops_gradients(node))
       return Reply::pass;
 
     const runtime::FloatMode mode;
@@ -55,7 +55,7 @@ class Forward final : public Watcher {
     derivatives_of(operation.form).push_forward(operation, tangents, pushed);
     for (std::size_t k = 0; k < results.size(); ++k) {
       become_alias(*results[k], operation.results[k]);
-      if (pushed[k] && is_float(results[k])) pair(*results[k], operation.results[k], *pushed[k]);
+      if (pushed[k] && is_inexact(results[k])) pair(*results[k], operation.results[k], *pushed[k]);
     }
     return Reply::replace;
   }

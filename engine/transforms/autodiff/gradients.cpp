@@ -26,7 +26,7 @@ namespace {
 template <class... Numbers>
 const Array& checked_float(const char* name, const Array& x, const char* what, Numbers... numbers) {
   require_fixed(name, x);
-  if (is_float(x.dtype())) return x;  // NOLINT(bugprone-return-const-ref-from-parameter)
+  if (is_inexact(x.dtype())) return x;  // NOLINT(bugprone-return-const-ref-from-parameter)
   fail<DTypeError>(name, "{} is {}, but only floats can be differentiated; use astype",
                    fmt::format(fmt::runtime(what), numbers...), x.dtype());
 }
@@ -56,7 +56,9 @@ void check_directions(const char* name, const char* direction, const Arrays& dir
       fail<ShapeError>(name, "{0} {1} has shape {2}, but {3} {1} has shape {4}", direction, k,
                        shape_of(directions[k]), owner, shape_of(owners[k]));
     }
-    if (is_float(owners[k].dtype()) && !is_float(directions[k].dtype())) {
+    if (is_inexact(owners[k].dtype()) &&
+        (!is_inexact(directions[k].dtype()) ||
+         !casts_in_kind(directions[k].dtype(), owners[k].dtype()))) {
       fail<DTypeError>(name, "{0} {1} is {2}, but {3} {1} is {4}; use astype", direction, k,
                        directions[k].dtype(), owner, owners[k].dtype());
     }

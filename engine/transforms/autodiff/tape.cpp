@@ -33,7 +33,7 @@ class Tape::History final : public Watcher {
       if (k + operation.form.slots() >= operands.size()) return false;
       if (dependence == Dependence::stepwise) return true;
       if (dependence == Dependence::through_body) return std::cmp_less(k, node.attributes[1]);
-      if (!ir::is_float(operands[k]->dtype)) return node.kind != ir::Primitive::barrier;
+      if (!ir::is_inexact(operands[k]->dtype)) return node.kind != ir::Primitive::barrier;
       if (dependence != Dependence::bilinear) return dependence != Dependence::linear;
       return is_watched_by(*operands[1 - k], *this);
     };
@@ -56,7 +56,7 @@ class Tape::History final : public Watcher {
   }
 
   bool watches(const Node& result) const override {
-    return is_open() && ir::is_float(result.dtype) && !primitive::stops_gradients(result);
+    return is_open() && ir::is_inexact(result.dtype) && !primitive::stops_gradients(result);
   }
 
   void add_variable(const Node& node, bool tracked) {

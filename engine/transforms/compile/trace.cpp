@@ -146,6 +146,7 @@ std::optional<Trace> cheap_checks_of(const Trace& trace) {
     const ir::Node& node = trace.body.graph[id];
     checks.body.graph[id].liveness = {};
     costly[id] = node.kind == Primitive::reduce || node.kind == Primitive::scan ||
+                 node.kind == Primitive::small_matrix ||
                  (ir::needs_memory(node) && node.kind != Primitive::input) ||
                  std::ranges::any_of(node.operands, [&](ir::NodeId x) { return costly[x]; });
     if (node.kind != Primitive::check || costly[id]) continue;

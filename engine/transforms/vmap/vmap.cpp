@@ -48,13 +48,21 @@ std::vector<Mapped> for_each_element(const Arrays& arrays,
           reshape(primitive::iota(x.size(), std::exchange(first, first + x.size())), shape_of(x)) ==
               which[0],
           engine::place_of(x));
-      directions.push_back(is_float(x.dtype()) && x.size() > 0
+      directions.push_back(is_inexact(x.dtype()) && x.size() > 0
                                ? MaybeDifferential({astype(is_it, x.dtype()), is_it})
                                : std::nullopt);
     }
     return f(directions);
   };
   return vectorise(along, {primitive::iota(total)}, total);
+}
+
+/// A complex number has two directions, which one row of a Jacobian cannot hold.
+void require_real(const char* name, const char* what, const Arrays& arrays) {
+  for (const Array& x : arrays) {
+    if (is_complex(x.dtype()))
+      fail<DTypeError>(name, "{} is {}; take its real and imaginary parts apart", what, x.dtype());
+  }
 }
 
 Arrays amounts_of(const std::vector<MaybeDifferential>& derivatives, const Arrays& owners) {
@@ -118,13 +126,14 @@ std::vector<Arrays> jacobians(bool forward, const Function& f, const Arrays& inp
   const char* const name = forward ? "jacfwd" : "jacrev";
   for (const Array& x : inputs) {
     require_fixed(name, x);
-    if (!is_float(x.dtype()))
+    if (!is_inexact(x.dtype()))
       fail<DTypeError>(
           name, "the argument is {}, but only floats can be differentiated; use astype", x.dtype());
   }
   Arrays outputs;
   std::vector<Mapped> derivatives;
   if (forward) {
+    require_real(name, "the argument", inputs);
     derivatives = for_each_element(inputs, [&](Differentials tangents) {
       auto [values, pushed] = push_forward(f, inputs, tangents);
       for (const Array& y : values) outputs.push_back(constant(0, y.dtype(), y.shape()));
@@ -135,6 +144,7 @@ std::vector<Arrays> jacobians(bool forward, const Function& f, const Arrays& inp
     Arrays variables;
     for (const Array& x : inputs) variables.push_back(tape.variable(x));
     outputs = f(variables);
+    require_real(name, "the result", outputs);
     derivatives = for_each_element(outputs, [&](Differentials cotangents) {
       return amounts_of(tape.pull_back(outputs, cotangents, variables), inputs);
     });
