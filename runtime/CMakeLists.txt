@@ -13,5 +13,3 @@ set_source_files_properties(${unused} PROPERTIES HEADER_FILE_ONLY ON)
 # That check reads the bytes before a function, and a kernel begins at the start of its mapping.
 set_source_files_properties(system/code.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
-# No vector there is ever passed in a call.
-set_source_files_properties(fourier/lanes.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi)

@@ -86,13 +86,15 @@ std::vector<ValueId> values_to_cache(const ir::Kernel& kernel, const Schedule& s
 std::vector<bool> values_to_defer(const ir::Kernel& kernel, const Schedule& schedule) {
   std::vector<bool> deferred(kernel.size());
   if (schedule.split || kernel.has(Code::scan)) return deferred;
+  // For one sum of a few terms a branch saves too little.
+  const bool defers_all = std::ranges::count(kernel.values, true, &ir::Value::rescues) > 32;
   for (ValueId id = 0; id < kernel.size(); ++id) {
     const ir::Value& value = kernel[id];
     const auto has_result = [&](ValueId operand) {
       return deferred[operand] && kernel[operand].op != ir::Op::select;
     };
-    deferred[id] = value.rescues &&
-                   (value.code == Code::reduce || std::ranges::any_of(value.operands, has_result));
+    deferred[id] = value.rescues && (defers_all || value.code == Code::reduce ||
+                                     std::ranges::any_of(value.operands, has_result));
   }
   return deferred;
 }

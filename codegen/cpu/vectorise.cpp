@@ -162,7 +162,8 @@ int width_along(const ir::Kernel& kernel, int axis, Target target) {
       extent.value <= 64 && extent.value * widest <= 8 * target.vector_bytes()) {
     width = 64;
   }
-  if (gathers) width = std::min(std::max(width, 8), target.vector_bytes() / 4);
+  // A kernel that holds whole matrices has no registers to spare.
+  if (gathers) width = std::min(cost > 100 ? width : std::max(width, 8), target.vector_bytes() / 4);
   if (kernel.axes[axis].length <= ir::Length::small && !kernel.axes[axis].extent.bound())
     width = std::min(width, 16);
   if (extent.bound()) {

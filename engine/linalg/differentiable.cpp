@@ -39,6 +39,14 @@ Array System::solve(const Array& b, bool transposed) const {
                         {factors::solve(factored, stop_gradient(b), transposed)}, task.packed())[0];
 }
 
+Array System::transposed_inverse() const {
+  const MatrixTask task{MatrixTask::Kind::solve, factored.method, true};
+  return differentiable(
+      Function::solve,
+      {matrix, identity_beside(matrix, matrix.shape(-1)), factored.triangles, factored.pivots},
+      {factors::transposed_inverse(factored)}, task.packed())[0];
+}
+
 Array tolerance(const char* operation, const Array& a, std::optional<double> rtol) {
   if (rtol && !(*rtol >= 0))
     fail<ValueError>(operation, "rtol is {}, but cannot be negative", *rtol);

@@ -32,6 +32,8 @@ struct System {
 
   /// For `b` of the same rank and dtype.
   Array solve(const Array& b, bool transposed = false) const;
+  /// Of a general one.
+  Array transposed_inverse() const;
 
   Array matrix;
   factors::Solvable factored;

@@ -74,12 +74,10 @@ Array solve_triangular(const Array& a, const Array& b, Triangle part, Diagonal d
       System::triangular(sides.a, method, "solve_triangular: {} is singular").solve(sides.b));
 }
 
-// A library then leaves the result in row-major order.
 Array inv(const Array& given) {
   const Array a = as_square("inv", given);
   if (a.size() == 0) return a;
-  return matrix_transpose(
-      System::general(a, "inv: {} is singular").solve(identity_beside(a, a.shape(-1)), true));
+  return matrix_transpose(System::general(a, "inv: {} is singular").transposed_inverse());
 }
 
 Array pseudo_inverse(const Array& a, const Array& rtol) {

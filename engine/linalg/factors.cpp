@@ -82,6 +82,12 @@ Array solve(const Solvable& a, const Array& b, bool transposed) {
                          is_shared ? a.pivots : whole(a.pivots)})[0]);
 }
 
+Array transposed_inverse(const Solvable& a) {
+  if (is_small(a.triangles))
+    return primitive::small_matrix({Kind::solve}, {a.triangles, as_row(a.pivots)});
+  return solve(a, identity_beside(a.triangles, a.triangles.shape(-1)), true);
+}
+
 Array cholesky(const Array& a) {
   constexpr const char* message = "cholesky: {} is not positive definite";
   const auto has_failed = [](const Array& l) { return !all(real(linalg::diagonal(l)) > 0, -1); };

@@ -24,6 +24,8 @@ Solvable triangle(const Array& a, Method method);
 Solvable regular(const Solvable& a, const char* message);
 /// For `b` of the same rank and dtype.
 Array solve(const Solvable& a, const Array& b, bool transposed);
+/// From LU factors. The result lies in row-major order once it is transposed back.
+Array transposed_inverse(const Solvable& a);
 
 // These two read the lower triangle.
 Array cholesky(const Array& a);

@@ -39,6 +39,17 @@ Scaled split(const Array& x) {
   return {Scaled{x, -exponent}.value(), exponent};
 }
 
+/// By the bits of the exponent, which is quicker. A subnormal number stays so small that only a few
+/// can be multiplied.
+Scaled split_roughly(const Array& x) {
+  const bool is_wide = x.dtype() == float64;
+  const int top = top_exponent(x.dtype());
+  const Array bits = primitive::elementwise(ir::Op::bitcast, is_wide ? uint64 : uint32, shape_of(x),
+                                            abs(stop_gradient(x)));
+  const Array exponent = clip(astype(bits >> (is_wide ? 52 : 23), int32) - top, -top, top);
+  return {x * power_of_two(-exponent, x.dtype()), exponent};
+}
+
 /// Puts the middle axis in groups, along a new axis after it.
 Array in_groups(const Array& x, std::int64_t length, int filler) {
   const std::int64_t groups = ir::divide_up(x.shape(1), length);
@@ -68,6 +79,7 @@ Scaled scaled_product(const Array& x) {
     return Scaled{primitive::reduce(Combine::multiply, factors.significand, only(axis), keep),
                   primitive::reduce(Combine::add, factors.exponent, only(axis), keep)};
   };
+  if (x.shape(1) <= ir::most_small_side) return join(split_roughly(x), 1, true);
   if (x.shape(1) <= most_factors(x.dtype())) return join(split(x), 1, true);
   const Scaled groups =
       join(split(in_groups(astype(x, float64), std::min(x.shape(1), most_factors(float64)), 1)), 2,

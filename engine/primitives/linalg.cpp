@@ -51,8 +51,7 @@ Array cofactors_tangent(const Array& a, const Array& da) {
 }
 
 Arrays slogdet_tangents(const Array& a, const Array& sign, const Array& da) {
-  const Array change =
-      sum(System::general(a).solve(identity_beside(a, a.shape(-1)), true) * da, {-2, -1});
+  const Array change = sum(System::general(a).transposed_inverse() * da, {-2, -1});
   return {is_complex(a.dtype()) ? sign * times_i(imag(change)) : zeros_like(sign), real(change)};
 }
 

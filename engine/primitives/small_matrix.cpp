@@ -4,6 +4,7 @@
 //
 //   lu        (a)                    the two triangles; a row of LAPACK's pivots
 //   solve     (b, a, row of pivots)  x
+//             (a, row of pivots)     the transposed inverse
 //   cholesky  (a)                    the lower triangle, from that of `a`
 //   eigh      (a)                    the eigenvectors, as columns; a row of eigenvalues
 //   svd       (a)                    u; vh; a row of singular values
@@ -38,11 +39,12 @@ ir::Matrix read(Lowering& to, ir::NodeId id, Point point, bool is_one_column = f
 
 ir::Matrix computed(Lowering& to, const ir::Node& node, const Point& point) {
   const MatrixTask task = task_of(node);
-  ir::Matrix x = read(to, node.operands[0], point, task.kind == Kind::solve);
+  ir::Matrix x = read(to, node.operands[0], point, node.operands.size() == 3);
   if (task.kind == Kind::lu) return lu(std::move(x));
   if (task.kind == Kind::cholesky) return cholesky(std::move(x));
   if (task.kind == Kind::eigh) return eigh(std::move(x));
   if (task.kind == Kind::svd) return svd(std::move(x));
+  if (node.operands.size() == 2) return invert_transpose(x, read(to, node.operands[1], point)[0]);
   const ir::Matrix a = read(to, node.operands[1], point);
   if (task.method == MatrixTask::Method::lu)
     return solve_lu(a, read(to, node.operands[2], point)[0], std::move(x), task.transposed);

@@ -139,6 +139,7 @@ void multiply_on_threads(const Matmul& matmul, int threads, const std::byte* a, 
     }
   };
   const runtime::OpenBlas::Turn turn(blas);
+  if (work >= least_share) blas.map_buffers(workers);
   runtime::run_workers(workers, std::cref(take_tiles));
 }
 

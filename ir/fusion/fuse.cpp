@@ -74,8 +74,13 @@ class Fuser {
     // An array that stays in the cache is cheap to store, unless its kernel's launch is what costs.
     const std::int64_t size = graph_[id].size().guess();
     const int storing = size >= 1 << 15 && size <= most_cached_elements ? 20 : 48;
+    // All of a small matrix comes at the cost of one element.
+    const std::int64_t elements = graph_[id].kind == Primitive::small_matrix
+                                      ? product(std::span(graph_[id].shape).last(2)).guess()
+                                      : 1;
     const int gathering = size >= 1 << 15 && gathers_in_rows(graph_, graph_[id]) ? 48 : 0;
-    return (effort.cost + gathering) * others > storing && may_store(size, footprints_[id]);
+    return (effort.cost + gathering) * others > storing * std::max<std::int64_t>(elements / 2, 1) &&
+           may_store(size, footprints_[id]);
   }
 
   /// Lowers the node's kernel, storing one more of its nodes for as long as a cut is needed.

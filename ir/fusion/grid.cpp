@@ -11,8 +11,8 @@ namespace {
 
 /// A last axis up to this long is unrolled in a kernel of any size.
 constexpr std::int64_t most_unrolled = 4;
-/// For the axes within small matrices: the copies of a kernel's effects, and all its values.
-constexpr std::int64_t most_matrix_copies = 144, most_matrix_values = 5000;
+/// The copies of a kernel's effects, for the axes within small matrices.
+constexpr std::int64_t most_matrix_copies = 144;
 
 /// Whether the kernel only ever uses this grid axis and the next as one row-major position.
 bool contiguous(const Kernel& kernel, int outer) {
@@ -63,7 +63,7 @@ class GridSearch {
         footprints_(footprints),
         stored_(stored),
         roots_(std::move(roots)),
-        domain_(domain_of(graph, roots_[0])) {
+        domain_(domain_of(graph, roots_)) {
     for (int axis = 0; axis < std::ssize(domain_); ++axis) {
       if (domain_[axis] > 1) natural_.groups.push_back({axis});
     }

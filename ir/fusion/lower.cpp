@@ -1,6 +1,7 @@
 #include "ir/fusion/lower.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include <weft/error.hpp>
@@ -33,6 +34,10 @@ const Extents& domain_of(const Graph& graph, NodeId root) {
   return selects ? graph[node.operands[0]].shape : node.shape;
 }
 
+const Extents& domain_of(const Graph& graph, std::span<const NodeId> roots) {
+  return domain_of(graph, std::ranges::max(roots, {}, [&](NodeId id) { return graph[id].rank(); }));
+}
+
 NodeId original_of(const Graph& graph, NodeId target) {
   if (graph[target].kind != Primitive::copy) return none;
   const NodeId id = graph[target].operands[0];
@@ -45,7 +50,7 @@ NodeId old_target_of(const Graph& graph, const Node& scatter) {
 
 Lowered Lowering::run(const Grid& grid) {
   old_target_ = old_target_of(graph, graph[roots_[0]]);
-  const Extents& domain = domain_of(graph, roots_[0]);
+  const Extents& domain = domain_of(graph, roots_);
   Point point(domain.size());
   for (const std::vector<int>& group : grid.groups) {
     const ValueId end = group.size() == 1 ? limit(graph[roots_[0]], group[0]) : none;
@@ -55,9 +60,15 @@ Lowered Lowering::run(const Grid& grid) {
   for (const NodeId id : roots_) {
     const Node& root = graph[id];
     const int written = buffer(root);
-    for (std::int64_t k = 0; k < product(pick(domain, grid.unrolled)); ++k) {
-      spread(build, k, grid.unrolled, domain, point);
-      build.kernel.effects.emplace_back(graph.rules_of(root).write(*this, root, point)).buffer =
+    const auto rank = std::ssize(domain_of(graph, id));
+    const auto lacks = [&](int axis) { return axis >= rank; };
+    if (std::ranges::any_of(grid.groups | std::views::join, lacks)) result_.refused.push_back(id);
+    std::vector<int> unrolled = grid.unrolled;
+    std::erase_if(unrolled, lacks);
+    for (std::int64_t k = 0; k < product(pick(domain, unrolled)); ++k) {
+      spread(build, k, unrolled, domain, point);
+      const Point own(point.begin(), point.begin() + rank);
+      build.kernel.effects.emplace_back(graph.rules_of(root).write(*this, root, own)).buffer =
           written;
     }
   }

@@ -46,6 +46,8 @@ struct Lowered {
 
 /// The points for which a kernel computes `root`: its own, or the updates or the mask behind it.
 const Extents& domain_of(const Graph& graph, NodeId root);
+/// The one with the most axes. The others' are its first ones.
+const Extents& domain_of(const Graph& graph, std::span<const NodeId> roots);
 
 /// The array that this operand of a scatter or a loop is a copy of, or `none` if it is no copy.
 NodeId original_of(const Graph& graph, NodeId target);
@@ -61,7 +63,7 @@ class Lowering {
     double share = 1;
   };
 
-  /// The roots have one domain, and are in the graph's order.
+  /// The roots are in the graph's order. One is refused if it lacks an axis of the grid.
   Lowering(const Graph& source, const std::vector<bool>& stored, std::span<const NodeId> roots)
       : graph(source), stored_(stored), roots_(roots) {}
 

@@ -12,10 +12,17 @@ namespace {
 /// How many earlier kernels a kernel looks at for a sibling.
 constexpr int reach = 16;
 
-bool is_sound(const Cluster& cluster) {
+bool has_matrices(const Graph& graph, const Cluster& cluster) {
+  return std::ranges::any_of(cluster.lowered.uses, [&](const Use& use) {
+    return graph[use.node].kind == Primitive::small_matrix;
+  });
+}
+
+bool is_sound(const Graph& graph, const Cluster& cluster) {
   const Kernel& kernel = cluster.lowered.kernel;
   return cluster.estimate.needed_cuts.empty() && !cluster.lowered.reads_own_output &&
-         kernel.size() <= most_values && std::ssize(kernel.buffers) <= most_buffers;
+         kernel.size() <= (has_matrices(graph, cluster) ? most_matrix_values : most_values) &&
+         std::ssize(kernel.buffers) <= most_buffers;
 }
 
 /// Whether both fold, but would want different loops for it.
@@ -61,7 +68,7 @@ class Joiner {
         std::vector<NodeId> rest = cluster.roots;
         std::erase(rest, root);
         cuts_.stored[root] = false;
-        if (Cluster leaner = lower_again(std::move(rest)); is_sound(leaner)) {
+        if (Cluster leaner = lower_again(std::move(rest)); is_sound(graph_, leaner)) {
           cluster = std::move(leaner);
         } else {
           cuts_.stored[root] = true;
@@ -80,20 +87,30 @@ class Joiner {
            reason != Cut::slow_in_scan;
   }
 
+  /// A number for each small matrix goes with a vector or a matrix for each.
+  bool share_points(const Cluster& first, const Cluster& second) const {
+    const Extents &a = domain_of(graph_, first.roots), &b = domain_of(graph_, second.roots);
+    if (a.size() == b.size()) return a == b;
+    const auto [in_a, in_b] = std::ranges::mismatch(a, b);
+    return (in_a == a.end() || in_b == b.end()) && graph_.limits.empty() &&
+           (has_matrices(graph_, first) || has_matrices(graph_, second));
+  }
+
   std::optional<Cluster> join(const Cluster& first, const Cluster& second) const {
     const std::vector<NodeId>&a = first.lowered.buffers, &b = second.lowered.buffers;
-    if (!may_join(first) || graph_[first.roots[0]].shape != graph_[second.roots[0]].shape ||
+    if (!may_join(first) || !share_points(first, second) ||
         std::ranges::find_first_of(a, b) == a.end() ||
         fold_differently(first.lowered.kernel, second.lowered.kernel)) {
       return {};
     }
-    for (int axis = 0; axis < graph_[first.roots[0]].rank(); ++axis) {
+    for (int axis = 0;
+         axis < std::min(graph_[first.roots[0]].rank(), graph_[second.roots[0]].rank()); ++axis) {
       if (graph_.limit(first.roots[0], axis) != graph_.limit(second.roots[0], axis)) return {};
     }
     std::vector<NodeId> roots = first.roots;
     roots.push_back(second.roots[0]);
     Cluster joined = lower_again(std::move(roots));
-    return is_sound(joined) ? std::optional(std::move(joined)) : std::nullopt;
+    return is_sound(graph_, joined) ? std::optional(std::move(joined)) : std::nullopt;
   }
 
   Cluster lower_again(std::vector<NodeId> roots) const {

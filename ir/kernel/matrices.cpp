@@ -188,6 +188,23 @@ Matrix solve_lu(const Matrix& factors, const Row& pivots, Matrix b, bool is_tran
   return x;
 }
 
+Matrix invert_transpose(const Matrix& factors, const Row& pivots) {
+  const Matrix a = transposed(factors);
+  const std::size_t n = a.size();
+  const Real zero = like(a[0][0], 0);
+  Matrix x = identity_like(a);
+  for (std::size_t i = 0; i < n; ++i) {
+    x[i][i] = x[i][i] / a[i][i];
+    for (std::size_t j = 0; j < i; ++j) {
+      for (std::size_t k = j; k < i; ++k) x[i][j] = x[i][j] + a[i][k] * x[k][j];
+      x[i][j] = zero - x[i][j] * x[i][i];
+    }
+  }
+  x = substitute(a, std::move(x), false, true);
+  for (std::size_t k = n; k-- > 0;) exchange_for_pivot(x, k, pivots[k]);
+  return x;
+}
+
 Matrix cholesky(Matrix a) {
   for (std::size_t i = 0; i < a.size(); ++i) {
     for (std::size_t j = 0; j <= i; ++j) {

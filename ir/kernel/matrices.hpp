@@ -24,6 +24,8 @@ Matrix lu(Matrix a);
 /// Solves with those factors, or with their transpose.
 Matrix solve_lu(const Matrix& factors, const std::vector<Real>& pivots, Matrix b,
                 bool is_transposed);
+/// The same for the transpose and the identity, with one division for each row.
+Matrix invert_transpose(const Matrix& factors, const std::vector<Real>& pivots);
 /// Solves with one triangle of `a`.
 Matrix substitute(const Matrix& a, Matrix b, bool is_lower, bool has_unit_diagonal);
 /// Of the lower triangle. Unless that is positive definite, some of the diagonal is 0 or NaN.

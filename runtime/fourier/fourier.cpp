@@ -9,7 +9,11 @@
 #include <array>
 #include <atomic>
 #include <cmath>
+#include <cstring>
+#include <functional>
 #include <optional>
+#include <span>
+#include <utility>
 
 #include "runtime/fourier/tables.hpp"
 #include "runtime/threads/thread_pool.hpp"
@@ -22,6 +26,10 @@ using Kind = FourierTask::Kind;
 
 /// In elements: what is worth a thread, and what goes through all steps while it is in the cache.
 constexpr std::int64_t least_share = 1 << 14, cached = 1 << 12;
+
+/// Columns of this length, whose rows are `far` bytes apart or more, would evict each other from
+/// the cache. So they are copied to a tile of about so many bytes, in whole cache lines.
+constexpr std::int64_t least_staged = 64, far = 1024, tile_bytes = 1 << 17;
 
 std::size_t aligned(std::size_t bytes) { return (bytes + 63) & ~std::size_t{63}; }
 
@@ -51,9 +59,22 @@ struct Team {
     });
   }
 
+  /// `ahead`, if twice as far on from there is still in the job's operand or result. Prefetching
+  /// memory that is not mapped is slow.
+  template <class Z>
+  std::int64_t lead(const Z* from, std::int64_t ahead) const {
+    const auto first = reinterpret_cast<std::uintptr_t>(from), end = first + 2 * ahead * sizeof(Z);
+    const auto holds = [&](std::span<const std::byte> array) {
+      const auto start = reinterpret_cast<std::uintptr_t>(array.data());
+      return first >= start && end <= start + array.size();
+    };
+    return std::ranges::any_of(arrays, holds) ? ahead : 0;
+  }
+
   int workers;
   std::byte* buffers;
   std::size_t bytes;
+  std::array<std::span<const std::byte>, 2> arrays{};
 };
 
 /// The forward transform of a smooth length.
@@ -79,7 +100,10 @@ class Smooth {
   }
 
   std::int64_t length() const { return length_; }
-  std::size_t buffer_bytes() const { return aligned(first_.length * bytes_); }
+  std::size_t buffer_bytes() const {
+    return aligned(first_.length * bytes_) +
+           (first_.length >= least_staged ? tile_bytes + first_.length * 64 : 0);
+  }
 
   /// Along the first axis of each of `count` matrices.
   void columns(const Z* in, Z* out, std::int64_t count, std::int64_t width, Factors<T> before,
@@ -105,16 +129,59 @@ class Smooth {
  private:
   /// Transforms the `width` lines of each of `count` matrices.
   void across(const Lines<T>& all, std::int64_t count, std::int64_t width, const Team& team) const {
-    const std::int64_t vectors = (width + lanes_ - 1) / lanes_, n = all.butterflies->length;
-    team.share(count * vectors, [&](std::int64_t task, std::byte* buffer) {
-      const std::int64_t matrix = task / vectors * n * width, line = task % vectors * lanes_;
-      Lines<T> some = all;
-      some.in += matrix + line * all.from.pitch, some.out += matrix + line * all.to.pitch;
-      some.count = static_cast<int>(std::min<std::int64_t>(lanes_, width - line));
-      if (some.twiddles != nullptr) some.twiddles += line * n;
-      some.buffer = buffer;
-      run(some, bytes_);
+    const std::int64_t n = all.butterflies->length, size = sizeof(Z);
+    const bool is_staged = all.from.pitch == 1 && n >= least_staged && width * size >= far;
+    const std::int64_t band = is_staged
+                                  ? std::clamp<std::int64_t>(tile_bytes / n / 64, 1, 8) * 64 / size
+                              : width <= 256 ? width
+                                             : 64;
+    const std::int64_t bands = (width + band - 1) / band;
+    team.share(count * bands, [&](std::int64_t task, std::byte* buffer) {
+      const std::int64_t matrix = task / bands * n * width, first = task % bands * band,
+                         own = std::min(band, width - first);
+      Lines<T> lines = all;
+      lines.in += matrix + first * all.from.pitch, lines.out += matrix + first * all.to.pitch;
+      if (lines.twiddles != nullptr) lines.twiddles += first * n;
+      lines.buffer = buffer;
+      const std::int64_t ahead = is_staged             ? 0
+                                 : all.from.pitch != 1 ? lanes_ * n
+                                 : n * width <= cached ? n * width
+                                                       : 128 / size;
+      lines.ahead = all.in == all.out ? 0 : team.lead(lines.in, ahead),
+      lines.out_ahead = team.lead(lines.out, ahead);
+      if (!is_staged) return each_vector(lines, own);
+      Z *const tile = reinterpret_cast<Z*>(buffer + aligned(first_.length * bytes_)), *const out =
+                                                                                          lines.out;
+      copy_rows(std::exchange(lines.in, tile), std::exchange(lines.from.step, band), tile, band, n,
+                own);
+      if (all.to.pitch == 1) lines.out = tile, lines.to.step = band;
+      each_vector(lines, own);
+      if (all.to.pitch == 1) copy_rows(tile, band, out, all.to.step, n, own);
     });
+  }
+
+  void each_vector(Lines<T> lines, std::int64_t count) const {
+    for (;;) {
+      lines.count = static_cast<int>(std::min<std::int64_t>(lanes_, count));
+      run(lines, bytes_);
+      if ((count -= lanes_) <= 0) return;
+      lines.in += lanes_ * lines.from.pitch, lines.out += lanes_ * lines.to.pitch;
+      if (lines.twiddles != nullptr) lines.twiddles += lanes_ * lines.butterflies->length;
+    }
+  }
+
+  static void copy_rows(const Z* from, std::int64_t from_step, Z* to, std::int64_t to_step,
+                        std::int64_t rows, std::int64_t width) {
+    constexpr std::int64_t line = 64 / sizeof(Z), lead = 8;
+    for (std::int64_t row = 0; row < rows; ++row, from += from_step, to += to_step) {
+      std::int64_t k = 0;
+      for (; k + line <= width; k += line) {
+        __builtin_prefetch(from_step > to_step ? from + lead * from_step + k
+                                               : to + lead * to_step + k);
+        std::memcpy(static_cast<void*>(to + k), from + k, 64);
+      }
+      std::copy(from + k, from + width, to + k);
+    }
   }
 
   int bytes_ = vector_bytes(), lanes_ = bytes_ / static_cast<int>(sizeof(Z));
@@ -220,14 +287,18 @@ class Plan final : public FourierPlan {
     const auto* in = reinterpret_cast<const Z*>(source);
     auto* out = reinterpret_cast<Z*>(destination);
     scratch += -reinterpret_cast<std::uintptr_t>(scratch) % 64;
-    const Team all{workers_, scratch, buffer_bytes_ + (shares_lines_ ? 0 : spare_bytes())};
+    const std::size_t bytes = job_.outer * length_ * job_.inner * sizeof(Z);
+    const Team all{workers_,
+                   scratch,
+                   buffer_bytes_ + (shares_lines_ ? 0 : spare_bytes()),
+                   {{{source, bytes}, {destination, bytes}}}};
     if (columns_) return columns_->columns(in, out, job_.outer, job_.inner, before(), after(), all);
     if (shares_lines_) {
       for (std::int64_t row = 0; row < job_.outer; ++row)
         transform(in, out, row, scratch + workers_ * buffer_bytes_, all);
     } else {
       all.share((job_.outer + group_ - 1) / group_, [&](std::int64_t k, std::byte* buffer) {
-        transform(in, out, k * group_, buffer + buffer_bytes_, {1, buffer, 0});
+        transform(in, out, k * group_, buffer + buffer_bytes_, {1, buffer, 0, all.arrays});
       });
     }
   }

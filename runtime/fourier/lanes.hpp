@@ -2,6 +2,7 @@
 // butterfly needs no shuffle between lanes, and every processor gives the same bits.
 #pragma once
 
+#include <array>
 #include <complex>
 #include <cstdint>
 #include <vector>
@@ -11,22 +12,29 @@ namespace weft::runtime::fourier {
 /// What the real and the imaginary part are multiplied by. It scales, and may conjugate.
 template <class T>
 struct Factors {
+  bool operator==(const Factors&) const = default;
+
   T real = 1, imaginary = 1;
 };
 
 /// A forward transform in place, by decimation in frequency.
 template <class T>
 struct Butterflies {
+  /// What multiplies a number's parts, and what multiplies them after they are exchanged.
+  struct Twiddle {
+    std::array<T, 2> real, imaginary;
+  };
   struct Stage {
     int radix;
-    std::int64_t gap;                       ///< between the elements of a butterfly
-    std::vector<std::complex<T>> twiddles;  ///< for each but the first of each butterfly
-    std::vector<std::complex<T>> roots;     ///< of unity, for an odd radix
+    std::int64_t gap;                    ///< between the elements of a butterfly
+    std::vector<Twiddle> twiddles;       ///< for each but the first of each butterfly
+    std::vector<std::complex<T>> roots;  ///< of unity, for an odd radix
   };
 
   std::int64_t length;
   std::vector<Stage> stages{};
   std::vector<std::int32_t> places{};  ///< where each term ends up
+  std::vector<std::int32_t> terms{};   ///< the first of each butterfly of the last stage
 };
 
 inline constexpr int greatest_radix = 61;
@@ -48,6 +56,8 @@ struct Lines {
   Factors<T> before, after;
   const std::complex<T>* twiddles;  ///< null, or a vector that multiplies each element first
   std::byte* buffer;                ///< a vector for each element, aligned
+  /// How far on the memory of later lines is, which is prefetched.
+  std::int64_t ahead = 0, out_ahead = 0;
 };
 
 /// `out = (in * before * table) * after`.
@@ -73,7 +83,7 @@ struct Blend {
 int vector_bytes();
 
 /// Does one of the three with vectors of that size.
-template <class Work>
-void run(const Work& work, int bytes);
+template <template <class> class Work, class T>
+void run(const Work<T>& work, int bytes);
 
 }  // namespace weft::runtime::fourier

@@ -35,9 +35,15 @@ Butterflies<T> butterflies_for(std::int64_t length) {
     auto& stage =
         plan.stages.emplace_back(typename Butterflies<T>::Stage{radix, rest / radix, {}, {}});
     for (std::int64_t j = 0; j < stage.gap; ++j) {
-      for (int k = 1; k < radix; ++k) stage.twiddles.emplace_back(roots[j * k * (length / rest)]);
+      for (int k = 1; k < radix; ++k) {
+        const std::complex<T> w(roots[j * k * (length / rest)]);
+        stage.twiddles.push_back({{w.real(), w.real()}, {-w.imag(), w.imag()}});
+      }
     }
     const std::size_t known = plan.places.size();
+    plan.terms.resize(stage.gap == 1 ? known : 0);
+    for (std::size_t j = 0; j < plan.terms.size(); ++j)
+      plan.terms[plan.places[j] / radix] = static_cast<std::int32_t>(j);
     for (int k = 0; k < radix; ++k) {
       stage.roots.emplace_back(roots[k * (length / radix)]);
       for (std::size_t j = 0; k > 0 && j < known; ++j)

@@ -90,6 +90,7 @@ Lapack::Lapack(const MatrixJob& given, int threads)
 
 void Lapack::run(const MatrixJob::Memory& memory, std::byte* scratch) const noexcept {
   const OpenBlas::Turn turn(*blas_, has_executor() ? 1 : inner_threads_);
+  if (workers_ > 1) blas_->map_buffers(workers_);
   const std::int64_t chunk = std::max<std::int64_t>(job.count / (std::int64_t{16} * workers_), 1);
   std::atomic<std::int64_t> next = 0;
   const auto take_matrices = [&](int worker) {

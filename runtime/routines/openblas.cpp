@@ -1,7 +1,11 @@
 #include "runtime/routines/openblas.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <span>
 
 namespace weft::runtime {
 namespace {
@@ -38,6 +42,16 @@ OpenBlas::OpenBlas(void* hosts) : Library(hosts != nullptr ? hosts : open_librar
   // again when it needs them, as it does after a fork.
   int (*stop_threads)() = Symbol(handle, "blas_thread_shutdown_");
   if (hosts == nullptr && stop_threads != nullptr) stop_threads();
+}
+
+// Pages that are only read take no memory.
+void OpenBlas::map_buffers(int callers) const {
+  if (callers <= mapped_ || take_buffer_ == nullptr || return_buffer_ == nullptr) return;
+  mapped_ = callers;
+  std::array<void*, most_callers> buffers{};
+  for (void*& buffer : std::span(buffers).first(callers))
+    madvise(buffer = take_buffer_(0), 2 << 20, MADV_POPULATE_READ);
+  for (void* buffer : std::span(buffers).first(callers)) return_buffer_(buffer);
 }
 
 // The function does more than set the count: it starts threads, and in the OpenMP build it moves

@@ -1,6 +1,7 @@
 // The system's OpenBLAS, which the host may be using too, or may load later.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <string>
@@ -26,6 +27,10 @@ class OpenBlas : public Library {
 
   /// Only the build for POSIX threads is sure to take calls from several at once.
   bool is_reentrant() const { return threading_ == Threading::posix; }
+
+  /// OpenBLAS prefetches past what it has packed, and where that page has never been touched, some
+  /// processors take three times as long. This maps the start of so many of its work buffers.
+  void map_buffers(int callers) const;
 
   /// While one lives, OpenBLAS works on its caller's thread alone. Unless the library is reentrant,
   /// only the thread that made the turn may call it. The host's settings come back afterwards.
@@ -63,6 +68,9 @@ class OpenBlas : public Library {
       Symbol(handle, "blas_cpu_number");  ///< what those two use, if it is exported
   int (*omp_get_max_threads_)() = nullptr;
   void (*omp_set_num_threads_)(int) = nullptr;
+  void* (*take_buffer_)(int) = Symbol(handle, "blas_memory_alloc");
+  void (*return_buffer_)(void*) = Symbol(handle, "blas_memory_free");
+  mutable std::atomic<int> mapped_ = 0;
 };
 
 }  // namespace weft::runtime

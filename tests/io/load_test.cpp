@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include <complex>
 #include <map>
 #include <numeric>
 #include <random>
@@ -122,7 +123,7 @@ TEST_CASE_FIXTURE(BadFiles, "a dtype may be spelt in any way that NumPy reads, a
     }
     const wf::Array x = wf::load_npy(spelt(spelling)), expected = wf::load_npy(spelt(usual));
     CHECK(x.dtype() == expected.dtype());
-    CHECK(x.to_vector<double>() == expected.to_vector<double>());
+    CHECK(x.to_vector<std::complex<double>>() == expected.to_vector<std::complex<double>>());
     ++read;
   }
   CHECK(read > 150);

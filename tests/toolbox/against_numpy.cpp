@@ -39,7 +39,7 @@ Array read_array(std::istream& words) {
   const auto next = [&] { return words >> word, std::stod(word); };
   std::vector<Z> values(size);
   for (Z& z : values) z.real(next()), z.imag(detail::is_complex(dtype) ? next() : 0);
-  return array(values, shape, dtype);
+  return array_of(values, shape, dtype);
 }
 
 void for_each_case(const std::function<void(const Case&)>& check) {
@@ -85,7 +85,7 @@ Arrays moved(Arrays a, double factor, const Arrays& b) {
   for (std::size_t k = 0; k < a.size(); ++k) {
     std::vector<Z> sum = numbers_in(a[k]);
     for (std::size_t i = 0; const Z z : numbers_in(b[k])) sum[i++] += factor * z;
-    a[k] = array(sum, a[k].shape(), a[k].dtype());
+    a[k] = array_of(sum, a[k].shape(), a[k].dtype());
   }
   return a;
 }
@@ -95,7 +95,7 @@ Arrays random_like(Arrays arrays, unsigned seed) {
   for (Array& x : arrays) {
     std::vector<Z> values(x.size());
     for (Z& z : values) z.real(bits() * 0x1p-31 - 1), z.imag(bits() * 0x1p-31 - 1);
-    x = array(values, x.shape(), x.dtype());
+    x = array_of(values, x.shape(), x.dtype());
   }
   return arrays;
 }

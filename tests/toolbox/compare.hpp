@@ -13,6 +13,14 @@ using Z = std::complex<double>;
 
 inline std::vector<Z> numbers_in(const Array& x) { return x.to_vector<Z>(); }
 
+/// A real dtype takes the real parts.
+inline Array array_of(std::span<const Z> numbers, const Shape& shape, DType dtype) {
+  if (detail::is_complex(dtype)) return array(numbers, shape, dtype);
+  std::vector<double> parts;
+  for (const Z z : numbers) parts.push_back(z.real());
+  return array(parts, shape, dtype);
+}
+
 /// The greatest error, over the greatest finite magnitude wanted or `floor`. It is infinite where
 /// shapes, NaNs or infinities differ.
 inline double error_of(const Array& found, const Array& wanted, double floor = 1) {

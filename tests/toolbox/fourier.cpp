@@ -40,7 +40,8 @@ TEST_CASE("fft: every kind of length and layout") {
     for (const Shape& shape : shapes) {
       INFO(fmt::format("{} in {}", shape, dtype));
       const std::span own(numbers.data(), shape[0] * shape[1] * shape[2]);
-      const Array z = array(own, shape, dtype), x = array(own, shape, detail::real_dtype(dtype));
+      const Array z = array_of(own, shape, dtype),
+                  x = array_of(own, shape, detail::real_dtype(dtype));
       const Array terms = fft::fft(z, {}, 1).eval(), half = fft::rfft(x, {}, 1).eval();
       CHECK(error_in_terms(z, terms) < bound);
       CHECK(error_in_terms(x, half) < bound);

@@ -162,10 +162,14 @@ TEST_CASE("linalg: batches of small matrices run in the kernel around them") {
     const Array a = noise({1000, n, n}, float64), b = noise({1000, n, 1}, float64),
                 shifted = a + 20 * eye(n, float64);
     CHECK(kernels_for(2 * solve(shifted, b)) == 1);
-    CHECK(kernels_for(inv(shifted) * det(shifted)(slice(), newaxis, newaxis)) == 1);
+    CHECK(kernels_for(inv(shifted) * b) == 1);
+    CHECK(kernels_for(det(shifted) + 1) == 1);
     CHECK(kernels_for(cholesky(shifted) + 1) == 1);
     CHECK(kernels_for(matmul(a, matrix_transpose(a)) + 1) == 1);
     if (n > 3) continue;
+    const std::int64_t before = stats().kernels_run;
+    eval(inv(shifted), det(shifted));
+    CHECK(stats().kernels_run - before == 1);
     const auto [u, s, vh] = svd(a);
     CHECK(kernels_for(matmul(u, vh)) == 1);
     CHECK(kernels_for(exp(eigvalsh(a)).sum(-1)) == 1);

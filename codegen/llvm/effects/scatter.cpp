@@ -145,7 +145,8 @@ class Scatter {
     const int length = static_cast<int>(fields.size());
     apply_unless_few(scope, offsets, fields, [&] {
       const Pointer rows = builder_.stack(target_.dtype, width * length);
-      store_interleaved(rows, fields);
+      for (int k = 0; const Value part : interleaved(fields))
+        (rows + part.type.lanes * k++).store(part);
       for (int lane = 0; lane < width; ++lane) {
         const Pointer row = target_ + extract(offsets, lane);
         for (int k = 0, count = 0; k < length; k += count) {

@@ -65,12 +65,17 @@ Value load_linear(Scope& scope, const ir::Value& load) {
                   [&](int lane) { return (from + stride * lane).load(); });
 }
 
-void store_vector(const Scope& scope, Pointer to, Value value) {
-  const int bytes = value.type.lanes * itemsize(to.dtype);
-  if (!scope.frame().schedule.may_stream || bytes < 16) return to.store(value);
+/// One after another.
+void store_vectors(const Scope& scope, Pointer to, std::span<const Value> values) {
+  const int width = values[0].type.lanes, bytes = width * itemsize(to.dtype);
+  const auto store_all = [&](bool streams) {
+    for (int k = 0; k < std::ssize(values); ++k)
+      streams ? (to + k * width).stream(values[k]) : (to + k * width).store(values[k]);
+  };
+  if (!scope.frame().schedule.may_stream || bytes < 16) return store_all(false);
   const int alignment = std::min(bytes, scope.builder().target().vector_bytes());
   scope.builder().branch((to.address() & (scope.frame().cache_mask | (alignment - 1))) == 0,
-                         [&] { to.stream(value); }, [&] { to.store(value); });
+                         [&] { store_all(true); }, [&] { store_all(false); });
 }
 
 }  // namespace
@@ -89,16 +94,18 @@ Pointer spill(Value value) {
   return room;
 }
 
-void store_interleaved(Pointer to, std::vector<Value> fields) {
+std::vector<Value> interleaved(std::vector<Value> fields) {
   const int count = static_cast<int>(fields.size()), width = fields[0].type.lanes;
   fields.resize(std::bit_ceil(fields.size()), fields[0]);
   const Value all = concatenate(fields);
+  std::vector<Value> parts;
   for (int part = 0; part < count; ++part) {
     std::vector<int> picks;
     for (int k = part * width; k < (part + 1) * width; ++k)
       picks.push_back(k % count * width + k / count);
-    (to + part * width).store(shuffle(all, all, picks));
+    parts.push_back(shuffle(all, all, picks));
   }
+  return parts;
 }
 
 Value load_lanes(const Scope& scope, Pointer from) {
@@ -108,9 +115,9 @@ Value load_lanes(const Scope& scope, Pointer from) {
 
 void store_lanes(const Scope& scope, Pointer to, Value value) {
   const Lanes& lanes = scope.lanes();
-  if (!lanes.count) return store_vector(scope, to, value);
+  if (!lanes.count) return store_vectors(scope, to, {&value, 1});
   scope.builder().branch(
-      lanes.count == lanes.width, [&] { store_vector(scope, to, value); },
+      lanes.count == lanes.width, [&] { store_vectors(scope, to, {&value, 1}); },
       [&] { to.store_first(value, lanes.count); });
 }
 
@@ -194,8 +201,8 @@ void store_values(Scope& scope, std::span<const ir::Effect> effects,
                                    [&](const ir::Effect& x) { return x.buffer != first->buffer; });
     const auto fields = values.begin() + (first - effects.begin());
     if (last - first > 1 && scope.stride(first->index).is(last - first) && !scope.lanes().count) {
-      store_interleaved(scope.frame().buffer(first->buffer) + scope.first(first->index),
-                        {fields, fields + (last - first)});
+      store_vectors(scope, scope.frame().buffer(first->buffer) + scope.first(first->index),
+                    interleaved({fields, fields + (last - first)}));
     } else {
       for (auto k = first; k != last; ++k) store_one(scope, *k, fields[k - first]);
     }

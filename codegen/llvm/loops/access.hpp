@@ -25,8 +25,8 @@ Value gather(Pointer base, Value index);
 
 /// A copy of the value on the stack, for a loop to pick lanes from.
 Pointer spill(Value value);
-/// Stores the first lane of each field, then the second of each, and so on.
-void store_interleaved(Pointer to, std::vector<Value> fields);
+/// Vectors with the first lane of each field, then the second of each, and so on.
+std::vector<Value> interleaved(std::vector<Value> fields);
 
 /// Calls `body` with the active lanes of the vectors, one lane after the other.
 void for_each_lane(const Scope& scope, std::span<const Value> vectors,
