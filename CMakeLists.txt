@@ -8,7 +8,7 @@ option(WEFT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_CUDA "Build the CUDA back end, if CUDA's headers are found" ON)
 option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
-option(WEFT_PRECOMPILE "Precompile the standard headers, which speeds an unoptimised build" OFF)
+option(WEFT_UNITY "Compile each folder as one unit: quicker from scratch, slower after an edit" ON)
 set(WEFT_COMPILER_MODULE "" CACHE FILEPATH "Another build's libweft_llvm.so, of the same sources")
 
 if(NOT (CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"))

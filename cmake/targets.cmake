@@ -4,9 +4,18 @@
 function(weft_options target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Werror=switch $<$<BOOL:${WEFT_WERROR}>:-Werror> -ffp-contract=off -fno-fast-math $<$<CONFIG:>:-O2>)
-  if(WEFT_PRECOMPILE)
-    target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
-  endif()
+  endfunction()
+
+# Most of a source's time goes to its headers, so those of one folder are compiled together. Their
+# private names must therefore differ. A source with flags of its own stays apart.
+function(weft_unite_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(source ${ARGN})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endfunction()
 
 # Lets `target` write #include "FOLDER/..." for the given folders and for no other. Its include root
@@ -28,6 +37,7 @@ function(weft_layer target)
     list(FILTER sources EXCLUDE REGEX ${arg_EXCEPT})
   endif()
   add_library(${target} OBJECT ${sources})
+  weft_unite_folders(${target} ${sources})
   weft_options(${target})
   weft_may_include(${target} ${arg_INCLUDES})
   target_compile_options(${target} PRIVATE

@@ -9,8 +9,7 @@
 namespace weft::ir {
 namespace {
 
-/// A last axis up to this long is unrolled in a kernel of any size.
-constexpr std::int64_t most_unrolled = 4;
+
 /// The copies of a kernel's effects, for the axes within small matrices.
 constexpr std::int64_t most_matrix_copies = 144;
 
@@ -100,7 +99,7 @@ class GridSearch {
     const bool is_product =
         copies <= most_small_side && std::ranges::any_of(cluster.lowered.uses, [&](const Use& use) {
           return graph_[use.node].kind == Primitive::reduce &&
-                 unrolls(fold_of(graph_, graph_[use.node]).length);
+                 fold_of(graph_, graph_[use.node]).unrolls;
         });
     const std::int64_t values = copies * cluster.lowered.kernel.size();
     return copies <= most_unrolled ? values <= most_values

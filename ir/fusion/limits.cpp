@@ -52,7 +52,7 @@ std::vector<std::uint64_t> readings(const Graph& graph, NodeId id, std::size_t o
   const Node& node = graph[id];
   if (node.kind == Primitive::reduce || node.kind == Primitive::scan) {
     const Fold fold = fold_of(graph, node);
-    if (unrolls(fold.length)) {
+    if (fold.unrolls) {
       std::vector<std::uint64_t> hashes;
       for (int k = 0; k < fold.length; ++k) hashes.push_back(mix(node.attributes[0], k));
       return hashes;

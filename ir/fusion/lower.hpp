@@ -80,7 +80,7 @@ class Lowering {
   /// The value of the limit on this axis of what the node runs over, or `none`.
   ValueId limit(const Node& node, int axis);
   /// Whether a reduction or a scan is to be written out as plain arithmetic.
-  virtual bool unrolls(const Fold& fold) const { return ir::unrolls(fold.length); }
+  virtual bool unrolls(const Fold& fold) const { return fold.unrolls; }
   Effect store(const Node& root, const Point& point);
   /// The row-major position of a point of its target that a scatter writes to.
   ValueId target_index(const Node& scatter, const Point& point);

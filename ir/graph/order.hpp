@@ -33,14 +33,15 @@ struct Order {
   auto operator<=>(const Order&) const = default;
 };
 
-/// Whether a reduction or a scan of this length is written out as plain arithmetic.
-inline bool unrolls(Dim length) { return !length.varies() && length <= most_small_side; }
+/// Reductions and scans up to this long are written out as plain arithmetic.
+inline constexpr std::int64_t most_unrolled = 4;
 
 /// A reduction's or a scan's operand, seen as (outer, length, inner).
 struct Fold {
   Dim outer = 1, length = 1, inner = 1;
   Order order{};
   Dim chunk = 0;  ///< the length of a long reduction's chunks, or of a scan's tiles
+  bool unrolls = false;  ///< it is short, or along a side of a small matrix
 
   /// Whether neighbouring results come from neighbouring elements, enough to fill a vector.
   bool in_columns() const { return inner >= 8; }

@@ -86,6 +86,9 @@ Lapack::Lapack(const MatrixJob& given, int threads)
   real_bytes_ = aligned(reals * sizeof(double));
   worker_bytes_ = work_bytes_ + real_bytes_ +
                   aligned(sizeof(std::int64_t) * (job.task.kind < Kind::qr ? job.rows : 8 * n));
+  if (!detail::is_complex(job.dtype) || job.task.kind < Kind::eigh) return;
+  staged_bytes_ = aligned(job.matrix_bytes()) + aligned(other_bytes_[1]) + aligned(other_bytes_[2]);
+  worker_bytes_ += staged_bytes_ + aligned(job.rows * itemsize(job.dtype));
 }
 
 void Lapack::run(const MatrixJob::Memory& memory, std::byte* scratch) const noexcept {
@@ -96,10 +99,22 @@ void Lapack::run(const MatrixJob::Memory& memory, std::byte* scratch) const noex
   const auto take_matrices = [&](int worker) {
     for (std::int64_t first = 0; (first = next.fetch_add(chunk)) < job.count;) {
       for (std::int64_t k = first; k < std::min(first + chunk, job.count); ++k)
-        run_one(job.part(memory, other_bytes_, k), scratch + worker * worker_bytes_);
+        (this->*(staged_bytes_ > 0 ? &Lapack::run_staged : &Lapack::run_one))(job.part(memory, other_bytes_, k), scratch + worker * worker_bytes_);
     }
   };
   run_workers(workers_, std::cref(take_matrices));
+}
+
+// OpenBLAS's complex `gemv` reads one element past a row that it is given, which is past the end of
+// the matrix. So the matrices lie in the scratch, where more follows them.
+void Lapack::run_staged(const MatrixJob::Memory& memory, std::byte* scratch) const {
+  MatrixJob::Memory staged = memory;
+  staged.work = scratch;
+  staged.others[1] = staged.work + aligned(job.matrix_bytes());
+  staged.others[2] = staged.others[1] + aligned(other_bytes_[1]);
+  run_one(staged, scratch + staged_bytes_);
+  std::copy_n(staged.work, job.matrix_bytes(), memory.work);
+  for (const int k : {1, 2}) std::copy_n(staged.others[k], other_bytes_[k], memory.others[k]);
 }
 
 void Lapack::run_one(const MatrixJob::Memory& memory, std::byte* scratch) const {

@@ -20,12 +20,13 @@ class Lapack {
 
  private:
   void run_one(const MatrixJob::Memory& memory, std::byte* scratch) const;
+ void run_staged(const MatrixJob::Memory& memory, std::byte* scratch) const;
 
   const OpenBlas* blas_;
   std::array<void*, 2> functions_{};
   std::array<std::size_t, 3> other_bytes_;
   int workers_, inner_threads_;
-  std::size_t work_bytes_, real_bytes_, worker_bytes_;
+  std::size_t staged_bytes_ = 0, work_bytes_, real_bytes_, worker_bytes_;
 };
 
 }  // namespace weft::runtime

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <weft/weft.hpp>
+#include <complex>
 
 namespace weft::manual {
 

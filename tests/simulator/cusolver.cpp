@@ -7,6 +7,7 @@
 #include <string>
 
 #include "tests/simulator/cublas.hpp"
+#include <algorithm>
 
 using namespace weft_simulator;
 
@@ -59,6 +60,17 @@ struct Room {
   std::vector<int> integers;
 };
 
+/// A matrix in the host's memory while this lives, since OpenBLAS may read a column past its end.
+template <class T>
+struct Padded {
+  Padded(T* given, int lead, int columns) : first(given), size(given != nullptr ? lead * columns : 0), copy(size + lead) { std::copy_n(first, size, copy.data()); }
+  ~Padded() { std::copy_n(copy.data(), size, first); }
+
+  T* first;
+  int size;
+  std::vector<T> copy;
+};
+
 template <class T>
 Span matrix(const T* first, int rows, int columns = 1, int lead = 0) {
   require(rows > 0 && columns > 0 && (lead == 0 || lead >= rows), invalid,
@@ -92,10 +104,10 @@ template <class T>
 void syevd(bool has_vectors, cublasFillMode_t part, int n, T* a, int lead, Real<T>* w, int* info) {
   Room<T> room(n);
   if constexpr (is_complex<T>) {
-    lapack<T>("heev", has_vectors ? "V" : "N", text_of(part), n, a, lead, w, room.work.data(),
+    lapack<T>("heev", has_vectors ? "V" : "N", text_of(part), n, Padded(a, lead, n).copy.data(), lead, w, room.work.data(),
               room.size, room.reals.data(), info);
   } else {
-    lapack<T>("syev", has_vectors ? "V" : "N", text_of(part), n, a, lead, w, room.work.data(),
+    lapack<T>("syev", has_vectors ? "V" : "N", text_of(part), n, Padded(a, lead, n).copy.data(), lead, w, room.work.data(),
               room.size, info);
   }
 }
@@ -129,7 +141,7 @@ cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t str
     return *size = asked, CUSOLVER_STATUS_SUCCESS;                                                 \
   }
 #define SOLVER(name, ...) cusolverStatus_t cusolverDn##name(cusolverDnHandle_t h, __VA_ARGS__, int* info)
-#define QUEUE(work, ...) \
+#define QUEUE(work, ...)                                                                           \
   { return status_of(queue(h, [&] { return std::vector{matrix(info, 1), __VA_ARGS__}; }, [=] { work; })); }
 
 #define FUNCTIONS(L, T, gqr, evd)                                                                  \
@@ -161,7 +173,8 @@ cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t str
   SIZE_OF(L##gesvd, int, int)                                                                      \
   SOLVER(L##gesvd, signed char left, signed char right, int m, int n, T* a, int lead, Real<T>* s,  \
          T* u, int u_lead, T* vh, int vh_lead, T* work, int size, Real<T>* rest)                   \
-    QUEUE(gesvd<T>(info, m, left, right, m, n, a, lead, s, u, u_lead, vh, vh_lead),                \
+    QUEUE(gesvd<T>(info, m, left, right, m, n, Padded(a, lead, n).copy.data(), lead, s, u, u_lead, \
+                   Padded(vh, vh_lead, n).copy.data(), vh_lead),                                   \
           (require(m >= n, invalid, "cuSOLVER takes no wide matrix"), matrix(a, m, n, lead)),      \
           matrix(s, n), workspace(work, size), matrix(rest, n),                                    \
           left == 'N' ? matrix(s, n) : matrix(u, m, left == 'A' ? m : n, u_lead),                  \
