@@ -7,14 +7,20 @@ function(weft_options target)
   endfunction()
 
 # Most of a source's time goes to its headers, so those of one folder are compiled together. Their
-# private names must therefore differ. A source with flags of its own stays apart.
+# private names must therefore differ. A source with flags of its own stays apart, and so does one
+# that flattens a function, which would take in the whole folder.
 function(weft_unite_folders target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_MODE GROUP)
+  # GCC would take each source for a header, in which an unnamed namespace is suspect.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   foreach(source ${ARGN})
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
     string(MAKE_C_IDENTIFIER ${folder} group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    file(STRINGS ${source} flattens REGEX "gnu::flatten" LIMIT_COUNT 1)
+    if(NOT flattens)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
   endforeach()
 endfunction()
 

@@ -5,6 +5,9 @@ target_link_libraries(weft_engine PUBLIC weft_codegen_cpu weft_codegen_cuda weft
 set_source_files_properties(io/npz.cpp PROPERTIES
   COMPILE_DEFINITIONS WEFT_ZIP_SONAME="${WEFT_ZIP_SONAME}")
 
+# A test has its own in place of this.
+set_source_files_properties(routines/table.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 add_library(weft SHARED)
 add_library(weft::weft ALIAS weft)
 target_link_libraries(weft PUBLIC fmt::fmt

@@ -12,4 +12,6 @@ inline std::filesystem::path data_file(const std::filesystem::path& name) {
   return (moved != nullptr ? moved : WEFT_TESTS_DIR) / name;
 }
 
+inline const std::filesystem::path fixtures = data_file("io/fixtures");
+
 }  // namespace weft::test

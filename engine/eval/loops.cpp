@@ -17,7 +17,6 @@ namespace {
 using detail::Handle;
 using detail::StateUse;
 using detail::WeakNode;
-constexpr auto relaxed = std::memory_order_relaxed;
 
 /// Fewer laps than this are an expression in several statements, which is best fused.
 /// The second is for one variable that is read point by point, as in a sum of terms.
@@ -74,7 +73,9 @@ struct Reader {
   std::uint64_t time;
 };
 
-bool is_pending(const WeakNode& x) { return x.is_alive() && x.get()->depth.load(relaxed) > 0; }
+bool is_pending(const WeakNode& x) {
+  return x.is_alive() && x.get()->depth.load(std::memory_order_relaxed) > 0;
+}
 
 /// The work of the latest lap of a loop.
 struct Lap {
@@ -83,7 +84,7 @@ struct Lap {
       if (!x.is_carried || !is_pending(x.value)) continue;
       const Node& node = *x.value.get();
       is_pointwise = is_pointwise && x.is_pointwise;
-      depth = std::max<int>(depth, node.depth.load(relaxed));
+      depth = std::max<int>(depth, node.depth.load(std::memory_order_relaxed));
       bytes = std::max(bytes, node.bytes());
       // Under `jvp` its tangent is a variable too.
       is_alone = is_alone && !node.watchers && x.chain == assignments.back().chain;
@@ -98,11 +99,12 @@ struct Lap {
 class Loops {
  public:
   void assign(Statement statement, const Node* old, Node& value) noexcept {
-    const StateUse use = value.state_use.load(relaxed);
+    const StateUse use = value.state_use.load(std::memory_order_relaxed);
     // A single store needs no cut: its next reader evaluates it.
-    const bool is_lazy = value.depth.load(relaxed) > 0 && !value.is_single_store;
+    const bool is_lazy = value.depth.load(std::memory_order_relaxed) > 0 && !value.is_single_store;
     const bool is_awaited = is_lazy && !log(statement, old, value, use);
-    if (old != nullptr || use != StateUse::none) value.state_use.store(StateUse::assigned, relaxed);
+    if (old != nullptr || use != StateUse::none)
+      value.state_use.store(StateUse::assigned, std::memory_order_relaxed);
     if (logged_ > 0 && ends_.has(statement)) end_lap();
     // Readers go with the next cut, unless none seems to be coming.
     if (!is_awaited && !readers_.empty() && value.bytes() >= least_large_bytes)
@@ -129,7 +131,8 @@ class Loops {
     if (logged_ == log_.size()) make_room();
     Assignment& latest =
         log_[logged_++] = {statement, WeakNode(value), ++clock_, clock_, operations, forced_cuts};
-    latest.is_carried = old != nullptr && old->state_use.load(relaxed) == StateUse::assigned;
+    latest.is_carried =
+        old != nullptr && old->state_use.load(std::memory_order_relaxed) == StateUse::assigned;
     const std::uint64_t own = operations - std::exchange(operations_, operations);
     latest.is_pointwise = use != StateUse::other && own <= most_light_operations;
     Assignment* x = &latest;
@@ -151,8 +154,8 @@ class Loops {
     };
     if (!is_last_lap(*x) && !step_back(is_last_lap)) return false;
     // Under `jvp` nothing but a handle keeps a value alive.
-    const bool is_unread =
-        x->value.get()->depth.load(relaxed) > 0 && (x->value.is_alive() || value.watchers);
+    const bool is_unread = x->value.get()->depth.load(std::memory_order_relaxed) > 0 &&
+                           (x->value.is_alive() || value.watchers);
     if (is_unread || x->forced_cuts != forced_cuts) latest.laps = x->laps + 1;
     const bool is_heavy = operations - x->operations > most_light_operations;
     if (latest.laps >= (is_heavy ? least_heavy_laps : least_laps)) find_end({x, &latest + 1});
@@ -202,8 +205,9 @@ class Loops {
       std::optional<Array> array = weak.lock();
       if (!array) return;
       Node& node = Handle::node(held.emplace_back(std::move(*array)));
-      if (node.depth.load(relaxed) > 0 && !node.recomputed && !transforms::is_traced(node) &&
-          ir::may_store(node.size, node.footprint.load(relaxed)))
+      if (node.depth.load(std::memory_order_relaxed) > 0 && !node.recomputed &&
+          !transforms::is_traced(node) &&
+          ir::may_store(node.size, node.footprint.load(std::memory_order_relaxed)))
         roots.push_back(&node);
     }
 
@@ -316,7 +320,8 @@ void note_small_reader(Node& node) {
 Array& assign(Array& variable, Array&& value, const void* site) noexcept {
   const Array old = Handle::exchange(variable, std::move(value));
   Node *const before = Handle::held(old), *const after = Handle::held(variable);
-  if (after == nullptr || after == before || (before == nullptr && after->depth.load(relaxed) == 0))
+  if (after == nullptr || after == before ||
+      (before == nullptr && after->depth.load(std::memory_order_relaxed) == 0))
     return variable;
   if (Loops* const loops = own_loops()) loops->assign({site, &variable}, before, *after);
   return variable;

@@ -1,5 +1,4 @@
 // Reductions and scans that pass over NaN.
-#include <limits>
 
 #include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
@@ -14,9 +13,6 @@ namespace weft {
 using namespace ops;
 
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity(),
-                 not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 Array replaced(const Array& x, double value) {
   return is_inexact(x.dtype()) ? where(isnan(x), value, x) : x;

@@ -1,7 +1,6 @@
 // The greatest elements, medians and quantiles.
 #include <bit>
 #include <cmath>
-#include <limits>
 
 #include <weft/elementwise.hpp>
 #include <weft/layout.hpp>
@@ -18,8 +17,6 @@ namespace weft {
 using namespace ops;
 
 namespace {
-
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// `x` at positions along its last axis, which are in range. Other axes broadcast.
 Array taken(const Array& x, const Array& positions) {

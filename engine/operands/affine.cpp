@@ -24,7 +24,7 @@ constexpr std::int64_t most_planned = 8;
 constexpr Interval anything{std::numeric_limits<std::int64_t>::min(),
                             std::numeric_limits<std::int64_t>::max()};
 
-bool fits(Interval x) { return x.low >= anything.low && x.high <= anything.high; }
+bool fits_int64(Interval x) { return x.low >= anything.low && x.high <= anything.high; }
 
 std::int64_t wrapped(Wide x) { return static_cast<std::int64_t>(x); }
 
@@ -124,7 +124,9 @@ Interval Affine::unwrapped_range() const {
   return sum;
 }
 
-Interval Affine::range() const { return fits(unwrapped_range()) ? unwrapped_range() : anything; }
+Interval Affine::range() const {
+  return fits_int64(unwrapped_range()) ? unwrapped_range() : anything;
+}
 
 std::optional<std::int64_t> Affine::constant() const {
   return terms_.empty() ? std::optional(constant_) : std::nullopt;
@@ -178,7 +180,7 @@ Affine operator*(Affine a, std::int64_t factor) {
 
 bool is_at_most(const Affine& a, const Affine& b) {
   const Interval x = a.range(), y = b.range();
-  const bool may_wrap = !fits({y.low - x.high, y.high - x.low});
+  const bool may_wrap = !fits_int64({y.low - x.high, y.high - x.low});
   return x.high <= y.low || (!may_wrap && (b - a).range().low >= 0);
 }
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <string>
 
 #include <weft/arguments.hpp>
@@ -13,6 +14,9 @@
 namespace weft::ops {
 
 using detail::Number;
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity(),
+                        not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// Converts `count` elements. Integers wrap, floats saturate into integers, and NaN gives 0.
 void convert(const void* source, DType from, void* destination, DType to, std::size_t count);

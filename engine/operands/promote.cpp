@@ -13,11 +13,11 @@
 namespace weft::ops {
 namespace {
 
-enum class Kind : std::uint8_t { boolean, integer, real, complex };
+enum class Category : std::uint8_t { boolean, integer, real, complex };
 
-Kind kind_of(DType dtype) {
-  if (is_inexact(dtype)) return is_float(dtype) ? Kind::real : Kind::complex;
-  return dtype == bool_ ? Kind::boolean : Kind::integer;
+Category kind_of(DType dtype) {
+  if (is_inexact(dtype)) return is_float(dtype) ? Category::real : Category::complex;
+  return dtype == bool_ ? Category::boolean : Category::integer;
 }
 
 DType wider(DType a, DType b) { return itemsize(a) >= itemsize(b) ? a : b; }

@@ -20,8 +20,6 @@ namespace {
 
 using ir::Op;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 struct Parts {
   Parts(Array real, Array imaginary) : x(std::move(real)), y(std::move(imaginary)) {}
   explicit Parts(const Array& z) : Parts(real(z), imag(z)) {}

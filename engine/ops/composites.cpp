@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include <weft/creation.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/gradients.hpp>
 #include <weft/layout.hpp>
 
+#include "engine/operands/convert.hpp"
 #include "engine/operands/ragged.hpp"
 #include "engine/operands/views.hpp"
 #include "engine/ops/exponents.hpp"
@@ -17,8 +17,6 @@ namespace weft::ops {
 namespace {
 
 using ir::Combine;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// The greatest, which is -inf where a length turns out to be 0.
 Array peak_of(const Array& x, AxisSet axes) {

@@ -1,5 +1,4 @@
 // Elementwise operations on one array.
-#include <limits>
 
 #include <weft/creation.hpp>
 #include <weft/elementwise.hpp>
@@ -16,8 +15,6 @@ using namespace ops;
 using ir::Op;
 
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 Array apply(Op op, const Array& x) {
   if (is_complex(x.dtype())) return apply_to_complex(op, x);

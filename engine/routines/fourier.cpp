@@ -13,20 +13,20 @@ namespace {
 
 using namespace rules;
 using runtime::FourierTask;
-using Kind = FourierTask::Kind;
 
 /// The parameters are the kind, the divisor and the axis.
 FourierTask task_of(const auto& words) {
-  return {static_cast<Kind>(std::int64_t{words[0]}),
+  return {static_cast<FourierTask::Kind>(std::int64_t{words[0]}),
           static_cast<FourierTask::Divisor>(std::int64_t{words[1]})};
 }
 
-runtime::FourierJob job_of(const ir::Call& call) {
+runtime::FourierJob fourier_job_of(const ir::Call& call) {
   const FourierTask task = task_of(call.parameters);
-  const auto& [dtype, shape] = call.buffers[task.kind == Kind::to_real ? 1 : 0];
+  const auto& [dtype, shape] = call.buffers[task.kind == FourierTask::Kind::to_real ? 1 : 0];
   const std::int64_t axis = call.parameters[2], outer = ir::product(std::span(shape).first(axis));
-  return {task, dtype, outer, shape[axis],
-          task.kind >= Kind::from_real ? 1 : ir::product(shape) / outer / shape[axis] / 2};
+  return {
+      task, dtype, outer, shape[axis],
+      task.kind >= FourierTask::Kind::from_real ? 1 : ir::product(shape) / outer / shape[axis] / 2};
 }
 
 /// Every term of a line depends on every element.
@@ -54,13 +54,13 @@ struct Fourier final : engine::Routine, OneResult {
   }
 
   engine::CpuWork on_cpu(const ir::Call& call, int threads) const override {
-    const auto plan = runtime::FourierPlan::make(job_of(call), threads);
+    const auto plan = runtime::FourierPlan::make(fourier_job_of(call), threads);
     return {[plan](engine::CallBuffers x, std::byte* scratch) { plan->run(x[0], x[1], scratch); },
             plan->scratch_bytes()};
   }
 
   engine::GpuWork on_gpu(const ir::Call& call) const override {
-    return {.add_calls = [transform = runtime::cufft::prepare(job_of(call))](
+    return {.add_calls = [transform = runtime::cufft::prepare(fourier_job_of(call))](
                              engine::CallBuffers x, int device, auto& commands) {
       commands.emplace_back(transform(device, x[0], x[1]));
     }};
@@ -76,10 +76,11 @@ struct Fourier final : engine::Routine, OneResult {
   void vjp(const Operation& operation, const Differential& g, Cotangents& sums) const override {
     const auto [kind, divisor] = task_of(operation.form.parameters());
     const auto axis = static_cast<int>(operation.form.parameters()[2]);
-    const FourierTask adjoint{static_cast<Kind>(static_cast<int>(kind) ^ 1), divisor};
-    const Differential share =
-        through(adjoint, kind == Kind::from_real ? inner_terms_times(0.5, g) : g, axis);
-    sums.add(operation.operands[0], kind == Kind::to_real ? inner_terms_times(2, share) : share);
+    const FourierTask adjoint{static_cast<FourierTask::Kind>(static_cast<int>(kind) ^ 1), divisor};
+    const Differential share = through(
+        adjoint, kind == FourierTask::Kind::from_real ? inner_terms_times(0.5, g) : g, axis);
+    sums.add(operation.operands[0],
+             kind == FourierTask::Kind::to_real ? inner_terms_times(2, share) : share);
   }
 
   Results batch(const Batch& batch) const override {
@@ -96,11 +97,12 @@ extern const Definition fourier_routine = define<Fourier>();
 
 Array fourier(FourierTask task, const Array& x, int axis) {
   const std::int64_t n = x.shape(axis);
-  const DType dtype = task.kind == Kind::to_real ? real_dtype(x.dtype()) : complex_for(x.dtype());
+  const DType dtype =
+      task.kind == FourierTask::Kind::to_real ? real_dtype(x.dtype()) : complex_for(x.dtype());
   const Shape shape = with_extent(shape_of(x), axis,
-                                  task.kind == Kind::from_real ? n / 2 + 1
-                                  : task.kind == Kind::to_real ? 2 * (n - 1)
-                                                               : n);
+                                  task.kind == FourierTask::Kind::from_real ? n / 2 + 1
+                                  : task.kind == FourierTask::Kind::to_real ? 2 * (n - 1)
+                                                                            : n);
   return call(fourier_routine, {x}, {{dtype, shape}},
               {static_cast<int>(task.kind), static_cast<int>(task.divisor), axis})[0];
 }

@@ -11,11 +11,10 @@ namespace {
 using namespace rules;
 using runtime::MatrixJob;
 using runtime::MatrixTask;
-using Kind = MatrixTask::Kind;
 
 /// The parameters are the task, the dtype, the first operand's last two extents, and `vectors`. The
 /// buffers' own shapes and dtypes are real.
-MatrixJob job_of(const ir::Call& call) {
+MatrixJob matrix_job_of(const ir::Call& call) {
   const auto& words = call.parameters;
   MatrixJob job{MatrixTask::unpacked(words[0]),
                 static_cast<DType>(words[1]),
@@ -27,13 +26,14 @@ MatrixJob job_of(const ir::Call& call) {
     return ir::product(call.buffers[k].shape) / (is_complex(job.dtype) ? 2 : 1);
   };
   // One matrix that the whole batch shares solves for all the columns at once.
-  if (job.task.kind == Kind::solve) job.columns = elements(0) / ir::product(call.buffers[2].shape);
+  if (job.task.kind == MatrixTask::Kind::solve)
+    job.columns = elements(0) / ir::product(call.buffers[2].shape);
   job.count = elements(0) / (job.rows * job.columns);
   return job;
 }
 
 MatrixJob::Memory memory_of(const MatrixJob& job, engine::CallBuffers x) {
-  const std::size_t inputs = job.task.kind == Kind::solve ? 3 : 1;
+  const std::size_t inputs = job.task.kind == MatrixTask::Kind::solve ? 3 : 1;
   MatrixJob::Memory memory{x[0], x[inputs], x[inputs + 1]};
   // A solve reads its two others, and the rest write theirs.
   const std::size_t first = inputs > 1 ? 1 : 3;
@@ -47,7 +47,7 @@ struct Lapack final : engine::Routine, NoDerivative {
   }
 
   engine::CpuWork on_cpu(const ir::Call& call, int threads) const override {
-    const runtime::Lapack lapack(job_of(call), threads);
+    const runtime::Lapack lapack(matrix_job_of(call), threads);
     return {[lapack](engine::CallBuffers x, std::byte* scratch) {
               lapack.run(memory_of(lapack.job, x), scratch);
             },
@@ -55,7 +55,8 @@ struct Lapack final : engine::Routine, NoDerivative {
   }
 
   engine::GpuWork on_gpu(const ir::Call& call) const override {
-    return {.add_calls = [job = job_of(call)](engine::CallBuffers x, int device, auto& commands) {
+    return {.add_calls = [job = matrix_job_of(call)](engine::CallBuffers x, int device,
+                                                     auto& commands) {
       commands.emplace_back(runtime::cusolver::factorise(device, job, memory_of(job, x)));
     }};
   }
@@ -90,7 +91,7 @@ Arrays lapack(MatrixTask task, const Arrays& operands, std::int64_t vectors) {
   const Shape batch = std::span(shape_of(a)).first(a.ndim() - 2);
   std::vector<ir::Call::Type> results{{a.dtype(), shape_of(a)}, {int32, batch}};
   for (const auto& [dtype, last] :
-       task.kind == Kind::solve ? decltype(job.others()){} : job.others()) {
+       task.kind == MatrixTask::Kind::solve ? decltype(job.others()){} : job.others()) {
     Shape& shape = results.emplace_back(ir::Call::Type{dtype, batch}).shape;
     for (const std::int64_t extent : last) shape.push_back(extent);
   }

@@ -17,7 +17,7 @@ constexpr std::int64_t most_elements = 64, most_choices = 16, most_step_values =
 /// Fewer points fill no vector.
 constexpr std::int64_t least_points = 4;
 /// Lowering recurses once for each node of a chain, on the caller's stack.
-constexpr int most_depth = 64;
+constexpr int most_step_depth = 64;
 
 /// Thrown where the loop turns out not to suit the grid.
 struct Unsuited {};
@@ -190,7 +190,7 @@ class LoopLowering final : public Lowering {
 
   ValueId compute(NodeId id, const Point& point) override {
     if (build.kernel.size() > most_step_values) throw Unsuited();
-    if (++depth_ > most_depth) throw TooDeep{id, point, region_};
+    if (++depth_ > most_step_depth) throw TooDeep{id, point, region_};
     const ValueId value = compute_in_step(id, point);
 
     --depth_;

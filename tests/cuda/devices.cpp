@@ -12,10 +12,6 @@
 namespace weft::test {
 namespace {
 
-const Device cpu = Device::cpu(), gpu = Device::cuda();
-
-Array counting(Device device) { return array({1.0f, 2.0f, 3.0f}).to(device); }
-
 TEST_CASE("cuda: new arrays are on the default device, and borrowed ones on the CPU") {
   if (!has_gpus()) return;
   const ScratchFolder folder;

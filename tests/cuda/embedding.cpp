@@ -11,7 +11,6 @@
 namespace weft::test {
 namespace {
 
-const Device cpu = Device::cpu(), gpu = Device::cuda();
 using Floats = std::vector<float>;
 
 /// An application with a stream and six floats of its own on the first GPU.

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <doctest/doctest.h>
-
 #include <weft/weft.hpp>
 
 namespace weft::test {
+
+inline const Device cpu = Device::cpu(), gpu = Device::cuda();
+
+inline Array counting(Device device) { return array({1.0f, 2.0f, 3.0f}).to(device); }
 
 /// Whether there are so many GPUs. If not, says that the test is skipped, and why.
 inline bool has_gpus(int count = 1) {

@@ -7,11 +7,11 @@ namespace {
 
 /// The inputs come from the host, so that few kernels are compiled.
 void check_on_both(const Array& x, const std::function<Arrays(const Array&)>& f) {
-  const Arrays wanted = f(x), found = f(x.to(Device::cuda()));
+  const Arrays wanted = f(x), found = f(x.to(gpu));
   eval(found);
   for (std::size_t k = 0; k < wanted.size(); ++k) {
     INFO("result ", k);
-    CHECK(found[k].device() == Device::cuda());
+    CHECK(found[k].device() == gpu);
     CHECK(error_of(found[k], wanted[k]) < 1e4 * finfo(x.dtype()).eps);
   }
 }
@@ -20,7 +20,7 @@ TEST_CASE("cuda: small matrices are factorised in kernels") {
   if (!has_gpus()) return;
   check_on_both((noise({40, 3, 3}, float32) + 9 * eye(3, float32)).eval(),
                 [](const Array& a) { return Arrays{linalg::inv(a), linalg::svdvals(a)}; });
-  CHECK_THROWS_AS(linalg::inv(zeros({40, 3, 3}, float32).to(Device::cuda())).eval(), LinAlgError);
+  CHECK_THROWS_AS(linalg::inv(zeros({40, 3, 3}, float32).to(gpu)).eval(), LinAlgError);
 }
 
 TEST_CASE("cuda: large matrices go to cuSOLVER, and transforms to cuFFT") {

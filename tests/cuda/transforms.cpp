@@ -9,11 +9,7 @@
 namespace weft::test {
 namespace {
 
-const Device cpu = Device::cpu(), gpu = Device::cuda();
-
-Array counting(Device device) { return array({1.0f, 2.0f, 3.0f}).to(device); }
-
-Array whole(const Shape& shape, DType dtype = float32) {
+Array small_integers(const Shape& shape, DType dtype = float32) {
   static int seed = 0;
   int64_t count = 1;
   for (const int64_t extent : shape) count *= extent;
@@ -29,7 +25,7 @@ TEST_CASE("cuda: a loop in a kernel, and one that the host runs, give the CPU's 
   const auto add_before = [](const Array& i, const Array& y) {
     return y.at(i).add(y(slice(0, i)).sum());
   };
-  const Array x = whole({6, 40}), there = x.to(gpu);
+  const Array x = small_integers({6, 40}), there = x.to(gpu);
   CHECK(holds(vmap(vmap(halve))(there), vmap(vmap(halve))(x).to_vector<double>()));
   CHECK(holds(fori_loop(1, 3, add_before, there),
               fori_loop(1, 3, add_before, x).to_vector<double>()));
@@ -95,19 +91,21 @@ TEST_CASE("cuda: large products go to cuBLAS, which reads views and batches wher
   const auto turned = [](const Array& x) { return moveaxis(x, -1, -2); };
   const auto inside = [](const Array& x) { return x(ellipsis, slice(1, {}, 2), slice(3, -2)); };
   const auto flipped = [](const Array& x) { return x.flip(0); };
-  check_product(whole({30, 41}), plain, whole({41, 23}), plain, 1);
-  check_product(whole({41, 30}), turned, whole({41, 23}), plain, 1);
-  check_product(whole({30, 41}, float64), plain, whole({23, 41}, float64), turned, 1);
-  check_product(whole({60, 46}), inside, whole({82, 28}), inside, 1);
-  check_product(whole({2, 3, 41, 30}), turned, whole({2, 3, 23, 41}), turned, 1);
-  check_product(whole({30, 41}, float64), plain, whole({2, 1, 3, 41, 23}, float64), plain, 1);
-  check_product(whole({2, 1, 30, 41}), plain, whole({3, 41, 23}), plain, 2);
-  check_product(whole({3, 30, 41}), flipped, whole({3, 41, 23}), plain, 3);
+  check_product(small_integers({30, 41}), plain, small_integers({41, 23}), plain, 1);
+  check_product(small_integers({41, 30}), turned, small_integers({41, 23}), plain, 1);
+  check_product(small_integers({30, 41}, float64), plain, small_integers({23, 41}, float64), turned,
+                1);
+  check_product(small_integers({60, 46}), inside, small_integers({82, 28}), inside, 1);
+  check_product(small_integers({2, 3, 41, 30}), turned, small_integers({2, 3, 23, 41}), turned, 1);
+  check_product(small_integers({30, 41}, float64), plain,
+                small_integers({2, 1, 3, 41, 23}, float64), plain, 1);
+  check_product(small_integers({2, 1, 30, 41}), plain, small_integers({3, 41, 23}), plain, 2);
+  check_product(small_integers({3, 30, 41}), flipped, small_integers({3, 41, 23}), plain, 3);
 }
 
 TEST_CASE("cuda: integer products are generated kernels") {
   if (!has_gpus()) return;
-  const Array a = whole({30, 41}, int32), b = whole({41, 23}, int32);
+  const Array a = small_integers({30, 41}, int32), b = small_integers({41, 23}, int32);
   CHECK(identical(matmul(a.to(gpu), b.to(gpu)).to(cpu), matmul(a, b)));
 }
 
@@ -119,7 +117,7 @@ Array stir(const Array& x, const Array& positions, Operand amount) {
 void check_stirring(const std::function<Array(const Array&, const Array&, int)>& compiled) {
   Arrays results, expected;
   for (int round = 0; round < 4; ++round) {
-    const Array x = whole({20}), positions = random_positions({20}, 20, round).to(cpu);
+    const Array x = small_integers({20}), positions = random_positions({20}, 20, round).to(cpu);
     expected.push_back(stir(x, positions, round));
     results.push_back(compiled(x.to(gpu), positions.to(gpu), round));
   }
@@ -138,7 +136,7 @@ TEST_CASE("cuda: a compiled plan of many kernels is one graph, with each call's 
 TEST_CASE("cuda: threads share a graph") {
   if (!has_gpus()) return;
   const auto compiled = compile(stir);
-  const Array x = whole({20}), positions = random_positions({20}, 20).to(cpu);
+  const Array x = small_integers({20}), positions = random_positions({20}, 20).to(cpu);
   std::vector<std::jthread> threads;
   for (int k = 0; k < 3; ++k) {
     threads.emplace_back([&, k] {
@@ -165,7 +163,7 @@ TEST_CASE("cuda: cuBLAS runs between the graphs of a compiled plan") {
   const auto compiled = compile(f);
   const Calls launched("cuGraphLaunch");
   for (int round = 0; round < 2; ++round) {
-    const Array x = whole({26, 26});
+    const Array x = small_integers({26, 26});
     CHECK(identical(compiled(x.to(gpu)).to(cpu), f(x)));
   }
   launched.check(4);

@@ -17,11 +17,11 @@
 
 namespace {
 
+using weft::test::fixtures;
+
 namespace wf = weft;
 using namespace std::string_literals;
 using wf::test::read_file;
-
-const std::filesystem::path fixtures = weft::test::data_file("io/fixtures");
 
 void check_block(const wf::Array& x) {
   std::vector<double> expected(24, 1);

@@ -15,11 +15,11 @@
 
 namespace {
 
+using weft::test::fixtures;
+
 namespace wf = weft;
 namespace fs = std::filesystem;
 using wf::test::read_file;
-
-const fs::path fixtures = weft::test::data_file("io/fixtures");
 
 void check_same(const wf::Array& actual, const wf::Array& expected) {
   CHECK(actual.dtype() == expected.dtype());

@@ -6,6 +6,8 @@
 
 #include <weft/weft.hpp>
 
+#include "tests/toolbox/compare.hpp"
+
 namespace weft::test {
 namespace {
 
@@ -14,13 +16,11 @@ using linalg::Factors;
 using linalg::Triangle;
 using Call = std::function<Arrays(const Arrays& x, const Parameters& p)>;
 
-Array adjoint(const Array& a) { return conj(matrix_transpose(a)); }
-
 Array weighted(const Array& u, const Array& vh) {
   return matmul(u * arange(1, u.shape(-1) + 1, 1, real(u).dtype()), vh);
 }
 
-Arrays qr(const Arrays& x, const Parameters& p) {
+Arrays call_qr(const Arrays& x, const Parameters& p) {
   const auto [q, r] = linalg::qr(x[0], Factors(p[0]));
   const std::int64_t k = std::min(x[0].shape(-1), x[0].shape(-2));
   const Array signs = sign(linalg::diagonal(r)), rest = q(ellipsis, slice(k, {}));
@@ -28,12 +28,12 @@ Arrays qr(const Arrays& x, const Parameters& p) {
           r(ellipsis, slice(0, k), slice()) / expand_dims(signs, -1), matmul(rest, adjoint(rest))};
 }
 
-Arrays eigh(const Arrays& x, const Parameters& p) {
+Arrays call_eigh(const Arrays& x, const Parameters& p) {
   const auto [w, v] = linalg::eigh(x[0], Triangle(p[0]));
   return {w, weighted(v, adjoint(v))};
 }
 
-Arrays svd(const Arrays& x, const Parameters& p) {
+Arrays call_svd(const Arrays& x, const Parameters& p) {
   const auto [u, s, vh] = linalg::svd(x[0], Factors(p[0]));
   const Array rest = vh(ellipsis, slice(s.shape(-1), {}), slice());
   return {
@@ -41,7 +41,7 @@ Arrays svd(const Arrays& x, const Parameters& p) {
       matmul(adjoint(rest), rest)};
 }
 
-Arrays norm(const Arrays& x, const Parameters& p) {
+Arrays call_norm(const Arrays& x, const Parameters& p) {
   const linalg::Order orders[]{{}, "fro", "nuc", 1, -1, 2, -2, INFINITY, -INFINITY};
   return {linalg::norm(x[0], orders[p[0]], {2, 0}, keepdims)};
 }
@@ -94,7 +94,7 @@ const std::map<std::string, Call> calls{
     CALL(vecdot, vecdot(x[0], x[1])),
 
     MATRIX(inv), MATRIX(det), MATRIX(svdvals), MATRIX(pinv), MATRIX(matrix_rank),
-    {"qr", qr}, {"eigh", eigh}, {"svd", svd}, {"norm", norm},
+    {"qr", call_qr}, {"eigh", call_eigh}, {"svd", call_svd}, {"norm", call_norm},
     CALL(solve, linalg::solve(x[0], x[1])),
     CALL(solve_triangular, linalg::solve_triangular(x[0], x[1], Triangle(p[0]), linalg::Diagonal(p[1]))),
     CALL(solve_tridiagonal, linalg::solve_tridiagonal(x[0], x[1], x[2], x[3])),

@@ -35,6 +35,8 @@ inline double error_of(const Array& found, const Array& wanted, double floor = 1
   return worst == 0 ? 0 : worst / size;
 }
 
+inline Array adjoint(const Array& a) { return conj(matrix_transpose(a)); }
+
 /// Normal numbers, evaluated.
 inline Array noise(const Shape& shape, DType dtype, int seed = 0) {
   const auto part = [&](int k) {

@@ -8,8 +8,6 @@ namespace {
 
 using namespace linalg;
 
-Array adjoint(const Array& a) { return conj(matrix_transpose(a)); }
-
 /// Matrices whose singular values fall from 1 to `least`.
 Array graded(std::int64_t count, std::int64_t m, std::int64_t n, DType dtype, double least) {
   const std::int64_t k = std::min(m, n);

@@ -28,7 +28,7 @@ bool in_columns(const Pass& pass) { return pass.axes.back() != pass.kernel.scan_
 
 /// How many steps of a line a tile has. Where that splits the line it decides the rounding, so it
 /// follows from the scan's own shape, and not from the lines that this kernel reads.
-std::int64_t tile_steps(const ir::Value& scan, const Launches& launches) {
+std::int64_t steps_in_tile(const ir::Value& scan, const Launches& launches) {
   const std::int64_t length = launches.extent(scan.slot);
   // A warp's worth of columns, or four rows, since long ones may be interleaved.
   std::int64_t lines = scan.order.lanes == 1 ? warp_threads : length > tile_points ? 4 : 1;
@@ -104,7 +104,7 @@ void launch_scan(const Pass& pass, Launches& launches) {
   const std::int64_t length = launches.extent(kernel.scan_axis());
   const std::int64_t lines = launches.points(pass.axes_without(kernel.scan_axis()));
   // In columns a thread stays on one line.
-  const std::int64_t steps = std::max<std::int64_t>(tile_steps(kernel[scans[0]], launches),
+  const std::int64_t steps = std::max<std::int64_t>(steps_in_tile(kernel[scans[0]], launches),
                                                     in_columns(pass) ? thread_points : 1);
   const std::int64_t group = tile_points / steps;
   const std::int64_t tiles = ir::divide_up(length, steps), groups = ir::divide_up(lines, group);
