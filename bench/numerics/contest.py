@@ -104,9 +104,14 @@ def main() -> None:
         for workload in options.workloads or INPUTS:
             prepare(workload, folder)
             times = measure(workload, sides, options.rounds)
-            cells = [f"{times[c]:.{3 if times[c] < 1000 else 5}g}" if c in times else "" for c in columns]
+            cells = [
+                f"{times[c]:.{3 if times[c] < 1000 else 5}g}" if c in times else "" for c in columns
+            ]
             own = times.pop("weft")
-            print(f"| `{workload}` | {' | '.join(cells)} | {min(times.values()) / own:.2f} |", flush=True)
+            print(
+                f"| `{workload}` | {' | '.join(cells)} | {min(times.values()) / own:.2f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -21,7 +21,10 @@ def shared(xp: Any) -> Formulas:
     """What NumPy, JAX and PyTorch spell alike."""
     linalg, fft = xp.linalg, xp.fft
     return {
-        **{name: getattr(linalg, name) for name in ("solve", "inv", "det", "cholesky", "qr", "eigh")},
+        **{
+            name: getattr(linalg, name)
+            for name in ("solve", "inv", "det", "cholesky", "qr", "eigh")
+        },
         **{name: getattr(fft, name) for name in ("fft", "rfft", "fft2")},
         "matmul": xp.matmul,
         "svd": lambda a: tuple(linalg.svd(a, full_matrices=False))[1::-1],

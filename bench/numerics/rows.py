@@ -18,12 +18,12 @@ def normal(*shape: int, dtype: str = "f8") -> Array:
 
 
 def regular(*shape: int) -> Array:
-    return normal(*shape, shape[-1]) + 4 * np.sqrt(shape[-1]) * np.eye(shape[-1])
+    return np.asarray(normal(*shape, shape[-1]) + 4 * np.sqrt(shape[-1]) * np.eye(shape[-1]))
 
 
 def definite(*shape: int) -> Array:
     a = regular(*shape)
-    return np.matmul(a, a.mT)  # type: ignore[no-any-return]
+    return np.asarray(a @ a.mT)
 
 
 def mesh(cells: int) -> list[Array]:

@@ -38,6 +38,10 @@ Array is_significant(const Array& s, const Array& rtol) {
   return !(s <= rtol * columns(s, 0, std::min<std::int64_t>(1, s.shape(-1))));
 }
 
+Array rank_from(const Array& s, const Array& rtol) {
+  return sum(is_significant(s, rtol) & !isnan(s), -1);
+}
+
 /// The rows of `x`, each divided by its singular value, or 0 if that does not count.
 Array over(const Array& x, const Array& s, const Array& rtol) {
   return where(as_column(is_significant(s, rtol)), x / as_column(s), 0);
@@ -97,7 +101,7 @@ LeastSquares lstsq(const Array& matrices, const Array& right, std::optional<doub
   const auto results = [&](const Array& x, const Array& values) {
     const Array error = b - matmul(a, x);
     return LeastSquares{sides.as_given(x), sum(real(conj(error) * error), -2),
-                        reshape(sum(is_significant(values, least), -1), batch_of(matrices)),
+                        reshape(rank_from(values, least), batch_of(matrices)),
                         reshape(values, batched(matrices, values.shape(-1)))};
   };
   if (sides.is_empty()) return results(sides.zeros(), svdvals(a));
@@ -109,7 +113,7 @@ LeastSquares lstsq(const Array& matrices, const Array& right, std::optional<doub
 Array matrix_rank(const Array& given, std::optional<double> rtol) {
   if (given.ndim() < 2) return astype(any(given), int64);
   const Array a = as_matrices("matrix_rank", given), s = svdvals(a);
-  return sum(is_significant(s, tolerance("matrix_rank", a, rtol)) & !isnan(s), -1);
+  return rank_from(s, tolerance("matrix_rank", a, rtol));
 }
 
 }  // namespace weft::linalg

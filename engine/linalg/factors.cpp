@@ -54,6 +54,8 @@ Solvable lu(const Array& a) {
   return {rows(packed, 0, a.shape(-1)), last_row(packed)};
 }
 
+bool factorises_transpose(const Array& a) { return !is_small(a); }
+
 Solvable triangle(const Array& a, Method method) {
   return {a, constant(0, is_small(a) ? a.dtype() : int32, batched(a, a.shape(-1))), method};
 }

@@ -19,6 +19,8 @@ struct Solvable {
 };
 
 Solvable lu(const Array& a);
+/// Whether that gives the transposed factors of the transpose.
+bool factorises_transpose(const Array& a);
 Solvable triangle(const Array& a, Method method);
 /// The same, with which a solve raises this error if the diagonal has a 0.
 Solvable regular(const Solvable& a, const char* message);

@@ -65,9 +65,13 @@ Array solve_tridiagonal(Operand lower, Operand diagonal, Operand upper, const Ar
       scan(eliminate, Remainder{band(1)[0], n > 1 ? band(2)[0] : zero, band(3)[0]},
            Equation{after(0, n), after(1, n), after(2, n - 1), after(3, n)})
           .second;
-  const Array x = scan(substitute, std::pair(zero, zero), pivots, Direction::reverse).second;
-  return unless(any(std::get<0>(pivots) == 0, 0), "solve_tridiagonal: {} is singular",
-                moveaxis(x, 0, -1));
+  const auto& [p, q, r, right] = pivots;
+  const Array regular =
+      unless(any(p == 0, 0), "solve_tridiagonal: {} is singular", moveaxis(p, 0, -1));
+  return moveaxis(scan(substitute, std::pair(zero, zero),
+                       Equation{moveaxis(regular, -1, 0), q, r, right}, Direction::reverse)
+                      .second,
+                  0, -1);
 }
 
 }  // namespace weft::linalg

@@ -29,6 +29,10 @@ struct Parts {
   Parts over_i() const { return {y, -x}; }
   Array larger() const { return maximum(abs(x), abs(y)); }
   FloatInfo limits() const { return finfo(x.dtype()); }
+  /// 1, or a half where the magnitude may be out of range.
+  Array safe_unit() const {
+    return where(larger() > limits().max / 2, constant(0.5, x.dtype()), 1);
+  }
 
   Array x, y;
 };
@@ -95,19 +99,28 @@ Parts hyperbolic_tangent(const Parts& z) {
           where(is_far, times(4 * t / secant_squared, exp(-2 * abs(z.x))), t / scale)};
 }
 
+/// `asinh(a.x * b.x + a.y * b.y)`, though the sum overflow.
+Array asinh_of_dot(const Parts& a, const Parts& b) {
+  const Array is_vast = a.larger() * b.larger() > a.limits().max / 4;
+  const Array unit = where(is_vast, constant(0.25, a.x.dtype()), 1),
+              value = asinh(times(a.x * unit, b.x) + times(a.y * unit, b.y));
+  return where(is_vast, value + copysign(2 * std::numbers::ln2, value), value);
+}
+
 Parts inverse_sine(const Parts& z) {
+  const Array unit = z.safe_unit();
   const Parts a = root({1 - z.x, -z.y}), b = root({1 + z.x, z.y});
-  return {atan2(z.x, a.x * b.x - a.y * b.y), asinh(times(a.x, b.y) - times(a.y, b.x))};
+  return {atan2(z.x * unit, a.x * unit * b.x - a.y * unit * b.y), asinh_of_dot(a, b.over_i())};
 }
 
 Parts inverse_cosine(const Parts& z) {
   const Parts a = root({1 - z.x, -z.y}), b = root({1 + z.x, z.y});
-  return {2 * atan2(a.x, b.x), asinh(times(b.x, a.y) - times(b.y, a.x))};
+  return {2 * atan2(a.x, b.x), asinh_of_dot(b, a.over_i())};
 }
 
 Parts inverse_hyperbolic_cosine(const Parts& z) {
   const Parts a = root({z.x - 1, z.y}), b = root({z.x + 1, z.y});
-  return {asinh(times(a.x, b.x) + times(a.y, b.y)), 2 * atan2(a.y, b.x)};
+  return {asinh_of_dot(a, b), 2 * atan2(a.y, b.x)};
 }
 
 Parts inverse_hyperbolic_tangent(const Parts& z) {
@@ -188,11 +201,17 @@ Array function_of(Op op, const Array& z) {
   switch (op) {
     case Op::negate: return primitive::elementwise(op, z.dtype(), shape_of(z), z);
     case Op::abs: return hypot(real(z), imag(z));
-    case Op::sign: return z / where(z == 0, 1, abs(z));
+    case Op::sign: {
+      const Array w = z * Parts(z).safe_unit();
+      return w / where(w == 0, 1, abs(w));
+    }
     case Op::round: return make_complex(round(real(z)), round(imag(z)));
     case Op::log2: return log(z) * std::numbers::log2e;
     case Op::log10: return log(z) * std::numbers::log10e;
-    case Op::sigmoid: return 0.5 + 0.5 * tanh(z * 0.5);
+    case Op::sigmoid: {
+      const Array is_low = real(z) < 0, small = exp(where(is_low, z, -z));
+      return where(is_low, small, 1) / (1 + small);
+    }
     case Op::sin: return turned(Op::sinh);
     case Op::cos: return holomorphic(Op::cosh, Parts(z).times_i().whole());
     case Op::tan: return turned(Op::tanh);

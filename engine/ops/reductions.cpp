@@ -43,7 +43,8 @@ Array widened(const Array& x) { return astype(x, working_dtype(x.dtype())); }
 
 /// By halves, since a reduction joins one part at a time.
 Array complex_product(const Array& z, AxisSet axes) {
-  require_fixed("prod", z);
+  if (is_ragged(z))
+    return ragged_like(joined(Combine::add, z, axes), complex_product(filled(z, 1), axes));
   const Lines lines(z, axes);
   Array factors = lines.array();
   for (std::int64_t n = factors.shape(1); n > 1; n = factors.shape(1)) {

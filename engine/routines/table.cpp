@@ -4,10 +4,10 @@
 #include "engine/primitives/definition.hpp"
 
 #define WEFT_ROUTINES(ROW) \
-  ROW(matmul) \
- ROW(sort) \
- ROW(lapack) \
- ROW(fourier)
+  ROW(matmul)              \
+  ROW(sort)                \
+  ROW(lapack)              \
+  ROW(fourier)
 
 namespace weft::primitive {
 

@@ -9,7 +9,6 @@
 namespace weft::ir {
 namespace {
 
-
 /// The copies of a kernel's effects, for the axes within small matrices.
 constexpr std::int64_t most_matrix_copies = 144;
 

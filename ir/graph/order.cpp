@@ -46,7 +46,8 @@ void order_scan(Fold& fold) {
 /// Whether the array is a batch of small matrices or their products, or may come from one.
 bool is_of_small_matrices(const Graph& graph, const Node& x) {
   const auto is_side = [](Dim extent) { return !extent.varies() && extent <= most_small_side; };
-  return (x.rank() > 2 && std::ranges::all_of(std::span(x.shape).last(2), is_side)) || std::ranges::count(graph.nodes, Primitive::small_matrix, &Node::kind) > 0;
+  return (x.rank() > 2 && std::ranges::all_of(std::span(x.shape).last(2), is_side)) ||
+         std::ranges::count(graph.nodes, Primitive::small_matrix, &Node::kind) > 0;
 }
 
 }  // namespace
@@ -65,8 +66,10 @@ Fold fold_of(const Graph& graph, const Node& node) {
       fold.inner *= x.shape[axis];
     }
   }
-  fold.unrolls = !fold.length.varies() && (fold.length <= most_unrolled || (fold.length <= most_small_side && is_of_small_matrices(graph, x)));
- if (reduces) {
+  fold.unrolls =
+      !fold.length.varies() && (fold.length <= most_unrolled ||
+                                (fold.length <= most_small_side && is_of_small_matrices(graph, x)));
+  if (reduces) {
     order_reduction(fold);
   } else {
     order_scan(fold);

@@ -40,7 +40,7 @@ inline constexpr std::int64_t most_unrolled = 4;
 struct Fold {
   Dim outer = 1, length = 1, inner = 1;
   Order order{};
-  Dim chunk = 0;  ///< the length of a long reduction's chunks, or of a scan's tiles
+  Dim chunk = 0;         ///< the length of a long reduction's chunks, or of a scan's tiles
   bool unrolls = false;  ///< it is short, or along a side of a small matrix
 
   /// Whether neighbouring results come from neighbouring elements, enough to fill a vector.

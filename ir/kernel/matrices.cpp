@@ -11,11 +11,12 @@ using Row = std::vector<Real>;
 DType dtype_of(Real x) { return x.build->kernel[x.id].dtype; }
 
 /// A number in the dtype of `x`, which holds it exactly.
-Real like(Real x, float number) {
+Real like(Real x, double number) {
   const DType dtype = dtype_of(x);
-  return {x.build, x.build->constant(dtype, dtype == float32
-                                                ? std::bit_cast<std::uint32_t>(number)
-                                                : std::bit_cast<std::uint64_t>(double{number}))};
+  return {x.build,
+          x.build->constant(dtype, dtype == float32
+                                       ? std::bit_cast<std::uint32_t>(static_cast<float>(number))
+                                       : std::bit_cast<std::uint64_t>(number))};
 }
 
 Real apply(Op op, Real a, std::same_as<Real> auto... more) {
@@ -30,7 +31,7 @@ Real operator<(Real a, Real b) { return apply(Op::less, a, b); }
 Real abs(Real x) { return apply(Op::abs, x); }
 Real sqrt(Real x) { return apply(Op::sqrt, x); }
 Real equals(Real x, std::size_t number) {
-  return apply(Op::equal, x, like(x, static_cast<float>(number)));
+  return apply(Op::equal, x, like(x, static_cast<double>(number)));
 }
 
 Real select(Real condition, Real a, Real b) {
@@ -73,9 +74,8 @@ Real normalise(Matrix& a) {
   return scale;
 }
 
-/// Whether `x` is under the square of the dtype's epsilon.
-Real is_negligible(Real x) {
-  return abs(x) < like(x, dtype_of(x) == float32 ? 0x1p-46F : 0x1p-104F);
+Real by_dtype(Real x, double narrow, double wide) {
+  return like(x, dtype_of(x) == float32 ? narrow : wide);
 }
 
 /// Makes all NaN unless `scale` is finite.
@@ -102,9 +102,10 @@ struct Rotation {
 
 /// The tangent of the smaller angle that makes the symmetric matrix [[p, off], [off, q]] diagonal.
 Real jacobi_tangent(Real p, Real q, Real off) {
-  const Real gap = q - p, twice = off + off;
-  const Real tangent = twice / (gap + apply(Op::copysign, sqrt(gap * gap + twice * twice), gap));
-  return select(is_negligible(off), like(off, 0), tangent);
+  const Real ratio = (q - p) / (off + off), one = like(off, 1);
+  const Real tangent = one / (ratio + apply(Op::copysign, sqrt(ratio * ratio + one), ratio));
+  const Real negligible = apply(Op::minimum, abs(p), abs(q)) * by_dtype(off, 0x1p-46, 0x1p-104);
+  return select(negligible < abs(off), tangent, like(off, 0));
 }
 
 Rotation rotation_by(Real tangent) {
@@ -148,11 +149,11 @@ Matrix lu(Matrix a) {
   const std::size_t n = a.size();
   Row pivots;
   for (std::size_t k = 0; k < n; ++k) {
-    Real greatest = abs(a[k][k]), pivot = like(greatest, static_cast<float>(k + 1));
+    Real greatest = abs(a[k][k]), pivot = like(greatest, static_cast<double>(k + 1));
     for (std::size_t i = k + 1; i < n; ++i) {
       const Real is_greater = greatest < abs(a[i][k]);
       greatest = select(is_greater, abs(a[i][k]), greatest);
-      pivot = select(is_greater, like(pivot, static_cast<float>(i + 1)), pivot);
+      pivot = select(is_greater, like(pivot, static_cast<double>(i + 1)), pivot);
     }
     exchange_for_pivot(a, k, pivots.emplace_back(pivot));
     const Real divisor = select(equals(greatest, 0), like(greatest, 1), a[k][k]);
@@ -260,7 +261,7 @@ Matrix svd(Matrix a) {
   for (std::size_t k = 0; k < n; ++k) {
     for (std::size_t i = k + 1; i < n; ++i) {
       const Real length = sqrt(r[k][k] * r[k][k] + r[i][k] * r[i][k]),
-                 stays = is_negligible(length);
+                 stays = length < by_dtype(length, 0x1p-60, 0x1p-500);
       const Rotation rotation{select(stays, one, r[k][k] / length),
                               select(stays, zero, (zero - r[i][k]) / length)};
       rotation.turn(r[k], r[i]), rotation.turn(uh[k], uh[i]);

@@ -61,7 +61,7 @@ template Butterflies<double> butterflies_for(std::int64_t);
 std::int64_t best_width(std::int64_t length) {
   if (length <= 256) return 1;
   const auto waste = [](std::int64_t side) {
-    return static_cast<double>((side + 7) / 8 * 8) / static_cast<double>(side) +
+    return static_cast<double>((side + 7) & ~7) / static_cast<double>(side) +
            (side % 8 != 0 ? 0.1 : 0);
   };
   std::int64_t best = 1;

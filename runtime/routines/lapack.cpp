@@ -99,7 +99,8 @@ void Lapack::run(const MatrixJob::Memory& memory, std::byte* scratch) const noex
   const auto take_matrices = [&](int worker) {
     for (std::int64_t first = 0; (first = next.fetch_add(chunk)) < job.count;) {
       for (std::int64_t k = first; k < std::min(first + chunk, job.count); ++k)
-        (this->*(staged_bytes_ > 0 ? &Lapack::run_staged : &Lapack::run_one))(job.part(memory, other_bytes_, k), scratch + worker * worker_bytes_);
+        (this->*(staged_bytes_ > 0 ? &Lapack::run_staged : &Lapack::run_one))(
+            job.part(memory, other_bytes_, k), scratch + worker * worker_bytes_);
     }
   };
   run_workers(workers_, std::cref(take_matrices));

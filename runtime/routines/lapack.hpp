@@ -20,7 +20,7 @@ class Lapack {
 
  private:
   void run_one(const MatrixJob::Memory& memory, std::byte* scratch) const;
- void run_staged(const MatrixJob::Memory& memory, std::byte* scratch) const;
+  void run_staged(const MatrixJob::Memory& memory, std::byte* scratch) const;
 
   const OpenBlas* blas_;
   std::array<void*, 2> functions_{};

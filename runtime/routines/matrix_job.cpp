@@ -10,8 +10,8 @@ namespace weft::runtime {
 using Kind = MatrixTask::Kind;
 
 std::vector<MatrixJob::Other> MatrixJob::others() const {
-  const Other values{detail::real_dtype(dtype), columns}, basis{dtype, {vectors, rows}},
-      pivots{int32, rows};
+  const Other values{detail::real_dtype(dtype), {columns}}, basis{dtype, {vectors, rows}},
+      pivots{int32, {rows}};
   switch (task.kind) {
     case Kind::lu: return {pivots};
     case Kind::solve: return {{dtype, {rows, rows}}, pivots};

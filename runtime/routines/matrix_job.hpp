@@ -6,7 +6,6 @@
 #include <vector>
 
 #include <weft/dtype.hpp>
-#include <weft/shape.hpp>
 
 #include "runtime/routines/tasks.hpp"
 
@@ -24,7 +23,7 @@ namespace weft::runtime {
 struct MatrixJob {
   struct Other {
     DType dtype;
-    Shape shape;  ///< for one matrix, with the columns first
+    std::vector<std::int64_t> shape;  ///< for one matrix, with the columns first
   };
   struct Memory {
     const std::byte* operand;

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cmath>
+#include <complex>
 #include <cstdint>
 #include <vector>
 
 #include <weft/weft.hpp>
-#include <complex>
 
 namespace weft::manual {
 

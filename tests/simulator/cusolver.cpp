@@ -4,10 +4,10 @@
 #include <cusolverDn.h>
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <string>
 
 #include "tests/simulator/cublas.hpp"
-#include <algorithm>
 
 using namespace weft_simulator;
 
@@ -63,7 +63,10 @@ struct Room {
 /// A matrix in the host's memory while this lives, since OpenBLAS may read a column past its end.
 template <class T>
 struct Padded {
-  Padded(T* given, int lead, int columns) : first(given), size(given != nullptr ? lead * columns : 0), copy(size + lead) { std::copy_n(first, size, copy.data()); }
+  Padded(T* given, int lead, int columns)
+      : first(given), size(given != nullptr ? lead * columns : 0), copy(size + lead) {
+    std::copy_n(first, size, copy.data());
+  }
   ~Padded() { std::copy_n(copy.data(), size, first); }
 
   T* first;
@@ -104,11 +107,11 @@ template <class T>
 void syevd(bool has_vectors, cublasFillMode_t part, int n, T* a, int lead, Real<T>* w, int* info) {
   Room<T> room(n);
   if constexpr (is_complex<T>) {
-    lapack<T>("heev", has_vectors ? "V" : "N", text_of(part), n, Padded(a, lead, n).copy.data(), lead, w, room.work.data(),
-              room.size, room.reals.data(), info);
+    lapack<T>("heev", has_vectors ? "V" : "N", text_of(part), n, Padded(a, lead, n).copy.data(),
+              lead, w, room.work.data(), room.size, room.reals.data(), info);
   } else {
-    lapack<T>("syev", has_vectors ? "V" : "N", text_of(part), n, Padded(a, lead, n).copy.data(), lead, w, room.work.data(),
-              room.size, info);
+    lapack<T>("syev", has_vectors ? "V" : "N", text_of(part), n, Padded(a, lead, n).copy.data(),
+              lead, w, room.work.data(), room.size, info);
   }
 }
 

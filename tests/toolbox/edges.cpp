@@ -12,6 +12,13 @@ using namespace std::complex_literals;
 TEST_CASE("complex: nothing overflows on the way, and zeros choose the side of a cut") {
   CHECK(abs(array(3e20F + 4e20if)).item<float>() == doctest::Approx(5e20));
   CHECK(error_of(array(1e30F + 1e30if) / array(1e30F + 1e30if), array(1.0)) < 1e-6);
+  const Array vast = array(3e38F + 3e38if);
+  CHECK(error_of(sign(vast), array(std::polar(1.0, M_PI / 4))) < 1e-6);
+  CHECK(error_of(acos(vast), array(std::acos(3e38 + 3e38i))) < 1e-6);
+  CHECK(error_of(asin(vast), array(std::asin(3e38 + 3e38i))) < 1e-6);
+  CHECK(error_of(acosh(vast), array(std::acosh(3e38 + 3e38i))) < 1e-6);
+  CHECK(error_of(sigmoid(array(-20.0F + 0.5if)), array(1.0 / (1.0 + std::exp(20.0 - 0.5i))), 0) <
+        1e-6);
   const Array cut = array({Z(-4, 0.0), Z(-4, -0.0)});
   CHECK(array_equal(sqrt(cut), array({2i, -2i})));
   CHECK(error_of(imag(log(cut)), array({M_PI, -M_PI})) < 1e-15);
@@ -42,6 +49,11 @@ TEST_CASE("complex: a step against the gradient goes downhill") {
 TEST_CASE("complex: masks, joins and products of any size") {
   const Array z = noise({40, 40}, complex128), x = real(z).eval(), y = imag(z).eval();
   CHECK(array_equal(z[x > 0], make_complex(x[x > 0], y[x > 0])));
+  const auto add_product = [&](const Array& i, const Array& sum) {
+    return sum + z[0][slice(0, i)].prod();
+  };
+  CHECK(error_of(fori_loop(1, 5, add_product, z(0, 0) * 0), z[0][slice(0, 4)].cumprod().sum()) <
+        1e-14);
   CHECK(array_equal(stack(unstack(z)), z));
   CHECK(error_of(matmul(z, z), (expand_dims(z, -1) * z).sum(1)) < 1e-14);
 }

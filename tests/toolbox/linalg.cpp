@@ -76,6 +76,9 @@ TEST_CASE("linalg: pivots, and scales far from 1") {
   CHECK(error_of(inv(1e-20 * eye(3, float32)), 1e20 * eye(3, float32)) < 1e-6);
   CHECK(det(diag(array({1e200, 1e200, 1e-200}))).item<double>() == doctest::Approx(1e200));
   CHECK(slogdet(1e-10 * eye(100, float32)).logabsdet.item<double>() == doctest::Approx(-2302.585));
+  const Array uneven = array({{1e15F, 0.0F, 0.0F}, {0.0F, 1.0F, 2.0F}, {0.0F, 2.0F, 1.0F}});
+  CHECK(error_of(eigvalsh(uneven)[slice(0, 2)], array({-1, 3})) < 1e-6);
+  CHECK(error_of(svdvals(uneven)[slice(1, 3)], array({3, 1})) < 1e-6);
   CHECK(vector_norm(array({3e30F, 4e30F}), 3).item<double>() == doctest::Approx(4.497941e30));
   CHECK(error_of(lstsq(array({{1, 1}, {1, 1}, {1, 1}}), array({1, 2, 3})).solution,
                  array({1.0, 1.0})) < 1e-14);
@@ -96,6 +99,8 @@ TEST_CASE("linalg: a bad matrix is named") {
     CHECK(array_equal(det(a), array({1.0, 1.0, 1.0, 0.0, 1.0})));
   }
   CHECK_THROWS_AS(solve_tridiagonal(1, 1, 1, ones({2}, float64)).eval(), LinAlgError);
+  const auto total = [](const Array& b) { return solve_tridiagonal(1, 1, 1, b).sum(); };
+  CHECK_THROWS_AS(grad(total)(ones({2}, float64)).eval(), LinAlgError);
   CHECK_THROWS_AS((void)inv(ones({2, 3}, float64)), ShapeError);
   CHECK_THROWS_AS((void)solve(eye(2, float64), ones({3}, float64)), ShapeError);
   CHECK_THROWS_AS((void)det(eye(2, float16)), DTypeError);
@@ -131,6 +136,21 @@ TEST_CASE("linalg: derivatives at singular matrices and repeated eigenvalues") {
                  array({{4.0, -2.0}, {-2.0, 1.0}})) < 1e-14);
   CHECK(error_of(grad(determinant)(array({{0.0, 1.0}, {0.0, 0.0}})),
                  array({{0.0, 0.0}, {-1.0, 0.0}})) < 1e-14);
+  CHECK(error_of(grad(determinant)(diag(array({1e10F, 1e-5F, 0.0F}))),
+                 diag(array({0.0, 0.0, 1e5}))) < 1e-6);
+  for (const int n : {4, 7}) {
+    // Every pivot is 0, yet the rank is only one short.
+    const Array steps = triu(ones({n, n}, float32), 1),
+                corner = zeros_like(steps).at(-1, 0).set(n % 2 == 0 ? -1 : 1);
+    CHECK(array_equal(grad(determinant)(steps), corner));
+    CHECK(array_equal(grad(determinant)(transpose(steps)), transpose(corner)));
+    // A determinant is linear in each entry, so a difference is exact.
+    const Array sparse =
+        (round(noise({200, n, n}, float64)) * (noise({200, n, n}, float64, 1) > 0.2)).eval();
+    const Array nudged = expand_dims(sparse, 1) + eye(n * n, float64).reshape({-1, n, n});
+    CHECK(error_of(vmap(grad(determinant))(sparse),
+                   (det(nudged) - expand_dims(det(sparse), 1)).reshape({-1, n, n})) < 1e-13);
+  }
   const Array gap = eye(8, float64).at(2, 2).set(0);
   CHECK(error_of(grad(determinant)(gap), eye(8, float64) - gap) < 1e-14);
   CHECK(error_of(hessian(determinant)(zeros({2, 2}, float64)).reshape({4, 4}),

@@ -57,7 +57,7 @@ def side():
 
 
 def dominant(n=None):
-    """Regular, with separate eigenvalues and singular values, and rows that have to be exchanged."""
+    """Regular, with separate eigenvalues and singular values."""
     n = n or side()
     return (values(*batch(), n, n) / 4 + np.diag(2 + 1.5 * np.arange(n))).astype(dtype)
 
@@ -200,7 +200,12 @@ def einsum(subscripts, *shapes):
     def make():
         return [values(*shape) for shape in shapes], []
 
-    return f"einsum:{subscripts}", pick(INEXACT, ORDERED), make, lambda *x: np.einsum(subscripts, *x)
+    return (
+        f"einsum:{subscripts}",
+        pick(INEXACT, ORDERED),
+        make,
+        lambda *x: np.einsum(subscripts, *x),
+    )
 
 
 FLAG, MODES = (0, 1), ("full", "same", "valid")
@@ -248,7 +253,12 @@ ALL = [
     ("inv", INEXACT, of_matrix(regular), linalg.inv),
     ("det", INEXACT, of_matrix(regular), linalg.det),
     ("slogdet", INEXACT, of_matrix(regular), linalg.slogdet),
-    ("cholesky", INEXACT, of_matrix(dominant, FLAG), lambda a, low: linalg.cholesky(a, upper=not low)),
+    (
+        "cholesky",
+        INEXACT,
+        of_matrix(dominant, FLAG),
+        lambda a, low: linalg.cholesky(a, upper=not low),
+    ),
     ("qr", INEXACT, of_matrix(oblong, FLAG), qr),
     ("eigh", INEXACT, of_matrix(dominant, FLAG), eigh),
     ("eigvalsh", INEXACT, of_matrix(dominant, FLAG), lambda a, low: eigh(a, low)[0]),
@@ -274,7 +284,9 @@ ALL = [
             "vector_norm",
             ("float64", "complex64"),
             lambda order=order: ([values(2, 4)], [order, between(-1, 0)]),
-            lambda x, p, axis: linalg.vector_norm(x, axis=axis, ord=p if abs(p) < 9 else p * np.inf),
+            lambda x, p, axis: linalg.vector_norm(
+                x, axis=axis, ord=p if abs(p) < 9 else p * np.inf
+            ),
         )
         for order in (0, 1, 2, 3, -2, 9, -9)
     ),
@@ -325,7 +337,12 @@ ALL = [
     ("top_k", ORDERED, lambda: ([values(4, 3)], [between(0, 4), 0]), top_k),
     ("partition", ORDERED, one(2, 5), lambda x: np.partition(x, 2)[..., 2]),
     ("median", ORDERED, with_axis(), np.median),
-    ("quantile", ORDERED, with_quantiles(values), lambda x, q, k: np.quantile(x, q, 1, method=METHODS[k])),
+    (
+        "quantile",
+        ORDERED,
+        with_quantiles(values),
+        lambda x, q, k: np.quantile(x, q, 1, method=METHODS[k]),
+    ),
     (
         "nanquantile",
         ("float64",),
@@ -360,7 +377,12 @@ ALL = [
         "diagonals",
         INEXACT,
         lambda: ([values(3, 4, 2)], [between(-2, 2)]),
-        lambda x, k: (np.diagonal(x, k, 1, 0), np.trace(x, k), np.diag(x[0, 0], k), np.diag(x[0], k)),
+        lambda x, k: (
+            np.diagonal(x, k, 1, 0),
+            np.trace(x, k),
+            np.diag(x[0, 0], k),
+            np.diag(x[0], k),
+        ),
     ),
     (
         "grids",
