@@ -146,6 +146,8 @@ Array scan(Combine combine, const Array& x, int axis);
 /// Along the last axis, stable, with NaN last. `argsort` gives int64.
 Array sort(const Array& x);
 Array argsort(const Array& x);
+/// As `sort`, but only the one or two middle elements and the last may be read.
+Array sort_middle(const Array& x);
 
 /// For each needle, how many elements of the sorted, one-dimensional `table` are less than it, or
 /// with `right`, not greater. Both have one dtype, not a 16-bit float; NaN is the greatest. The

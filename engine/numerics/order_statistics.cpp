@@ -59,7 +59,8 @@ void check_kth(const char* name, const Array& x, std::int64_t kth, std::int64_t 
 /// The elements that each result is taken from, sorted along the last axis.
 class Sample {
  public:
-  Sample(const char* name, const Array& x, const Axes& axes, KeepDims keep, bool skips_nan) {
+  Sample(const char* name, const Array& x, const Axes& axes, KeepDims keep, bool skips_nan,
+         Array (*order_lines)(const Array&) = primitive::sort) {
     require_real(name, x.dtype());
     const AxisSet set = checked_axes(name, axes, x.ndim());
     Shape order, kept;
@@ -75,7 +76,7 @@ class Sample {
       sorted_ =
           constant_beside(x, not_a_number, is_float(x.dtype()) ? x.dtype() : float64, {lines, 1});
     } else {
-      sorted_ = sort(reshape(transpose(x, order), {lines, n}));
+      sorted_ = order_lines(reshape(transpose(x, order), {lines, n}));
     }
     const std::int64_t end = sorted_.shape(-1) - 1;
     const bool counts = skips_nan && is_float(dtype());
@@ -175,7 +176,7 @@ Array argpartition(const Array& x, detail::Int kth, detail::Int axis) {
 }
 
 Array median(const Array& x, const Axes& axes, KeepDims keep) {
-  return median_of({"median", x, axes, keep, false});
+  return median_of({"median", x, axes, keep, false, primitive::sort_middle});
 }
 
 Array nanmedian(const Array& x, const Axes& axes, KeepDims keep) {

@@ -1,19 +1,24 @@
 // Sorting along the last axis, which gains nothing from fusion.
-#include "runtime/routines/sort.hpp"
+#include <array>
+
 #include "codegen/cuda/generate.hpp"
 #include "engine/backend/routine.hpp"
 #include "engine/primitives/definition.hpp"
+#include "runtime/routines/sort.hpp"
 
 namespace weft {
 namespace {
 
 using namespace rules;
 
-/// The one parameter says whether the call gives positions.
+/// The one parameter.
+enum Wanted : std::uint8_t { sorted_values, sorting_positions, middle_values };
+
 template <class Job>
 Job job_of(const ir::Call& call) {
   const auto& [dtype, shape] = call.buffers[0];
-  return {dtype, ir::product(shape) / shape[-1], shape[-1], call.parameters[0] != 0};
+  return {dtype, ir::product(shape) / shape[-1], shape[-1],
+          call.parameters[0] == sorting_positions};
 }
 
 Arrays sorted_positions(const Array& x) {
@@ -22,11 +27,12 @@ Arrays sorted_positions(const Array& x) {
 
 struct Sort final : engine::Routine, OneResult {
   std::string label(const ir::Node& node) const override {
-    return node.parameters()[0] != 0 ? "argsort" : "sort";
+    return std::array{"sort", "argsort", "select"}[node.parameters()[0]];
   }
 
   engine::CpuWork on_cpu(const ir::Call& call, int threads) const override {
-    const auto job = job_of<runtime::SortJob>(call);
+    auto job = job_of<runtime::SortJob>(call);
+    job.only_middle = call.parameters[0] == middle_values;
     return {[=](engine::CallBuffers x, std::byte* scratch) {
               runtime::sort(job, threads, x[0], x[1], scratch);
             },
@@ -52,8 +58,7 @@ struct Sort final : engine::Routine, OneResult {
   }
 
   Results batch(const Batch& batch) const override {
-    return batch.form.parameters()[0] != 0 ? primitive::argsort(batch.whole(0))
-                                           : primitive::sort(batch.whole(0));
+    return primitive::like(batch.widened(), std::array{batch.whole(0)});
   }
 };
 
@@ -63,9 +68,17 @@ namespace primitive {
 
 extern const Definition sort_routine = define<Sort>();
 
-Array sort(const Array& x) { return call(sort_routine, {x}, {{x.dtype(), shape_of(x)}}, {0})[0]; }
+Array sort(const Array& x) {
+  return call(sort_routine, {x}, {{x.dtype(), shape_of(x)}}, {sorted_values})[0];
+}
 
-Array argsort(const Array& x) { return call(sort_routine, {x}, {{int64, shape_of(x)}}, {1})[0]; }
+Array sort_middle(const Array& x) {
+  return call(sort_routine, {x}, {{x.dtype(), shape_of(x)}}, {middle_values})[0];
+}
+
+Array argsort(const Array& x) {
+  return call(sort_routine, {x}, {{int64, shape_of(x)}}, {sorting_positions})[0];
+}
 
 }  // namespace primitive
 }  // namespace weft

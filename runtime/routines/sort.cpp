@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "runtime/routines/radix_sort.hpp"
+#include "runtime/routines/select.hpp"
 #include "runtime/routines/vector_sort.hpp"
 
 namespace weft::runtime {
@@ -110,9 +111,9 @@ struct Division {
         row_bytes(length * (job.positions ? sizeof(std::int64_t) : itemsize(job.dtype))),
         rows_per_task(std::max<std::size_t>(task_elements / std::max<std::size_t>(length, 1), 1)),
         tasks((rows + rows_per_task - 1) / rows_per_task),
-        in_vectors(!job.positions && length >= shortest_in_vectors && rows * length >= large &&
-                   can_vector_sort(job.dtype)) {
-    if (length >= large && job.rows < 2 * threads && threads > 1) {
+        in_vectors(!job.positions && !job.only_middle && length >= shortest_in_vectors &&
+                   rows * length >= large && can_vector_sort(job.dtype)) {
+    if (!job.only_middle && length >= large && job.rows < 2 * threads && threads > 1) {
       team_size = std::min<std::size_t>(threads, length / task_elements);
     } else {
       workers = std::min<std::size_t>(threads, tasks);
@@ -154,6 +155,8 @@ void sort_rows(Order order, const SortJob& job, const Division& division, const 
       radix::for_each_part(length, team, [&](std::size_t, std::size_t begin, std::size_t end) {
         std::copy(in + begin, in + end, items + begin);
       });
+      if (job.only_middle)
+        return select_middle(items, length, [order](Item<Bits> x) { return order(x.bits); });
       radix::Sorter<Bits, Order>(order).sort(items, reinterpret_cast<Item<Bits>*>(spare), length,
                                              team);
     }

@@ -12,7 +12,8 @@ namespace weft::runtime {
 struct SortJob {
   DType dtype;
   std::int64_t rows, length;
-  bool positions;  ///< write the int64 positions that sort a row, not its values
+  bool positions;            ///< write the int64 positions that sort a row, not its values
+  bool only_middle = false;  ///< only the one or two middle values and the last have to be right
 };
 
 /// The scratch that `sort` needs when it may use this many threads.

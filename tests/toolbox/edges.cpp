@@ -113,6 +113,17 @@ TEST_CASE("statistics: NaN, infinity and ties") {
   CHECK_THROWS_AS((void)top_k(x, 4), ValueError);
 }
 
+TEST_CASE("statistics: a median is the middle of the sorted line") {
+  for (const int n : {1, 2, 9, 10, 11, 64, 1001}) {
+    const Array x = noise({40, 1001}, float32)(slice(), slice(0, n)),
+                ramp = broadcast_to(arange(n, float32), x.shape());
+    const Array lines = concatenate({x, round(x), ramp % 2, abs(ramp - n / 2), -ramp}).eval(),
+                sorted = sort(lines).eval();
+    CHECK(
+        array_equal(median(lines, 1), (sorted(slice(), (n - 1) / 2) + sorted(slice(), n / 2)) / 2));
+  }
+}
+
 TEST_CASE("segments: a softmax over each has no NaN, though one is empty") {
   const Array ids = array({0, 0, 2}), scores = array({1000.0, 1000.0, -5.0});
   const auto weights = [&](const Array& x) {
