@@ -2,6 +2,7 @@
 //
 //     weft_gpu_shapes [REGEX]           prints `weft case warm_ms first_ms` and `bytes case count`
 //     weft_gpu_shapes --check [REGEX]   compares each result with the CPU's instead
+//     weft_gpu_shapes --once [REGEX]    runs each once, between `case NAME` and `bytes NAME COUNT`
 //
 // The bytes are the least that a case must move: its inputs once, and its result once. The largest
 // array has about 2^24 elements, times WEFT_BENCH_SCALE.
@@ -123,32 +124,31 @@ Cases scans() {
 }
 
 Cases indexed() {
-  const std::int64_t rows = count / 64, quarter = count / 4;
-  const auto add = [](X x, X i, X values) { return wf::zeros_like(x).index_add(0, i, values); };
+  const std::int64_t rows = count / 64;
+  const auto add = [](X x, X i, X values) { return x.index_add(0, i, values); };
   Cases cases{
       {"select_half", [](X x) { return x[x > 0.5]; }, flat},
       {"select_few", [](X x) { return x[x > 0.99]; }, flat},
       {"histogram", [](X x) { return wf::bincount((x * 1024).astype(wf::int32), {}, 1024); }, flat},
       {"gather_rows", [](X x, X i) { return x[i]; }, rows_of(64), indices(rows, rows)},
-      {"gather", [](X x, X i) { return x[i]; }, Input{{quarter}}, indices(quarter, quarter)},
-      {"set_rows", [](X x, X i, X values) { return wf::zeros_like(x).at(i).set(values); },
-       rows_of(64), indices(rows, rows), rows_of(64)},
-      {"set", [](X x, X i, X values) { return wf::zeros_like(x).at(i).set(values); },
-       Input{{quarter}}, indices(quarter, quarter), Input{{quarter}}},
-      {"sort", [](X x) { return x.sort(); }, Input{{quarter}}},
-      {"sort_float64", [](X x) { return x.sort(); }, Input{{quarter}, wf::float64}},
-      {"argsort", [](X x) { return x.argsort(); }, Input{{quarter}}},
-      {"sort_nx32", [](X x) { return x.sort(); }, Input{{quarter / 32, 32}}},
-      {"sort_nx1000", [](X x) { return x.sort(); }, Input{{quarter / 1000 + 1, 1000}}},
-      {"sort_nx50000", [](X x) { return x.sort(); }, Input{{quarter / 50'000 + 1, 50'000}}},
+      {"gather", [](X x, X i) { return x[i]; }, Input{{count}}, indices(count, count)},
+      {"set_rows", [](X x, X i, X values) { return x.at(i).set(values); }, rows_of(64),
+       indices(rows, rows), rows_of(64)},
+      {"set", [](X x, X i, X values) { return x.at(i).set(values); }, Input{{count}},
+       indices(count, count), Input{{count}}},
+      {"sort", [](X x) { return x.sort(); }, Input{{count}}},
+      {"sort_float64", [](X x) { return x.sort(); }, Input{{count}, wf::float64}},
+      {"argsort", [](X x) { return x.argsort(); }, Input{{count}}},
+      {"sort_nx32", [](X x) { return x.sort(); }, Input{{count / 32, 32}}},
+      {"sort_nx1000", [](X x) { return x.sort(); }, Input{{count / 1000 + 1, 1000}}},
+      {"sort_nx50000", [](X x) { return x.sort(); }, Input{{count / 50'000 + 1, 50'000}}},
   };
   for (const bool deterministic : {false, true}) {
     const std::string suffix = deterministic ? "_deterministic" : "";
     cases.emplace_back("add_rows" + suffix, add, rows_of(64), indices(rows, rows), rows_of(64))
         .deterministic = deterministic;
     cases
-        .emplace_back("add_at" + suffix, add, Input{{quarter}}, indices(quarter, quarter),
-                      Input{{quarter}})
+        .emplace_back("add_at" + suffix, add, Input{{count}}, indices(count, count), Input{{count}})
         .deterministic = deterministic;
   }
   for (const wf::DType dtype : {wf::float16, wf::float32}) {
@@ -159,13 +159,32 @@ Cases indexed() {
   return cases;
 }
 
+Cases numerics() {
+  const Input matrices{{count / 9, 3, 3}}, vectors{{count / 9, 3, 1}};
+  const auto dominant = [](X a) { return a + 4 * wf::eye(3, wf::float32); };
+  return {
+      {"matmul_3x3", [](X a, X b) { return a.matmul(b); }, matrices, matrices},
+      {"det_3x3", [=](X a) { return wf::linalg::det(dominant(a)); }, matrices},
+      {"solve_3x3", [=](X a, X b) { return wf::linalg::solve(dominant(a), b + 4); }, matrices,
+       vectors},
+      {"convolve", [](X x, X taps) { return wf::convolve(x, taps); }, flat, Input{{9}}},
+      {"nanmean_columns", [](X x) { return wf::nanmean(x, 0); }, rows_of(1024)},
+      {"newton",
+       [](X a) { return wf::fori_loop(0, 4, [&](X, X r) { return (r + a / r) / 2; }, a + 1); },
+       flat},
+  };
+}
+
 Arrays draw(const Case& each) {
+  const wf::Device device = wf::default_device();
+  const wf::ScopedDevice on_cpu(wf::Device::cpu());
   Arrays inputs;
   for (const auto& [shape, dtype, limit] : each.inputs) {
     const Array key = wf::random::key(inputs.size());
     const bool is_float = dtype == wf::float16 || dtype == wf::float32 || dtype == wf::float64;
     inputs.push_back(is_float ? wf::random::uniform(key, shape, dtype)
                               : wf::random::integers(key, 0, limit, shape, dtype));
+    inputs.back() = inputs.back().to(device);
   }
   wf::eval(inputs);
   return inputs;
@@ -173,10 +192,14 @@ Arrays draw(const Case& each) {
 
 std::int64_t bytes_of(const Array& x) { return x.size() * wf::itemsize(x.dtype()); }
 
-void measure(const Case& each) {
+void measure(const Case& each, bool once) {
   const Arrays inputs = draw(each);
-  bench::report("weft", each.name, [&] { each.build(inputs).eval(); });
-  std::int64_t bytes = bytes_of(each.build(inputs));
+  if (once) {
+    fmt::print("case {}\n", each.name);
+  } else {
+    bench::report("weft", each.name, [&] { each.build(inputs).eval(); });
+  }
+  std::int64_t bytes = bytes_of(each.build(inputs).eval());
   for (const Array& input : inputs) bytes += bytes_of(input);
   fmt::print("bytes {} {}\n", each.name, bytes);
 }
@@ -201,14 +224,15 @@ bool agrees(const Case& each) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const bool checks = argc > 1 && argv[1] == std::string("--check");
-  const std::regex wanted(argc > (checks ? 2 : 1) ? argv[argc - 1] : "");
+  const std::string mode = argc > 1 && std::string_view(argv[1]).starts_with("--") ? argv[1] : "";
+  const bool checks = mode == "--check";
+  const std::regex wanted(argc > (mode.empty() ? 1 : 2) ? argv[argc - 1] : "");
   int status = 0;
-  for (const Cases& cases : {maps(), reductions(), scans(), indexed()}) {
+  for (const Cases& cases : {maps(), reductions(), scans(), indexed(), numerics()}) {
     for (const Case& each : cases) {
       if (!std::regex_search(each.name, wanted)) continue;
       wf::set_deterministic(each.deterministic);
-      if (!checks) measure(each);
+      if (!checks) measure(each, mode == "--once");
       if (checks && !agrees(each)) status = 1;
     }
   }

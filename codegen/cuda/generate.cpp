@@ -30,7 +30,9 @@ Strategy strategy_for(const Pass& pass) {
 
 void declare(Source& source, const ir::Kernel& kernel) {
   const std::vector<DType>& buffers = kernel.buffers;
+  std::size_t words = buffers.size() + 2;
   const auto array = [&](std::string_view field, int count) {
+    words += count;
     if (count > 0) source.line("  {}[{}];", field, count);
   };
   source.line("struct Arguments {{");
@@ -45,6 +47,7 @@ void declare(Source& source, const ir::Kernel& kernel) {
   source.line("  i64 first_block;");
   array("i64 region", region_count(kernel));
   source.line("}};");
+  source.takes_address = words > most_argument_words;
 }
 
 }  // namespace

@@ -18,6 +18,9 @@ namespace weft::codegen::cuda {
 // A buffer is aligned to its element. One that is scattered to may be reached in aligned 4-byte
 // words, so its allocation is padded to those. Scratch is aligned to 256 bytes.
 
+/// CUDA 12.0 passes no more. An entry whose argument is longer takes its address on the GPU.
+inline constexpr std::size_t most_argument_words = 512;
+
 /// A translation unit that includes nothing, to be compiled with `--fmad=false -std=c++17`. It does
 /// not depend on the kernel's size arguments, or on a sort's rows and length.
 std::string generate(const ir::Kernel& kernel, Options options);

@@ -25,12 +25,23 @@ void choose_donors(Loop& loop) {
   }
 }
 
+std::int64_t period_of(const Loop& loop, int buffer) {
+  std::int64_t period = 1;
+  for (int other = loop.donors[buffer]; other != buffer; other = loop.donors[other]) ++period;
+  return period;
+}
+
 }  // namespace
 
+std::int64_t Loop::period() const {
+  std::int64_t all = 1;
+  for (int k = 0; k < std::ssize(donors); ++k)
+    all = std::min<std::int64_t>(std::lcm(all, period_of(*this, k)), 1 << 20);
+  return all;
+}
+
 int Loop::memory_at(int buffer, std::int64_t steps) const {
-  std::int64_t period = 1;
-  for (int other = donors[buffer]; other != buffer; other = donors[other]) ++period;
-  for (steps %= period; steps > 0; --steps) buffer = donors[buffer];
+  for (steps %= period_of(*this, buffer); steps > 0; --steps) buffer = donors[buffer];
   return buffer;
 }
 

@@ -22,6 +22,8 @@ struct Loop {
 
   /// The buffer whose first memory this one has after so many steps.
   int memory_at(int buffer, std::int64_t steps) const;
+  /// After so many steps every buffer has its first memory again. Capped at 2^20.
+  std::int64_t period() const;
 
   std::shared_ptr<const Plan> body;
   std::vector<std::int64_t> bytes{};  ///< by buffer

@@ -24,11 +24,17 @@ struct Clear {
   std::size_t bytes;
 };
 
+/// Copies words from the host, and waits for that.
+struct Upload {
+  std::byte* memory;
+  std::span<const std::uint64_t> words;
+};
+
 /// A call of a library that queues work on the CUstream that it is given. It is made with the GPU's
 /// context current, and may throw.
 using LibraryCall = std::function<void(void* stream)>;
 
-using Command = std::variant<Launch, Clear, LibraryCall>;
+using Command = std::variant<Launch, Clear, Upload, LibraryCall>;
 using Commands = std::span<const Command>;
 
 }  // namespace weft::runtime::cuda

@@ -153,6 +153,10 @@ class OpenGpu final : public Gpu {
                   context_.stream().handle);
   }
 
+  void start(const Upload& copy) {
+    upload(copy.memory, copy.words.data(), copy.words.size_bytes());
+  }
+
   void start(const LibraryCall& call) {
     std::exception_ptr failure;
     context_.check("a library's call", context_.within([&] {

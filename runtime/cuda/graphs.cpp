@@ -121,8 +121,8 @@ class Graph {
   CUDA_MEMSET_NODE_PARAMS memset_{};
 };
 
-bool is_library_call(const Command& command) {
-  return std::holds_alternative<LibraryCall>(command);
+bool is_node(const Command& command) {
+  return std::holds_alternative<Launch>(command) || std::holds_alternative<Clear>(command);
 }
 
 class Graphs final : public GraphQueue {
@@ -146,7 +146,7 @@ class Graphs final : public GraphQueue {
  private:
   void find_runs(Commands commands) {
     for (std::size_t start = 0, end = 0; start < commands.size(); start = end + 1) {
-      end = std::ranges::find_if(commands.subspan(start), is_library_call) - commands.begin();
+      end = std::ranges::find_if_not(commands.subspan(start), is_node) - commands.begin();
       if (end - start >= least_in_a_graph) graphs_.try_emplace({start, end}, context_);
     }
   }

@@ -29,8 +29,9 @@ class Calls {
 
   void check(long expected) const {
     CAPTURE(function_);
-    if (is_simulated()) CHECK(so_far() - before_ == expected);
+    if (is_simulated()) CHECK(count() == expected);
   }
+  long count() const { return so_far() - before_; }
 
  private:
   long so_far() const {

@@ -1,4 +1,6 @@
 // Gradients, compiled functions, products and random arrays on a GPU.
+#include <algorithm>
+#include <array>
 #include <thread>
 
 #include "tests/cuda/host_driver.hpp"
@@ -29,6 +31,55 @@ TEST_CASE("cuda: a loop in a kernel, and one that the host runs, give the CPU's 
   CHECK(holds(vmap(vmap(halve))(there), vmap(vmap(halve))(x).to_vector<double>()));
   CHECK(holds(fori_loop(1, 3, add_before, there),
               fori_loop(1, 3, add_before, x).to_vector<double>()));
+}
+
+/// Each step reads the counter and both states, which change places, and clears some scratch.
+Array mix_often(const Array& x, const Array& positions, int steps) {
+  const auto mix = [&](const Array& i, const std::pair<Array, Array>& state) {
+    const auto& [a, b] = state;
+    return std::pair(b, (a[positions].cumsum(0, int32) + roll(b, 1) + i.astype(int32)) % 1009);
+  };
+  return fori_loop(0, steps, mix, std::pair(x, x * 2)).second;
+}
+
+TEST_CASE("cuda: a counted loop replays one graph, and the host does not wait between steps") {
+  if (!has_gpus()) return;
+  const Array x = small_integers({5000}, int32), i = random_positions({5000}, 5000).to(cpu);
+  const Array x_there = x.to(gpu), i_there = i.to(gpu);
+  const auto run = [&](int steps) {
+    const Array result = mix_often(x_there, i_there, steps);
+    const Calls waits("cuStreamSynchronize"), replays("cuGraphLaunch"), single("cuLaunchKernel");
+    result.eval();
+    const std::array counts{waits.count(), replays.count(), single.count()};
+    CHECK(identical(result.to(cpu), mix_often(x, i, steps)));
+    return counts;
+  };
+  const Calls built("cuGraphInstantiateWithFlags");
+  const auto few = run(3), many = run(101), more = run(230);
+  built.check(1);
+  if (!is_simulated()) return;
+  CHECK(more[0] == few[0]);
+  CHECK(more[1] >= 2 * many[1]);
+  CHECK(many[1] >= 2);
+  CHECK(more[2] < 64);
+
+  const Refusal refusal("cuGraphExecKernelNodeSetParams");
+  run(101);
+}
+
+TEST_CASE("cuda: a kernel may have more arguments than a launch can pass") {
+  if (!has_gpus()) return;
+  const auto sum_views = [](const Array& x) {
+    std::vector<int> order{0, 1, 2, 3, 4, 5, 6, 7};
+    Array sum = array(0).to(x.device());
+    for (int k = 0; k < 40; ++k) {
+      for (int skip = 0; skip < 997; ++skip) std::ranges::next_permutation(order);
+      sum = sum + x.transpose(order);
+    }
+    return sum;
+  };
+  const Array x = small_integers({3, 3, 3, 3, 3, 3, 3, 3}, int32);
+  CHECK(identical(sum_views(x.to(gpu)).to(cpu), sum_views(x)));
 }
 
 TEST_CASE("cuda: gradients pass through `to`, at any order and under compile") {

@@ -13,7 +13,7 @@ function(weft_stand_in target name version)
 endfunction()
 
 weft_stand_in(weft_simulator cuda 1 driver.cpp driver_graphs.cpp driver_kernels.cpp
-  driver_memory.cpp fiber.cpp grid.cpp machine.cpp memory.cpp module.cpp
+  driver_memory.cpp fiber.cpp grid.cpp machine.cpp memory.cpp module.cpp traffic.cpp
   ${PROJECT_SOURCE_DIR}/runtime/cache/digest.cpp)
 if(EXISTS ${WEFT_CUDA_INCLUDE_DIR}/cusolverDn.h AND EXISTS ${WEFT_CUDA_INCLUDE_DIR}/cufft.h)
   target_sources(weft_simulator PRIVATE cublas.cpp cusolver.cpp cufft.cpp)

@@ -13,6 +13,7 @@
 #include "tests/simulator/grid.hpp"
 #include "tests/simulator/machine.hpp"
 #include "tests/simulator/module.hpp"
+#include "tests/simulator/traffic.hpp"
 
 using namespace weft_simulator;
 
@@ -32,12 +33,22 @@ namespace {
 
 void launch(const CUfunc_st& function, unsigned blocks, unsigned threads,
             const std::vector<Word>& arguments) {
-  std::vector<const Allocation*> named;
-  for (const Word word : arguments) {
-    if (const Allocation* found = function.module->context->memory.find(word, 0))
-      named.push_back(found);
+  const Memory& memory = function.module->context->memory;
+  const auto named_by = [&](std::span<const Word> words) {
+    std::vector<const Allocation*> named;
+    for (const Word word : words) {
+      if (const Allocation* found = memory.find(word, 0)) named.push_back(found);
+    }
+    return named;
+  };
+  std::vector<const Allocation*> named = named_by(arguments);
+  if (const std::size_t words = function.kernel.entry.pointed_bytes / 8; words > 0) {
+    const Access access(named);
+    std::ranges::copy(named_by({reinterpret_cast<const Word*>(arguments[0]), words}),
+                      std::back_inserter(named));
   }
   try {
+    const Traffic traffic(function.kernel, blocks, named);
     const Access access(std::move(named));
     run_grid(function.kernel, blocks, threads, arguments.data());
     access.check_guards();

@@ -22,12 +22,14 @@ struct Host {
   void (*pause)() = nullptr;
   /// Does so now and then.
   void (*preempt)() = nullptr;
+  /// Hears of each access to memory while traffic is counted. `site` is the instruction.
+  void (*access)(const void* address, unsigned long bytes, bool writes, const void* site) = nullptr;
 };
 
 /// A module exports one of these for each kernel, as `weft_entry_NAME`, and a `Host* weft_host`.
 struct Entry {
   void (*run)(const void* arguments);
-  unsigned long argument_bytes;
+  unsigned long argument_bytes, pointed_bytes;  ///< the second, if the argument is an address
   unsigned most_threads;
 };
 

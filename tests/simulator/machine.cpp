@@ -1,4 +1,5 @@
 #include "tests/simulator/machine.hpp"
+#include "tests/simulator/traffic.hpp"
 
 #include <cstdlib>
 #include <cstring>
@@ -87,6 +88,7 @@ Work touching(std::vector<Span> spans, Work work) {
       touched.push_back(context->memory.find(address, bytes));
       require(touched.back() != nullptr, CUDA_ERROR_ILLEGAL_ADDRESS,
               "a copy or a product goes outside the device's buffers");
+      Traffic::count_copy(bytes);
     }
     const Access access(std::move(touched));
     work();

@@ -18,6 +18,7 @@
 
 #include "runtime/cache/digest.hpp"
 #include "tests/simulator/fault.hpp"
+#include "tests/simulator/traffic.hpp"
 
 namespace weft_simulator {
 namespace {
@@ -101,6 +102,11 @@ bool succeeds(std::vector<const char*> command) {
 
 fs::path compiled(const std::string& source, const fs::path& cache, bool optimised) {
   std::vector<const char*> command = compiler_command(optimised);
+  if (Traffic::is_counted()) {
+    // Optimising further would split vectors, and join the accesses that a GPU makes one by one.
+    command.insert(command.end(), {"-Og", "-fno-sanitize=all", "-fsanitize=thread",
+                                   "--param=tsan-instrument-func-entry-exit=0"});
+  }
   const std::string text =
       fmt::format("// {}\n{}#line 1 \"kernel.cu\"\n{}\n{}", fmt::join(command, " "), prelude(),
                   source, entries_of(source));
@@ -153,7 +159,7 @@ void Module::load(bool optimised) {
 }
 
 Code Module::code_of(const std::string& name) {
-  if (!optimised_ && time_ > worth_optimising) load(true);
+  if (!optimised_ && time_ > worth_optimising && !Traffic::is_counted()) load(true);
   const void* const entry = dlsym(library_.get(), ("weft_entry_" + name).c_str());
   if (entry == nullptr) throw Fault{CUDA_ERROR_NOT_FOUND, "no kernel is named " + name};
   return {*static_cast<const Entry*>(entry), bss_of(library_.get())};

@@ -42,6 +42,7 @@ class Module {
   /// It is good until the next call.
   Code code_of(const std::string& name);
   void has_run_for(std::clock_t time) { time_ += time; }
+  const std::string& source() const { return source_; }
 
  private:
   void load(bool optimised);

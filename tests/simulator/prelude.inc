@@ -24,6 +24,10 @@ namespace weft_simulator {
 
 template <class Arguments>
 constexpr unsigned long size_of_parameter(void (*)(Arguments)) { return sizeof(Arguments); }
+template <class Arguments>
+constexpr unsigned long size_behind(void (*)(Arguments)) { return 0; }
+template <class Arguments>
+constexpr unsigned long size_behind(void (*)(const Arguments*)) { return sizeof(Arguments); }
 
 template <class Arguments>
 void call(void (*kernel)(Arguments), const void* arguments) {
@@ -62,7 +66,21 @@ template <class T> struct Same { using Type = T; };
 #define WEFT_ENTRY(name, most_threads)                                                       \
   static void weft_run_##name(const void* arguments) { weft_simulator::call(name, arguments); } \
   extern "C" [[gnu::visibility("default")]] const weft_simulator::Entry weft_entry_##name = {   \
-      weft_run_##name, weft_simulator::size_of_parameter(name), most_threads};
+      weft_run_##name, weft_simulator::size_of_parameter(name),                                 \
+      weft_simulator::size_behind(name), most_threads};
+
+// To count traffic, a module is compiled with the thread sanitizer's calls, which come here.
+#ifdef __SANITIZE_THREAD__
+#define WEFT_HOOK extern "C" [[gnu::no_sanitize_thread, gnu::noinline]] void
+#define WEFT_HEAR(bytes, writes) weft_host->access(at, bytes, writes, __builtin_return_address(0))
+#define WEFT_HOOKS(n)                                       \
+  WEFT_HOOK __tsan_read##n(void* at) { WEFT_HEAR(n, false); } \
+  WEFT_HOOK __tsan_write##n(void* at) { WEFT_HEAR(n, true); }
+WEFT_HOOKS(1) WEFT_HOOKS(2) WEFT_HOOKS(4) WEFT_HOOKS(8) WEFT_HOOKS(16)
+WEFT_HOOK __tsan_read_range(void* at, long bytes) { WEFT_HEAR(bytes, false); }
+WEFT_HOOK __tsan_write_range(void* at, long bytes) { WEFT_HEAR(bytes, true); }
+WEFT_HOOK __tsan_init() {}
+#endif
 
 #define __syncthreads() weft_host->barrier(__COUNTER__)
 #define __threadfence() weft_host->preempt()

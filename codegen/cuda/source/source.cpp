@@ -60,10 +60,14 @@ void Source::repeat(std::string_view count, int unroll,
 void Source::entry(std::string_view name, const Body& body) {
   line("");
   uses_.clear();
-  block(fmt::format("extern \"C\" __global__ void __launch_bounds__({}, LEAST_BLOCKS) {}"
-                    "(const __grid_constant__ Arguments a)",
-                    block_threads, name),
-        body);
+  block(
+      fmt::format("extern \"C\" __global__ void __launch_bounds__({}, LEAST_BLOCKS) {}({})",
+                  block_threads, name,
+                  takes_address ? "const Arguments* given" : "const __grid_constant__ Arguments a"),
+      [&] {
+        if (takes_address) line("const Arguments& a = *given;");
+        body();
+      });
 }
 
 std::string Source::finish() const { return with_library(text_); }

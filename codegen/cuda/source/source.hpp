@@ -55,6 +55,9 @@ class Source {
   /// A `__global__` function, whose argument is called `a`.
   void entry(std::string_view name, const Body& body);
 
+  /// Whether the entries take the address of their argument, since it is too large to be passed.
+  bool takes_address = false;
+
   /// The text, after the parts of the device library that it uses.
   std::string finish() const;
 

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <array>
+#include <numeric>
 
 #include "codegen/cuda/generate.hpp"
 #include "engine/backend/kernel_store.hpp"
@@ -17,11 +19,14 @@ namespace weft::engine::cuda {
 namespace {
 
 using codegen::cuda::Launch;
+using codegen::cuda::most_argument_words;
 using codegen::cuda::Options;
 using runtime::cuda::Clear;
 using runtime::cuda::Command;
 
 constexpr std::int64_t scratch_alignment = 256;
+/// The launches in a graph of a loop's steps: enough to hide the cost of its launch.
+constexpr std::int64_t least_in_a_lap = 32, most_in_a_lap = 1024;
 
 std::string prefix_for(std::string_view name) {
   return fmt::format("{}: {}\n", name, fmt::join(runtime::cuda::language_options, " "));
@@ -88,16 +93,25 @@ class GpuProgram final : public Program {
       const ir::Step& step = plan.steps[steps_.size()];
       std::shared_ptr<const Stepper> stepper;
       if (const auto* loop = std::get_if<ir::Loop>(&step.work)) {
-        stepper =
-            std::make_shared<Stepper>(step, std::make_unique<GpuProgram>(*loop->body, target));
+        stepper = std::make_shared<Stepper>(step, std::make_unique<GpuProgram>(*loop, target));
         identity = runtime::Digest::of(identity.hex() + stepper->body().identity.hex());
       }
       add(std::static_pointer_cast<const runtime::cuda::Module>(code), std::move(stepper),
           plan.sizes);
     }
-    const auto is_loop = [](const Ready& ready) { return ready.stepper != nullptr; };
-    if (target.repeats && !runtime::is_tracing() && std::ranges::none_of(steps_, is_loop))
-      graphs_ = gpu_.graph_queue();
+    if (target.repeats && !runtime::is_tracing() && !has_loops()) graphs_ = gpu_.graph_queue();
+  }
+
+  /// The body of a loop.
+  GpuProgram(const ir::Loop& loop, Target target)
+      : GpuProgram(*loop.body, {target.device, target.threads, target.deterministic}) {
+    if (loop.tests || has_loops() || launches_ == 0) return;
+    loop_ = &loop;
+    laps_ = gpu_.graph_queue();
+    lap_steps_ = ir::divide_up(least_in_a_lap, launches_);
+    // A lap that leaves each buffer where it found it needs no new addresses.
+    const std::int64_t whole = ir::divide_up(lap_steps_, loop.period()) * loop.period();
+    if (whole * launches_ <= most_in_a_lap) lap_steps_ = whole;
   }
 
   GpuProgram(const GpuProgram& other, std::span<const std::int64_t> sizes)
@@ -122,16 +136,24 @@ class GpuProgram final : public Program {
     std::vector<runtime::cuda::Function> functions{};  ///< for each launch
   };
 
+  bool has_loops() const {
+    return std::ranges::any_of(steps_, [](const Ready& ready) { return ready.stepper != nullptr; });
+  }
+
   void add(const std::shared_ptr<const runtime::cuda::Module>& module,
            std::shared_ptr<const Stepper> stepper, std::span<const std::int64_t> sizes) {
     const ir::Step& step = plan_.steps[steps_.size()];
     Ready& ready =
         steps_.emplace_back(Ready{module, std::move(stepper), work_of(step, sizes, options_)});
+    std::size_t bytes = ready.work.schedule.scratch_bytes;
     for (const Launch& launch : ready.work.schedule.launches) {
       ready.functions.push_back(module->function(launch.entry, static_cast<int>(launch.threads)));
-      words_ += argument_count(step) + 1 + launch.extras.size();
+      const std::size_t words = argument_count(step) + 1 + launch.extras.size();
+      words_ += words + 1;
+      if (words > most_argument_words) bytes = ready.work.schedule.scratch_bytes + 8 * words;
     }
-    scratch_bytes = std::max(scratch_bytes, check_bytes_ + ready.work.schedule.scratch_bytes);
+    launches_ += std::ssize(ready.functions);
+    scratch_bytes = std::max(scratch_bytes, check_bytes_ + bytes);
     if (ready.stepper)
       scratch_bytes = std::max(scratch_bytes, check_bytes_ + ready.stepper->scratch_bytes());
   }
@@ -172,6 +194,31 @@ class GpuProgram final : public Program {
     return kernels;
   }
 
+  // The steps go in laps, each of which replays one graph. Only its kernels that read the loop's
+  // counter get new arguments.
+  bool run_together(std::int64_t steps, const Bindings& first) const override {
+    if (!laps_ || steps < 2 * lap_steps_) return false;
+    std::vector<std::byte*> buffers(first.buffers.size());
+    std::array<std::int64_t, ir::most_nested_loops> counters;
+    std::ranges::copy(first.counters, counters.begin());
+    Bindings bindings = first;
+    bindings.buffers = buffers, bindings.counters = counters, bindings.scratch += check_bytes_;
+
+    std::vector<std::uint64_t> words(words_ * lap_steps_);
+    std::vector<Command> commands;
+    for (std::int64_t& counter = counters[loop_->depth] = 0; counter < steps; commands.clear()) {
+      const std::int64_t lap = std::min(lap_steps_, steps - counter), end = counter + lap;
+      for (std::uint64_t* next = words.data(); counter < end; ++counter) {
+        for (int k = 0; k < std::ssize(buffers); ++k)
+          buffers[k] = first.buffers[loop_->memory_at(k, counter)];
+        for (std::size_t k = 0; k < steps_.size(); ++k)
+          next = list(plan_.steps[k], steps_[k], bindings, commands, next);
+      }
+      lap == lap_steps_ ? laps_->queue(commands) : gpu_.queue(commands);
+    }
+    return true;
+  }
+
   void copy(std::byte* to, const std::byte* from, std::size_t bytes) const override {
     gpu_.copy(to, from, bytes);
   }
@@ -188,10 +235,15 @@ class GpuProgram final : public Program {
       commands.emplace_back(Clear{scratch, bytes});
     for (std::size_t k = 0; k < ready.functions.size(); ++k) {
       const Launch& launch = schedule.launches[k];
-      std::uint64_t* const arguments = next;
+      std::uint64_t* arguments = next;
       next = write_arguments(step, bindings, next);
       *next++ = reinterpret_cast<std::uintptr_t>(scratch);
       next = std::ranges::copy(launch.extras, next).out;
+      if (std::cmp_greater(next - arguments, most_argument_words)) {
+        std::byte* const place = scratch + schedule.scratch_bytes;
+        commands.emplace_back(runtime::cuda::Upload{place, {arguments, next}});
+        *(arguments = next++) = reinterpret_cast<std::uintptr_t>(place);
+      }
       commands.emplace_back(runtime::cuda::Launch{
           ready.functions[k], launch.blocks, launch.threads, {arguments, next}});
     }
@@ -206,7 +258,9 @@ class GpuProgram final : public Program {
   runtime::cuda::Gpu& gpu_;
   std::size_t check_bytes_, words_ = 0;
   std::vector<Ready> steps_;
-  std::unique_ptr<runtime::cuda::GraphQueue> graphs_;  ///< ends before the modules that it uses
+  std::int64_t launches_ = 0, lap_steps_ = 0;
+  const ir::Loop* loop_ = nullptr;                            ///< that it is the body of
+  std::unique_ptr<runtime::cuda::GraphQueue> graphs_, laps_;  ///< end before the modules
 };
 
 }  // namespace
