@@ -3,12 +3,13 @@
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
 
-install(TARGETS weft EXPORT weft-targets LIBRARY COMPONENT runtime NAMELINK_COMPONENT development)
+install(TARGETS weft EXPORT weft-targets LIBRARY COMPONENT runtime)
+install(FILES include/weft.h TYPE INCLUDE COMPONENT runtime)
 install(TARGETS weft_llvm LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT compiler)
 if(TARGET weft_command)
   install(TARGETS weft_command RUNTIME COMPONENT runtime)
 endif()
-install(DIRECTORY include/ TYPE INCLUDE COMPONENT development)
+install(DIRECTORY include/weft TYPE INCLUDE COMPONENT development)
 
 install(EXPORT weft-targets NAMESPACE weft:: DESTINATION ${package_folder} COMPONENT development)
 write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY SameMinorVersion)

@@ -22,7 +22,7 @@ set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS "libfmt-dev (>= 9)")
 
 include(CPack)
-cpack_add_component(runtime DESCRIPTION "The library and the weft command, which run from bundles.")
+cpack_add_component(runtime DESCRIPTION "The library, its C header and the weft command, which run bundles and exported functions.")
 cpack_add_component(compiler DEPENDS runtime DESCRIPTION "The module that compiles CPU kernels.")
 cpack_add_component(development DEPENDS runtime compiler
   DESCRIPTION "Headers, and the files for CMake and pkg-config.")

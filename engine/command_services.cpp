@@ -9,9 +9,11 @@
 #include "engine/backend/loaded_bundles.hpp"
 #include "engine/bundles/recording.hpp"
 #include "engine/bundles/save_bundle.hpp"
+#include "engine/export/file.hpp"
 #include "runtime/cuda/gpu.hpp"
 #include "runtime/cuda/nvrtc.hpp"
 #include "runtime/system/cpu.hpp"
+#include "runtime/system/file.hpp"
 #include "runtime/threads/thread_pool.hpp"
 
 namespace weft {
@@ -52,6 +54,30 @@ std::vector<std::pair<std::string, std::string>> detail::describe_devices() {
           {"compiler", describe_compiler()},
           {"gpus", describe_gpus()},
           {"nvrtc", describe_nvrtc()}};
+}
+
+std::vector<std::pair<std::string, std::string>> detail::describe_function(
+    const std::filesystem::path& path) {
+  return runtime::naming_errors("inspect", path, [&] {
+    const exported::Contents file =
+        exported::parse(runtime::read_container(path, exported::file_kind));
+    std::vector<std::pair<std::string, std::string>> rows{{"signature", file.signature}};
+    for (const exported::Piece& piece : file.pieces) {
+      if (!file.names.empty() && piece.refusal.empty())
+        rows.emplace_back("sizes", describe(file.names, piece.box));
+    }
+    std::int64_t bytes = 0;
+    for (const Array& x : file.constants) bytes += x.size() * itemsize(x.dtype());
+    rows.emplace_back("constants", fmt::format("{}, of {} bytes", file.constants.size(), bytes));
+    const runtime::Bundle kernels = runtime::parse_bundle(file.bundle).value_or(runtime::Bundle());
+    rows.emplace_back("build", fmt::format("{:.16}{}", kernels.build,
+                                           kernels.build == codegen::build_hash
+                                               ? ""
+                                               : " (not this one, so it needs a compiler here)"));
+    for (const auto& [name, images] : kernels.targets)
+      rows.emplace_back("target", fmt::format("{}: {} kernels", name, images.size()));
+    return rows;
+  });
 }
 
 void detail::require_targets(const std::vector<std::string>& targets) {

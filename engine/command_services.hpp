@@ -14,6 +14,10 @@ namespace weft::detail {
 /// The rows of `weft info` that concern the devices and their compilers, each a name and a text.
 WEFT_API std::vector<std::pair<std::string, std::string>> describe_devices();
 
+/// The same for `weft inspect`. It loads no kernel.
+WEFT_API std::vector<std::pair<std::string, std::string>> describe_function(
+    const std::filesystem::path& path);
+
 /// Throws what `bundle_recording` would for these targets, or for want of a compiler.
 WEFT_API void require_targets(const std::vector<std::string>& targets);
 

@@ -1,6 +1,7 @@
 // The engine's counters and knobs.
 #include <weft/engine.hpp>
 
+#include "engine/backend/interpreter.hpp"
 #include "engine/eval/executable.hpp"
 #include "runtime/memory/buffer.hpp"
 #include "runtime/system/counters.hpp"
@@ -38,5 +39,7 @@ void set_executor(runtime::Executor executor) { runtime::set_executor(std::move(
 void set_deterministic(bool deterministic) { engine::wants_determinism = deterministic; }
 
 std::filesystem::path cache::directory() { return runtime::settings().cache_directory; }
+
+void detail::set_interpreter(Interpreter& interpreter) { engine::interpreter = &interpreter; }
 
 }  // namespace weft

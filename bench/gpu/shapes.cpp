@@ -175,6 +175,17 @@ Cases numerics() {
   };
 }
 
+/// Work that no kernel could do well as it is written, to show that the audit sees it.
+Cases slow() {
+  return {
+      {"slow_reads", [](X x) { return x(slice(), slice({}, {}, 64)) * 2; }, square},
+      {"slow_grid",
+       [](X x) { return wf::fori_loop(0, 2, [&](X i, X sum) { return sum + x[i]; }, x[0] * 0); },
+       rows_of(64)},
+      {"slow_traffic", [](X x) { return ((x * 2).eval() * 2).eval(); }, flat},
+  };
+}
+
 Arrays draw(const Case& each) {
   const wf::Device device = wf::default_device();
   const wf::ScopedDevice on_cpu(wf::Device::cpu());
@@ -228,7 +239,7 @@ int main(int argc, char** argv) try {
   const bool checks = mode == "--check";
   const std::regex wanted(argc > (mode.empty() ? 1 : 2) ? argv[argc - 1] : "");
   int status = 0;
-  for (const Cases& cases : {maps(), reductions(), scans(), indexed(), numerics()}) {
+  for (const Cases& cases : {maps(), reductions(), scans(), indexed(), numerics(), slow()}) {
     for (const Case& each : cases) {
       if (!std::regex_search(each.name, wanted)) continue;
       wf::set_deterministic(each.deterministic);

@@ -20,6 +20,7 @@ enum class Phase : std::int64_t {
 struct Task {
   const std::uint64_t* arguments;  ///< see Arguments
   const void* library;             ///< the math functions
+  const void* stop;                ///< a word that is set to have loops end early, with any results
   std::byte* scratch_rows;         ///< this thread's scratch, as rows of `scratch_row_bytes`
   std::int64_t scratch_row_bytes;
   std::byte* shared;  ///< scratch that passes results from one phase to the next

@@ -16,7 +16,7 @@ using Numbers = std::map<ir::NodeId, Value>;  ///< their bits, by origin
 struct Surroundings {
   std::vector<Pointer> operands;
   Numbers numbers;
-  Pointer checks, scratch, library;
+  Pointer checks, scratch, library, stop;
 };
 
 /// The elements of a small buffer, in as few values as they fill.
@@ -63,10 +63,10 @@ class LoopEmitter {
                             : outer_.numbers.at(loop_.steps_number);
     move_state(true);
     const Variable counter(builder_.index(0));
-    builder_.repeat_while([&] { return (counter.get() < steps) & goes_on(); },
+    builder_.repeat_while([&] { return (counter.get() < steps) & goes_on() & may_go_on(); },
                           [&] {
                             outer_.numbers[ir::counter_origin(loop_.depth)] = counter.get();
-                            for (const ir::Step& step : loop_.body->steps) emit(step);
+                            emit_all(loop_.body->steps);
                             pass_state_on();
                             counter.set(counter.get() + 1);
                           });
@@ -115,9 +115,25 @@ class LoopEmitter {
     for (const auto& [k, offset] : offsets_) offset.set(before.at(loop_.donors[k]));
   }
 
+  Value may_go_on() const { return outer_.stop.atomic_load() == 0; }
+
+  /// An inner loop that was stopped has left its results unset.
+  void emit_all(std::span<const ir::Step> steps) const {
+    for (std::size_t k = 0; k < steps.size(); ++k) {
+      emit(steps[k]);
+      const auto* kernel = std::get_if<ir::Kernel>(&steps[k].work);
+      if ((kernel == nullptr || kernel->is_loop()) && k + 1 < steps.size())
+        return builder_.when(may_go_on(), [&] { emit_all(steps.subspan(k + 1)); }, Likely::yes);
+    }
+  }
+
   void emit(const ir::Step& step) const {
-    Surroundings inner{
-        {}, outer_.numbers, outer_.checks, outer_.scratch + scratch_.own_bytes, outer_.library};
+    Surroundings inner{{},
+                       outer_.numbers,
+                       outer_.checks,
+                       outer_.scratch + scratch_.own_bytes,
+                       outer_.library,
+                       outer_.stop};
     for (const int k : step.buffers) inner.operands.push_back(buffer(k));
     if (const auto* loop = std::get_if<ir::Loop>(&step.work)) {
       if (!step.checks.empty()) inner.checks = inner.checks + step.checks[0];
@@ -133,6 +149,7 @@ class LoopEmitter {
                       },
                   .report = [&](int slot) { return inner.checks + step.checks[slot]; },
                   .library = inner.library,
+                  .stop = inner.stop,
                   .shared = inner.scratch,
                   .scratch_rows = inner.scratch,
                   .scratch_row_bytes = builder_.index(partition.scratch_row_bytes),
@@ -164,8 +181,12 @@ void emit_whole_loop(Builder& builder, const ir::Step& step) {
     return task_field(builder, offset, uint64).load_pointer(dtype);
   };
   Pointer next = field(offsetof(Task, arguments), int64);
-  Surroundings outer{
-      {}, {}, {}, field(offsetof(Task, shared), uint8), field(offsetof(Task, library), uint64)};
+  Surroundings outer{{},
+                     {},
+                     {},
+                     field(offsetof(Task, shared), uint8),
+                     field(offsetof(Task, library), uint64),
+                     field(offsetof(Task, stop), uint64)};
   for (std::size_t k = 0; k < step.buffers.size(); ++k)
     outer.operands.push_back(next.load_pointer(uint8)), next = next + 1;
   for (const ir::NodeId origin : step.numbers) outer.numbers[origin] = next.load(), next = next + 1;

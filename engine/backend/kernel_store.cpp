@@ -189,6 +189,13 @@ LoadedKernels load_kernels(const Toolchain& toolchain, std::span<const KernelSou
   return loaded;
 }
 
+bool is_at_hand(const Toolchain& toolchain, const KernelSource& source) {
+  const auto no_fork = delay_fork();
+  Request request{toolchain, source, Digest::of(toolchain.prefix + source.text), true};
+  return source.text.empty() || request.find_in_memory() || request.find_in_bundle() ||
+         request.find_on_disk();
+}
+
 runtime::Bundle::Images kernel_images(const Toolchain& toolchain,
                                       std::span<const KernelSource> sources) {
   std::vector<Digest> keys;

@@ -57,6 +57,9 @@ struct LoadedKernels {
 /// Sources may repeat. Throws a CompileError that describes a kernel.
 LoadedKernels load_kernels(const Toolchain& toolchain, std::span<const KernelSource> sources);
 
+/// Whether `load_kernels` would need no compiler for this one.
+bool is_at_hand(const Toolchain& toolchain, const KernelSource& source);
+
 /// The images for a bundle. This machine need not be able to run them.
 runtime::Bundle::Images kernel_images(const Toolchain& toolchain,
                                       std::span<const KernelSource> sources);

@@ -97,14 +97,18 @@ void add(runtime::Bundle bundle, runtime::Digest identity) {
   std::ignore = entry.release();
 }
 
+constexpr const char* another_build = "it was made by another build of Weft";
+
+void require_compiler(const char* reason) try {
+  open_compiler();
+} catch (const CompileError& error) {
+  throw IOError(fmt::format("{}, and {}", reason, error.what()));
+}
+
 void pass_over(const std::string& name) {
-  constexpr const char* reason = "it was made by another build of Weft";
-  try {
-    open_compiler();
-  } catch (const CompileError& error) {
-    throw IOError(fmt::format("{}, and {}", reason, error.what()));
-  }
-  std::fprintf(stderr, "weft: warning: the bundle '%s' is not used: %s\n", name.c_str(), reason);
+  require_compiler(another_build);
+  std::fprintf(stderr, "weft: warning: the bundle '%s' is not used: %s\n", name.c_str(),
+               another_build);
 }
 
 void load(std::span<const std::byte> bytes, const std::string& name) {
@@ -114,17 +118,8 @@ void load(std::span<const std::byte> bytes, const std::string& name) {
 }
 
 void load_file(std::string_view operation, const std::filesystem::path& path) {
-  runtime::naming_errors(operation, path, [&] {
-    runtime::InputFile file(path);
-    // A large file of another kind is refused by its first bytes, before it is read whole.
-    std::vector<std::byte> bytes(std::min<std::uint64_t>(file.size(), 8));
-    file.read(bytes);
-    runtime::require_bundle_magic(bytes);
-    const std::size_t start = bytes.size();
-    bytes.resize(file.size());
-    file.read(std::span(bytes).subspan(start));
-    load(bytes, path);
-  });
+  runtime::naming_errors(operation, path,
+                         [&] { load(runtime::read_container(path, runtime::bundle_kind), path); });
 }
 
 void load_from_settings() {
@@ -171,6 +166,17 @@ std::vector<GpuTarget> bundled_targets_for(GpuTarget gpu) {
     for (const GpuTarget target : targets_for(gpu, loaded->bundle)) targets.insert(target);
   }
   return {targets.rbegin(), targets.rend()};
+}
+
+void offer_bundle(std::span<const std::byte> bytes) {
+  load_from_settings();
+  std::optional<runtime::Bundle> bundle = runtime::parse_bundle(bytes);
+  try {
+    if (!bundle || bundle->build != codegen::build_hash) throw IOError(another_build);
+    add(std::move(*bundle), runtime::Digest::of(bytes));
+  } catch (const IOError& error) {
+    require_compiler(error.what());
+  }
 }
 
 bool has_bundles() { return newest != nullptr; }

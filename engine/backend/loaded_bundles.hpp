@@ -38,6 +38,9 @@ GpuTarget target_of(const runtime::cuda::Properties& gpu);
 /// The targets of the loaded bundles that this GPU can run, best first. Loads WEFT_BUNDLE first.
 std::vector<GpuTarget> bundled_targets_for(GpuTarget gpu);
 
+/// Loads a bundle if it can serve. If it cannot, and there is no compiler, that is an IOError.
+void offer_bundle(std::span<const std::byte> bytes);
+
 bool has_bundles();
 
 /// The image under `key`, which lives as long as the process. Empty if no bundle holds it.

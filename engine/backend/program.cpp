@@ -10,7 +10,11 @@
 
 namespace weft::engine {
 
-Program::Program(const ir::Plan& plan, int device) : plan_(plan) {
+Program::Program(const ir::Plan& plan, int device)
+    : plan_(plan), has_loops_(std::ranges::any_of(plan.steps, [](const ir::Step& step) {
+        const auto* kernel = std::get_if<ir::Kernel>(&step.work);
+        return kernel != nullptr ? kernel->is_loop() : std::holds_alternative<ir::Loop>(step.work);
+      })) {
   if (!runtime::is_tracing()) return;
   const std::string name = device == runtime::on_host ? "cpu" : fmt::format("cuda:{}", device);
   for (const ir::Step& step : plan.steps) {
@@ -22,8 +26,10 @@ Program::Program(const ir::Plan& plan, int device) : plan_(plan) {
   }
 }
 
-void Program::run(const Bindings& bindings) const {
+void Program::run(Bindings bindings) const {
   const runtime::FloatMode mode;
+  const Watch watch(has_loops_);
+  bindings.stop = watch.flag();
   std::int64_t kernels = events_.empty() ? run_steps(0, plan_.steps.size(), bindings) : 0;
   // Each step is waited for, so that its event covers the time that a GPU took.
   for (std::size_t k = 0; k < events_.size(); ++k) {

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/backend/interpreter.hpp"
 #include "ir/plan/plan.hpp"
 #include "runtime/cache/digest.hpp"
 #include "runtime/cuda/gpu.hpp"
@@ -35,6 +36,12 @@ struct Bindings {
   std::byte* scratch;
   runtime::cuda::Mailbox* mailbox;           ///< takes the checks' place on a GPU
   std::span<const std::int64_t> counters{};  ///< of the loops around it, the outermost first
+  const StopFlag* stop = &never_set;
+
+  /// A loop that was stopped has left its results unset, so nothing more may run.
+  void require_no_stop() const {
+    if (stop->load(std::memory_order_relaxed) != 0) throw detail::Interrupted("it was interrupted");
+  }
 
   std::uint64_t number(ir::NodeId origin) const {
     return origin >= 0 ? numbers[origin] : counters[ir::depth_of_counter(origin)];
@@ -45,8 +52,9 @@ class Program {
  public:
   virtual ~Program() = default;
 
-  /// A GPU only queues the work. The CPU cannot fail, which makes it safe to overwrite inputs.
-  void run(const Bindings& bindings) const;
+  /// A GPU only queues the work. The CPU fails only if it is interrupted, which makes it safe to
+  /// overwrite inputs.
+  void run(Bindings bindings) const;
 
   /// The same kernels, laid out for other sizes that the plan serves. Null if this one will do.
   virtual std::unique_ptr<const Program> resized(std::span<const std::int64_t> sizes) const = 0;
@@ -83,6 +91,7 @@ class Program {
   const ir::Plan& plan_;
 
  private:
+  bool has_loops_;                           ///< in kernels too
   std::vector<runtime::TraceEvent> events_;  ///< for each step, if a timeline is being written
 };
 

@@ -63,11 +63,13 @@ std::int64_t Stepper::run(const Bindings& outer) const {
                        step_.checks.empty() ? nullptr : outer.checks + step_.checks[0],
                        outer.scratch + own_bytes_,
                        nullptr,
-                       counters};
+                       counters,
+                       outer.stop};
 
   const bool is_done = body_->run_together(steps, inner);
   for (std::int64_t& counter = counters[loop_.depth] = 0; counter < steps && goes_on(inner);
        ++counter) {
+    outer.require_no_stop();
     kernels += is_done ? std::ssize(loop_.body->steps)
                        : body_->run_steps(0, loop_.body->steps.size(), inner);
     for (std::size_t k = 0; k < rotating_.size(); ++k)

@@ -28,7 +28,7 @@ codegen::Target parse_cpu(const std::string& name) {
     if (name == name_of(codegen::Target{level})) return {level};
   }
   throw ValueError(
-      fmt::format("save_bundle: '{}' is not a target; the targets are native, x86-64-v2, "
+      fmt::format("'{}' is not a target; the targets are native, x86-64-v2, "
                   "x86-64-v3, x86-64-v4, and GPUs such as sm_90",
                   name));
 }
@@ -43,7 +43,7 @@ std::optional<int> parse_gpu(std::string_view name) {
 runtime::cuda::NvrtcVersion nvrtc() try {
   return runtime::cuda::newest_nvrtc();
 } catch (const DeviceError& error) {
-  throw CompileError(fmt::format("save_bundle: {}", error.what()));
+  throw CompileError(fmt::format("a GPU target needs NVRTC: {}", error.what()));
 }
 
 /// The latest architecture that NVRTC knows whose cubins run on this one.
@@ -53,15 +53,14 @@ GpuTarget target_for(int architecture) {
     if (!runtime::cuda::cubin_runs_on(older, architecture)) continue;
     if (std::ranges::count(known, older) > 0) return {older, major};
   }
-  throw ValueError(
-      fmt::format("save_bundle: NVRTC {}.{} does not compile for sm_{}, only for sm_{}", major,
-                  minor, architecture, fmt::join(known, ", sm_")));
+  throw ValueError(fmt::format("NVRTC {}.{} does not compile for sm_{}, only for sm_{}", major,
+                               minor, architecture, fmt::join(known, ", sm_")));
 }
 
 /// The routines are there since some have kernels on a GPU, and the loops since some are compiled
 /// whole.
-std::vector<ir::Step> distinct_steps(std::span<const ir::Graph> graphs) {
-  std::vector<ir::Step> steps;
+std::vector<ir::Step> distinct_steps(std::span<const ir::Graph> graphs,
+                                     std::vector<ir::Step> steps) {
   std::unordered_set<runtime::Digest> seen;
   for (const ir::Graph& graph : graphs) {
     for (ir::Kernel& kernel : ir::kernels_to_precompile(graph)) {
@@ -78,7 +77,7 @@ std::vector<ir::Step> distinct_steps(std::span<const ir::Graph> graphs) {
 }  // namespace
 
 Targets parse_targets(const std::vector<std::string>& names) {
-  if (names.empty()) throw ValueError("save_bundle: no target is named");
+  if (names.empty()) throw ValueError("no target is named");
   Targets targets;
   for (const std::string& name : names) {
     targets.native = targets.native || name == "native";
@@ -92,20 +91,24 @@ Targets parse_targets(const std::vector<std::string>& names) {
   return targets;
 }
 
-std::size_t write_bundle(const std::filesystem::path& path, const Recorded& recorded,
-                         Targets targets) {
+runtime::Bundle make_bundle(const Recorded& recorded, Targets targets, std::vector<ir::Step> more) {
   const runtime::FloatMode mode;
   for (const int architecture : recorded.architectures) {
     if (targets.native) targets.gpus.insert(target_for(architecture));
   }
+  const std::vector<ir::Step> steps = distinct_steps(recorded.graphs, std::move(more));
+  runtime::Bundle bundle{std::string(codegen::build_hash), {}};
+  for (const codegen::Target level : targets.cpus)
+    bundle.targets[name_of(level)] = cpu::images(steps, level);
+  for (const GpuTarget gpu : targets.gpus) bundle.targets[name_of(gpu)] = cuda::images(steps, gpu);
+  return bundle;
+}
+
+std::size_t write_bundle(const std::filesystem::path& path, const Recorded& recorded,
+                         const Targets& targets) {
   return runtime::naming_errors("save_bundle", path, [&] {
     runtime::DraftFile file(path);
-    const std::vector<ir::Step> steps = distinct_steps(recorded.graphs);
-    runtime::Bundle bundle{std::string(codegen::build_hash), {}};
-    for (const codegen::Target level : targets.cpus)
-      bundle.targets[name_of(level)] = cpu::images(steps, level);
-    for (const GpuTarget gpu : targets.gpus)
-      bundle.targets[name_of(gpu)] = cuda::images(steps, gpu);
+    const runtime::Bundle bundle = make_bundle(recorded, targets);
     file.write(runtime::serialise(bundle));
     file.commit();
     std::size_t count = 0;

@@ -9,6 +9,8 @@
 
 #include "engine/backend/loaded_bundles.hpp"
 #include "engine/bundles/recording.hpp"
+#include "ir/plan/plan.hpp"
+#include "runtime/cache/bundle.hpp"
 
 namespace weft::engine {
 
@@ -22,8 +24,12 @@ struct Targets {
 /// where there is no NVRTC.
 Targets parse_targets(const std::vector<std::string>& names);
 
+/// With the kernels of `more` too.
+runtime::Bundle make_bundle(const Recorded& recorded, Targets targets,
+                            std::vector<ir::Step> more = {});
+
 /// Gives the number of kernels written.
 std::size_t write_bundle(const std::filesystem::path& path, const Recorded& recorded,
-                         Targets targets);
+                         const Targets& targets);
 
 }  // namespace weft::engine

@@ -1,6 +1,6 @@
 find_package(CLI11 2 REQUIRED)
 
-add_executable(weft_command main.cpp bundle.cpp cache.cpp)
+add_executable(weft_command main.cpp bundle.cpp cache.cpp functions.cpp)
 weft_options(weft_command)
 weft_may_include(weft_command engine runtime)
 target_compile_definitions(weft_command PRIVATE WEFT_VERSION="${PROJECT_VERSION}")

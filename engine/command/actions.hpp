@@ -19,6 +19,11 @@ int verify_cache();
 int prune_cache(std::optional<std::uint64_t> max_megabytes);
 int clear_cache();
 
+int inspect(const std::string& function);
+/// With no `outputs`, it prints the results.
+int apply(const std::string& function, const std::vector<std::string>& inputs,
+          const std::vector<std::string>& outputs);
+
 /// `program` is followed by a null pointer. If it fails, its status is given and nothing is
 /// written.
 int bundle(const std::string& output, const std::vector<std::string>& targets,

@@ -30,6 +30,25 @@ void add_cache(CLI::App& app, int& status) {
   cache.add_subcommand("clear", "Remove every entry")->callback([&] { status = clear_cache(); });
 }
 
+void add_functions(CLI::App& app, int& status) {
+  CLI::App& show =
+      *app.add_subcommand("inspect", "Show an exported function's signature, targets and kernels");
+  const CLI::Option& shown = *show.add_option("file", "The exported function")->required();
+  show.callback([&] { status = inspect(shown.as<std::string>()); });
+
+  CLI::App& call = *app.add_subcommand("run", "Apply an exported function to .npy files");
+  const CLI::Option& file = *call.add_option("file", "The exported function")->required();
+  const CLI::Option& inputs = *call.add_option("arguments", "A .npy file for each argument")
+                                   ->expected(0, -1)
+                                   ->allow_extra_args();
+  const CLI::Option& outputs =
+      *call.add_option("-o,--output", "A .npy file for each result; else they are printed")
+           ->expected(1, -1)
+           ->allow_extra_args();
+  call.callback(
+      [&] { status = apply(file.as<std::string>(), inputs.results(), outputs.results()); });
+}
+
 int run(std::span<char* const> words) {
   // What follows "--" is the program's, whatever it looks like.
   const auto own =
@@ -37,12 +56,14 @@ int run(std::span<char* const> words) {
   const std::span program = words.subspan(std::min(own + 1, words.size()));
 
   int status = 0;
-  CLI::App app("Inspects Weft and its kernel cache, and makes bundles.", "weft");
+  CLI::App app("Inspects Weft and its kernel cache, makes bundles, and runs exported functions.",
+               "weft");
   app.set_version_flag("--version", WEFT_VERSION);
   app.require_subcommand(1);
   app.add_subcommand("info", "Say what Weft can use here, and why it cannot use the rest")
       ->callback([&] { status = info(); });
   add_cache(app, status);
+  add_functions(app, status);
 
   std::string output;
   std::vector<std::string> targets{"native"};

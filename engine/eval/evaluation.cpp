@@ -71,8 +71,9 @@ class Evaluation {
     for (detail::Operands& operands : dropped_) std::ranges::for_each(operands, detail::release);
   }
 
-  /// The whole of an evaluation. After `allocate`, only a GPU can fail.
+  /// The whole of an evaluation. After `allocate`, only a GPU or an interrupt can fail it.
   [[gnu::flatten]] bool run(std::span<Node* const> roots, std::span<std::byte> destination) {
+    const Suspension suspension;
     if (!claim(roots)) return true;
     if (reads(destination)) return false;
     if (!destination.empty()) write_into(destination);

@@ -20,25 +20,30 @@ using enum ir::Specialisation;
 /// As a GPU aligns its allocations.
 std::size_t aligned(std::size_t bytes) { return (bytes + 255) & ~std::size_t{255}; }
 
-ir::Plan plan_and_dump(ir::Graph graph, ir::Specialisation how) {
+ir::Plan plan_and_dump(ir::Graph graph, ir::Specialisation how,
+                       const ir::IsAtHand& is_at_hand = {}) {
   const runtime::FloatMode mode;
   std::string log;
-  ir::Plan plan = ir::make_plan(std::move(graph), how, is_dumping() ? &log : nullptr);
+  ir::Plan plan = ir::make_plan(std::move(graph), how, is_dumping() ? &log : nullptr, is_at_hand);
   if (!log.empty()) dump(runtime::Digest::of(log), ".plan", log);
   return plan;
 }
 
 std::unique_ptr<const Program> load_or_replan(ir::Plan& plan, Target target) {
   const runtime::FloatMode mode;
-  const auto load = target.device == runtime::on_host ? cpu::load : cuda::load;
-  for (const ir::Specialisation next : {any_size, unfused}) {
+  const bool on_host = target.device == runtime::on_host;
+  const auto load = on_host ? cpu::load : cuda::load;
+  const auto is_at_hand = [&](const ir::Step& step) {
+    return (on_host ? cpu::is_at_hand : cuda::is_at_hand)(step, target);
+  };
+  for (const ir::Specialisation next : {by_shape, unfused}) {
     try {
       return load(plan, target);
     } catch (const CompilerMissing&) {
       if (!has_bundles()) throw;
     }
     plan.given.variables.clear();
-    plan = plan_and_dump(std::move(plan.given), next);
+    plan = plan_and_dump(std::move(plan.given), next, is_at_hand);
   }
   return load(plan, target);
 }

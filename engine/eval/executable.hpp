@@ -23,8 +23,8 @@ Target current_target(int device);
 ir::Plan plan_of(ir::Graph graph);
 
 struct Executable {
-  /// Where a kernel can be neither found nor compiled and a bundle is loaded, it falls back on the
-  /// graph's any-size plan, and then on its unfused one. Throws a CompileError if all fail.
+  /// Where a kernel can be neither found nor compiled and a bundle is loaded, it plans again with
+  /// the kernels that are at hand, and then unfused. Throws a CompileError if all fail.
   Executable(ir::Graph graph, Target chosen);
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;

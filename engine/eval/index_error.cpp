@@ -4,6 +4,7 @@
 #include <new>
 
 #include <fmt/format.h>
+#include <weft/interpreter.hpp>
 
 namespace weft::engine {
 namespace {
@@ -50,6 +51,8 @@ Failure failure_of(std::uint64_t index, const primitive::CheckSite& site) try {
 Failure lost_to(const std::exception& error) noexcept try {
   const std::string message =
       fmt::format("this array was lost in an update that failed: {}", error.what());
+  if (dynamic_cast<const detail::Interrupted*>(&error) != nullptr)
+    return failure_with<Error>(message);
   const bool is_index = dynamic_cast<const IndexError*>(&error) != nullptr;
   return is_index ? failure_with<IndexError>(message) : failure_with<DeviceError>(message);
 } catch (const std::bad_alloc&) {

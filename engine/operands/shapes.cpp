@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/graph/access.hpp"
+#include "engine/graph/choices.hpp"
 #include "engine/graph/fail.hpp"
 
 namespace weft::ops {
@@ -41,7 +42,7 @@ std::int64_t checked_size(const char* operation, const Shape& shape) {
     if (extent == 0) {
       empty = true;
     } else if (__builtin_mul_overflow(size, extent, &size) || size > detail::max_elements) {
-      fail<ShapeError>(operation, "shape {} is past the limit of 2^48 elements", shape);
+      fail<engine::TooLarge>(operation, "shape {} is past the limit of 2^48 elements", shape);
     }
   }
   return empty ? 0 : size;

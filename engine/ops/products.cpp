@@ -9,6 +9,7 @@
 #include <weft/products.hpp>
 #include <weft/reductions.hpp>
 
+#include "engine/graph/choices.hpp"
 #include "engine/graph/fail.hpp"
 #include "engine/graph/place.hpp"
 #include "engine/operands/promote.hpp"
@@ -31,8 +32,10 @@ bool suits_blas(const Array& a, const Array& b) {
   const runtime::FloatMode mode;
   const double work =
       static_cast<double>(a.shape(-2) * a.shape(-1)) * static_cast<double>(b.shape(-1));
-  return is_inexact(a.dtype()) && shortest > 4 && work >= 1 << 14 &&
-         longest <= std::numeric_limits<int>::max() && primitive::has_blas(place);
+  using enum engine::Choices::Blas;
+  const bool fits = work >= 1 << 14 && longest <= std::numeric_limits<int>::max();
+  return is_inexact(a.dtype()) && shortest > 4 && engine::choices.blas != never &&
+         (fits || engine::choices.blas == at_any_size) && primitive::has_blas(place);
 }
 
 Shape batch_of(const Array& x) { return std::span(shape_of(x)).first(x.ndim() - 2); }

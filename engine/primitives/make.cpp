@@ -8,6 +8,7 @@
 
 #include "engine/eval/early.hpp"
 #include "engine/eval/loops.hpp"
+#include "engine/graph/choices.hpp"
 #include "engine/graph/loans.hpp"
 #include "engine/operands/ragged.hpp"
 #include "engine/primitives/definition.hpp"
@@ -21,7 +22,7 @@ using engine::shape_of;
 using ir::Primitive;
 
 [[noreturn, gnu::noinline]] void raise_bad_shape(const Shape& shape) {
-  throw ShapeError(fmt::format(
+  throw engine::TooLarge(fmt::format(
       "an array cannot have the shape {}: extents are not negative, and make at most 2^48 elements",
       detail::to_string(shape)));
 }

@@ -119,8 +119,42 @@ std::vector<NodeId> invariants_of(const Closure& step, std::vector<bool> varies)
   return invariants;
 }
 
-/// Gives the body what a loop's node needs of it.
-void finish(Body& body, const Arrays& state) {
+Arrays add_loop(const Steps& steps, const Arrays& state, Closure step) {
+  int place = engine::anywhere;
+  for (NodeId id = 0; id < step.body.graph.size(); ++id) {
+    if (step.body.graph[id].kind == Primitive::transfer)
+      throw DeviceError("the body of a loop or a branch cannot move an array to another device");
+    place = engine::shared(place, step.body.sources[id].place);
+  }
+  // Inside another body, the loop is part of that even if all its operands come from outside.
+  Array count = primitive::placed(steps.count, place);
+  if (staging != nullptr && !is_watched_by(Handle::node(count), **staging)) {
+    count = primitive::alias(count);
+    if (!is_watched_by(Handle::node(count), **staging)) watch(Handle::node(count), *staging);
+  }
+  finish_step(step.body, state);
+  const ir::Node form{Primitive::loop,
+                      int64,
+                      {},
+                      {},
+                      {std::ssize(state), steps.most, static_cast<int>(steps.test)}};
+  const Arrays operands =
+      followed_by(followed_by({&count, 1}, step.captures), followed_by(state, state));
+  return primitive::results_like(form, operands,
+                                 std::make_shared<const Body>(std::move(step.body)));
+}
+
+/// The input that a node is, or is an alias of.
+NodeId unaliased(const ir::Graph& graph, NodeId id) {
+  while (graph[id].kind == Primitive::reshape && graph[id].attributes.empty() &&
+         graph[graph[id].operands[0]].shape == graph[id].shape)
+    id = graph[id].operands[0];
+  return id;
+}
+
+}  // namespace
+
+void finish_step(Body& body, const Arrays& state) {
   auto loop = std::make_shared<ir::LoopBody>(ir::LoopBody{body.graph});
   for (ir::Node& node : loop->graph.nodes) node.liveness = {};
   const auto input = [&](NodeId known, DType dtype, const Shape& shape) {
@@ -145,41 +179,6 @@ void finish(Body& body, const Arrays& state) {
   if (++body.depth > ir::most_nested_loops)
     throw ValueError(fmt::format("loops and branches nest at most {} deep", ir::most_nested_loops));
 }
-
-Arrays add_loop(const Steps& steps, const Arrays& state, Closure step) {
-  int place = engine::anywhere;
-  for (NodeId id = 0; id < step.body.graph.size(); ++id) {
-    if (step.body.graph[id].kind == Primitive::transfer)
-      throw DeviceError("the body of a loop or a branch cannot move an array to another device");
-    place = engine::shared(place, step.body.sources[id].place);
-  }
-  // Inside another body, the loop is part of that even if all its operands come from outside.
-  Array count = primitive::placed(steps.count, place);
-  if (staging != nullptr && !is_watched_by(Handle::node(count), **staging)) {
-    count = primitive::alias(count);
-    if (!is_watched_by(Handle::node(count), **staging)) watch(Handle::node(count), *staging);
-  }
-  finish(step.body, state);
-  const ir::Node form{Primitive::loop,
-                      int64,
-                      {},
-                      {},
-                      {std::ssize(state), steps.most, static_cast<int>(steps.test)}};
-  const Arrays operands =
-      followed_by(followed_by({&count, 1}, step.captures), followed_by(state, state));
-  return primitive::results_like(form, operands,
-                                 std::make_shared<const Body>(std::move(step.body)));
-}
-
-/// The input that a node is, or is an alias of.
-NodeId unaliased(const ir::Graph& graph, NodeId id) {
-  while (graph[id].kind == Primitive::reshape && graph[id].attributes.empty() &&
-         graph[graph[id].operands[0]].shape == graph[id].shape)
-    id = graph[id].operands[0];
-  return id;
-}
-
-}  // namespace
 
 Steps exactly(std::int64_t count) {
   return {primitive::number(count, int64), std::min(count, ir::any_steps)};

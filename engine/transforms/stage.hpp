@@ -26,6 +26,9 @@ using Step = std::function<Arrays(const Array& counter, const Arrays& state)>;
 Closure trace_step(std::int64_t most_steps, const Arrays& arguments, const Step& step,
                    const Arrays& stored = {});
 
+/// Gives a step's body what a loop's node needs of it.
+void finish_step(Body& body, const Arrays& state);
+
 /// The step's outputs, with these for its arguments.
 Arrays take_step(const Closure& step, const Array& counter, const Arrays& state);
 

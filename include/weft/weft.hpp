@@ -14,6 +14,7 @@
 #include <weft/custom_derivatives.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/engine.hpp>
+#include <weft/exported.hpp>
 #include <weft/fft.hpp>
 #include <weft/gradients.hpp>
 #include <weft/indexing.hpp>

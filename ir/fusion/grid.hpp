@@ -14,6 +14,7 @@ struct Cluster {
   std::vector<NodeId> roots;
   Lowered lowered;
   Estimate estimate;
+  bool is_unfused = false;  ///< its kernel is one of ir/passes/any_size.hpp
 };
 
 /// Lowers `roots` over the best grid that it finds.

@@ -15,12 +15,6 @@ bool is_short(Dim stride) {
   return !stride.varies() && stride >= -most_short && stride <= most_short;
 }
 
-bool pays(Dim extent) {
-  return !extent.varies() &&
-         (extent <= most_short ||
-          (extent <= 4096 && std::has_single_bit(static_cast<std::uint64_t>(extent))));
-}
-
 Length length_of(Dim extent) {
   if (extent <= most_short) return Length::tiny;
   if (extent < 128) return Length::small;
@@ -30,7 +24,10 @@ Length length_of(Dim extent) {
 class Specialiser {
  public:
   Specialiser(Kernel& kernel, Specialisation how, bool repeats)
-      : kernel_(kernel), by_shape_(how == Specialisation::by_shape), repeats_(repeats) {}
+      : kernel_(kernel),
+        binds_(how != Specialisation::any_size),
+        binds_long_(how == Specialisation::by_shape),
+        repeats_(repeats) {}
 
   Extents run() {
     for (std::size_t axis = 0; axis < kernel_.axes.size(); ++axis)
@@ -39,7 +36,7 @@ class Specialiser {
     if (kernel_.action() == Action::scatter) {
       const DType dtype = kernel_.buffers[kernel_.effects[0].buffer];
       kernel_.small_target =
-          by_shape_ && kernel_.target_size.value * itemsize(dtype) <= most_small_bytes;
+          binds_ && kernel_.target_size.value * itemsize(dtype) <= most_small_bytes;
       unbind(kernel_.target_size);
     }
     if (kernel_.chunked) unbind(kernel_.chunk);
@@ -48,6 +45,12 @@ class Specialiser {
   }
 
  private:
+  bool pays(Dim extent) const {
+    return binds_ && !extent.varies() &&
+           (extent <= most_short || (binds_long_ && extent <= 4096 &&
+                                     std::has_single_bit(static_cast<std::uint64_t>(extent))));
+  }
+
   void unbind(Size& size) {
     arguments_.push_back(size.value);
     size = {0, static_cast<int>(arguments_.size()) - 1};
@@ -57,16 +60,18 @@ class Specialiser {
     const Dim extent = axis.extent.value;
     if (outermost && repeats_ && is_short(extent)) outermost = false;
     const bool is_only = kernel_.axes.size() == 1 && outermost;
-    axis.length = by_shape_ && !is_only ? length_of(extent) : Length::large;
+    axis.length = binds_ && !is_only ? length_of(extent) : Length::large;
     // The outermost axis of a fold may be its columns.
     const bool folds = kernel_.has(Code::reduce) || kernel_.has(Code::scan);
     if (outermost && axis.length > (folds ? Length::small : Length::tiny))
       axis.length = Length::large;
-    if (outermost || !by_shape_ || axis.limit != none || !pays(extent)) unbind(axis.extent);
+    if (!outermost && axis.limit == none && pays(extent)) return;
+    unbind(axis.extent);
+    if (!binds_long_) axis.length = Length::large;
   }
 
   void visit(Value& value) {
-    value.narrow = value.narrow && by_shape_;
+    value.narrow = value.narrow && binds_;
     switch (value.code) {
       case Code::constant: return;
       case Code::affine: return visit_affine(value);
@@ -81,26 +86,26 @@ class Specialiser {
     bool is_field = false;
     for (Size& factor : std::span(value.sizes).first(value.operands.size())) {
       if (factor.value.is(1) || factor.value.is(-1)) continue;
-      if (by_shape_ && is_short(factor.value)) {
+      if (binds_ && is_short(factor.value)) {
         is_field =
             is_field || (!offset.value.varies() && offset.value > 0 && offset.value < factor.value);
       } else {
         unbind(factor);
       }
     }
-    if (!is_field && !(by_shape_ && offset.value.is(0))) unbind(offset);
+    if (!is_field && !(binds_ && offset.value.is(0))) unbind(offset);
   }
 
   void visit_quotient(Value& value) {
     const Dim divisor = value.sizes[0].value;
-    if (by_shape_ && pays(divisor)) return;
+    if (pays(divisor)) return;
     const auto [multiplier, shift] = reciprocal_of(divisor, kernel_[value.operands[0]].narrow);
     value.sizes = {{divisor}, {static_cast<std::int64_t>(multiplier)}, {shift}};
     for (Size& size : value.sizes) unbind(size);
   }
 
   Kernel& kernel_;
-  bool by_shape_, repeats_;
+  bool binds_, binds_long_, repeats_;
   Extents arguments_;
 };
 

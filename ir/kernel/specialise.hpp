@@ -13,9 +13,10 @@
 namespace weft::ir {
 
 enum class Specialisation : std::uint8_t {
-  by_shape,  ///< binds short and power-of-two inner extents, short strides, and the index width
-  any_size,  ///< binds only which strides are 0, 1 and -1
-  unfused,   ///< binds nothing, and fuses nothing: see ir/passes/unfuse.hpp
+  by_shape,    ///< binds short and power-of-two inner extents, short strides, and the index width
+  short_only,  ///< the same, but nothing that changes when long axes grow or shrink
+  any_size,    ///< binds only which strides are 0, 1 and -1
+  unfused,     ///< binds nothing, and fuses nothing: see ir/passes/unfuse.hpp
 };
 
 /// Gives the values of the arguments that it made. A kernel that `repeats`, as those of a loop do,

@@ -123,6 +123,27 @@ Lowered fold(const Graph& graph, const Node& node, const Fold& fold) {
   return lowered;
 }
 
+Lowered sum_of_products(const Graph& graph, DType dtype, const Fold& fold, std::int64_t batch,
+                        std::int64_t rows, std::int64_t columns) {
+  Model model(graph);
+  const int terms = fold.in_columns() ? 2 : 3, across = 5 - terms;
+  Extents all{model.size(batch), model.size(rows), 0, 0};
+  all[terms] = model.size(fold.length), all[across] = model.size(columns);
+  const auto without = [&](int axis) {
+    Extents shape = all;
+    shape[axis] = 1;
+    return shape;
+  };
+  const NodeId a = model.input(dtype, without(across)), b = model.input(dtype, without(1));
+  const NodeId products =
+      model.graph.add({Primitive::elementwise, dtype, all, {a, b}, {}, Op::multiply});
+  Lowered lowered =
+      model.lower({Primitive::reduce, dtype, without(terms), {products}, {1 << terms}},
+                  {{{0}, {1}, {across}}, {}});
+  reorder(lowered.kernel, 3, fold, fold.order.is_long);
+  return lowered;
+}
+
 Lowered join(const Graph& graph, DType dtype, std::int64_t rows, std::int64_t first,
              std::int64_t second) {
   Model model(graph, 0);

@@ -23,6 +23,11 @@ Lowered advance(const Graph& graph, std::int64_t count, std::int64_t stride);
 /// (outer, inner, length).
 Lowered fold(const Graph& graph, const Node& node, const Fold& fold);
 
+/// (a, b): `batch` matrix products, whose sums go by `fold`. `a` is (batch, rows, terms), and `b`
+/// is (batch, terms, columns) if the fold is in columns, and otherwise (batch, columns, terms).
+Lowered sum_of_products(const Graph& graph, DType dtype, const Fold& fold, std::int64_t batch,
+                        std::int64_t rows, std::int64_t columns);
+
 /// Two pieces side by side, of `rows` rows that are `first` and `second` long.
 Lowered join(const Graph& graph, DType dtype, std::int64_t rows, std::int64_t first,
              std::int64_t second);

@@ -53,7 +53,7 @@ class Planner {
     find_what_lasts();
     for (int step = 0; step < std::ssize(fusion_.clusters); ++step) {
       // A scatter follows its copy at once, and may read the old target in that copy's memory.
-      const auto& [roots, lowered, estimate] = fusion_.clusters[step];
+      const auto& [roots, lowered, estimate, is_unfused] = fusion_.clusters[step];
       const NodeId spared = lowered.spares_target ? old_target_of(graph_, graph_[roots[0]]) : none;
       for (const NodeId id : lowered.buffers) {
         if (id != spared || last_use_[id] != step - 1) last_use_[id] = step;

@@ -3,7 +3,9 @@
 #include "ir/passes/unfuse.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "ir/kernel/points.hpp"
@@ -61,14 +63,55 @@ std::vector<int> fold_order(const Graph& graph, const Node& node) {
   return order;
 }
 
+/// A sum of products of two arrays that broadcast against each other, as in a matrix product. It is
+/// the one pair of primitives that stays fused, since the products far outnumber the operands.
+struct SumOfProducts {
+  std::array<NodeId, 2> factors;
+  /// The axes of the products: those kept along which both factors vary, those of the first alone,
+  /// those of the second alone, and those summed.
+  std::vector<int> batch{}, rows{}, columns{}, terms{};
+};
+
+std::optional<SumOfProducts> sum_of_products(const Graph& graph, const Node& node) {
+  if (node.kind != Primitive::reduce || node.combine != Combine::add) return {};
+  const Node& products = graph[node.operands[0]];
+  if (products.kind != Primitive::elementwise || products.op != Op::multiply) return {};
+  SumOfProducts sum{{products.operands[0], products.operands[1]}};
+  const auto varies = [&](NodeId id, int axis) {
+    const int own = axis - products.rank() + graph[id].rank();
+    return own >= 0 && graph[id].shape[own] > 1;
+  };
+  const std::vector<int>* last = nullptr;
+  for (int axis = 0; axis < products.rank(); ++axis) {
+    if (products.shape[axis] == 1) continue;
+    std::vector<int>& kind = node.joins(axis)                ? sum.terms
+                             : !varies(sum.factors[1], axis) ? sum.rows
+                             : !varies(sum.factors[0], axis) ? sum.columns
+                                                             : sum.batch;
+    kind.push_back(axis), last = &kind;
+  }
+  // Vectors run along the last axis.
+  if (last == &sum.batch || sum.terms.empty() || sum.rows.size() + sum.columns.size() == 0)
+    return {};
+  if (last == &sum.rows)
+    std::swap(sum.rows, sum.columns), std::swap(sum.factors[0], sum.factors[1]);
+  return sum;
+}
+
 class Unfuser {
  public:
   explicit Unfuser(Graph& graph) : graph_(graph), layouts_(graph.size()) {}
 
   Fusion run(std::vector<NodeId>& image) {
-    std::vector<NodeId> holders(layouts_.size());
-    std::vector<NodeId> kept;
+    std::vector<NodeId> holders(layouts_.size(), none), kept;
+    std::vector<bool> is_needed(layouts_.size());
+    for (NodeId id = graph_.size() - 1; id >= 0; --id) {
+      const Node& node = graph_[id];
+      if (node.liveness.output || node.kind != Primitive::elementwise) is_needed[id] = true;
+      if (is_needed[id]) need_operands(id, is_needed);
+    }
     for (NodeId id = 0; id < std::ssize(layouts_); ++id) {
+      if (!is_needed[id]) continue;
       const Node node = graph_[id];  // a copy, since the graph grows
       layouts_[id] = compute(id, node);
       const bool keeps = node.liveness.output || needs_memory(node);
@@ -87,7 +130,56 @@ class Unfuser {
     return fusion;
   }
 
+  /// Nothing if the cluster reads less than its nodes name, and so a stored one may not be there
+  /// yet.
+  std::optional<std::vector<Cluster>> run(const Cluster& fused) {
+    const auto is_root = [&](NodeId id) { return std::ranges::count(fused.roots, id) > 0; };
+    std::vector<bool> is_needed(layouts_.size());
+    for (const NodeId id : fused.lowered.buffers) {
+      if (!is_root(id)) layouts_[id] = whole(id, graph_[id].shape);
+    }
+    for (const NodeId id : fused.roots) {
+      is_needed[id] = true;
+      if (graph_[id].kind != Primitive::scatter) continue;
+      layouts_[graph_[id].operands[0]] = whole(graph_[id].operands[0], graph_[id].shape);
+    }
+    for (NodeId id = std::ranges::max(fused.roots); id >= 0; --id) {
+      is_needed[id] = is_needed[id] && layouts_[id].holder == none;
+      if (!is_needed[id]) continue;
+      if (needs_memory(graph_[id]) && graph_[id].kind != Primitive::input && !is_root(id))
+        return {};
+      need_operands(id, is_needed);
+    }
+    for (NodeId id = 0; id < std::ssize(is_needed); ++id) {
+      if (!is_needed[id]) continue;
+      layouts_[id] = compute(id, Node(graph_[id]));
+      if (graph_[id].kind == Primitive::check) clusters_.back().lowered.checks = {id};
+      if (is_root(id)) store_in(id);
+    }
+    return std::move(clusters_);
+  }
+
  private:
+  std::optional<SumOfProducts> fused_sum(const Node& node) const {
+    const bool is_stored =
+        node.kind == Primitive::reduce && layouts_[node.operands[0]].holder != none;
+    return is_stored ? std::nullopt : sum_of_products(graph_, node);
+  }
+
+  void need_operands(NodeId id, std::vector<bool>& is_needed) const {
+    const std::optional sum = fused_sum(graph_[id]);
+    for (const NodeId x : graph_[sum ? graph_[id].operands[0] : id].operands) is_needed[x] = true;
+  }
+
+  /// Has the node's value end up in the node's own buffer.
+  void store_in(NodeId id) {
+    NodeId holder = dense(id);
+    if (holder < std::ssize(layouts_) || clusters_.back().roots[0] != holder) holder = copy(holder);
+    clusters_.back().roots[0] = clusters_.back().lowered.buffers[0] = id;
+    for (Layout& x : layouts_) x.holder = x.holder == holder ? id : x.holder;
+    layouts_[id].holder = id;
+  }
+
   /// Adds `result`, and a cluster that computes it from the buffers of `operands`.
   NodeId emit(Node result, Lowered lowered, const std::vector<NodeId>& operands) {
     std::vector<NodeId> buffers;
@@ -100,7 +192,7 @@ class Unfuser {
     buffers.insert(buffers.begin(), root);
     lowered.buffers = std::move(buffers);
     std::ranges::fill(lowered.checks, root);
-    clusters_.push_back({{root}, std::move(lowered), {}});
+    clusters_.push_back({{root}, std::move(lowered), {}, true});
     return root;
   }
 
@@ -145,6 +237,7 @@ class Unfuser {
       return {x.holder, node.shape, seen_through(node, x.place)};
     }
     if (node.kind == Primitive::scan) return scan(node);
+    if (const std::optional sum = fused_sum(node)) return contract(node, *sum);
     if (node.kind != Primitive::number) return whole(compute_dense(id, node), node.shape);
     const NodeId holder = flat({Primitive::number, node.dtype}, 1, {});
     clusters_.back().lowered.numbers = {id};
@@ -273,6 +366,36 @@ class Unfuser {
     return emit(node, any_size::fold(graph_, node, fold_of(graph_, node)), {x});
   }
 
+  Layout contract(const Node& node, const SumOfProducts& sum) {
+    const Extents shape = graph_[node.operands[0]].shape;
+    const Fold fold = fold_of(graph_, node);
+    const auto chain = [](std::vector<int> a, const std::vector<int>& b,
+                          const std::vector<int>& c) {
+      a.insert(a.end(), b.begin(), b.end()), a.insert(a.end(), c.begin(), c.end());
+      return a;
+    };
+    const auto factor = [&](int k, const std::vector<int>& order) {
+      return dense(permute(broadcast(layouts_[sum.factors[k]], shape), order));
+    };
+    const auto count = [&](const std::vector<int>& axes) { return product(pick(shape, axes)); };
+    const NodeId a = factor(0, chain(sum.batch, sum.rows, sum.terms));
+    const NodeId b = factor(1, fold.in_columns() ? chain(sum.batch, sum.terms, sum.columns)
+                                                 : chain(sum.batch, sum.columns, sum.terms));
+    const NodeId holder = emit(node,
+                               any_size::sum_of_products(graph_, node.dtype, fold, count(sum.batch),
+                                                         count(sum.rows), count(sum.columns)),
+                               {a, b});
+    const std::vector<int> kept = chain(sum.batch, sum.rows, sum.columns);
+    const Extents strides = row_major(pick(shape, kept)).strides;
+    Layout result{holder, node.shape};
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      if (node.joins(axis) && node.shape.size() < shape.size()) continue;
+      const auto place = std::ranges::find(kept, axis);
+      result.place.strides.push_back(place == kept.end() ? Dim(0) : strides[place - kept.begin()]);
+    }
+    return result;
+  }
+
   Layout scan(const Node& node) {
     const std::vector<int> order = fold_order(graph_, node);
     std::vector<int> back(order.size());
@@ -288,5 +411,24 @@ class Unfuser {
 }  // namespace
 
 Fusion unfuse(Simplified& simplified) { return Unfuser(simplified.graph).run(simplified.image); }
+
+void unfuse_some(Graph& graph, Fusion& fusion,
+                 const std::function<bool(const Cluster&)>& is_chosen) {
+  // What lies past a limit is unset, and might be taken for a position.
+  if (std::ranges::any_of(graph.limits, [](const auto& axes) { return !axes.empty(); })) return;
+  std::vector<Cluster> clusters;
+  for (Cluster& cluster : fusion.clusters) {
+    std::optional<std::vector<Cluster>> parts;
+    if (is_generated(graph, cluster) && is_chosen(cluster)) parts = Unfuser(graph).run(cluster);
+    if (parts) {
+      std::ranges::move(*parts, std::back_inserter(clusters));
+    } else {
+      clusters.push_back(std::move(cluster));
+    }
+  }
+  fusion.clusters = std::move(clusters);
+  fusion.cuts.stored.resize(graph.size());
+  fusion.cuts.reasons.resize(graph.size(), Cut::unfused);
+}
 
 }  // namespace weft::ir

@@ -83,7 +83,8 @@ NodeId add_output(Graph& graph, NodeId id, Primitive kind = Primitive::reshape) 
 /// Plans one graph: the outermost, or the body of a loop inside `depth - 1` others.
 class Planner {
  public:
-  Planner(Specialisation how, std::string* log, int depth) : how_(how), log_(log), depth_(depth) {}
+  Planner(Specialisation how, std::string* log, const IsAtHand& is_at_hand, int depth)
+      : how_(how), log_(log), is_at_hand_(is_at_hand), depth_(depth) {}
 
   /// Runs the passes. With a recorder, the plan gets its formulas.
   Plan run(Graph graph, const Recorder* recorder = nullptr) {
@@ -102,6 +103,10 @@ class Planner {
     after("siblings", fusion);
     if (fuses) run_readers_first(simplified.graph, fusion.clusters);
     after("order", fusion);
+    if (fuses && is_at_hand_) {
+      unfuse_some(simplified.graph, fusion,
+                  [&](const Cluster& x) { return !form_of(x.lowered.kernel, depth_ > 0); });
+    }
     Memory memory = plan_memory(graph, simplified, fusion);
     after("memory", memory);
 
@@ -129,13 +134,28 @@ class Planner {
   }
 
  private:
+  /// Nothing if no form of the kernel is at hand.
+  std::optional<Specialisation> form_of(const Kernel& kernel, bool repeats) const {
+    using enum Specialisation;
+    if (!is_at_hand_ || how_ == unfused) return how_;
+    for (const Specialisation how : {by_shape, short_only, any_size}) {
+      Step step{kernel};
+      specialise(std::get<Kernel>(step.work), how, repeats);
+      if (how >= how_ && is_at_hand_(step)) return how;
+    }
+    return {};
+  }
+
   void add_steps(const Graph& graph, Cluster cluster, const Memory& memory) {
     const NodeId root = cluster.roots[0];
     Step step{.work = {}, .stores = cluster.roots};
     for (const NodeId id : cluster.lowered.buffers) step.buffers.push_back(memory.buffer_of[id]);
     if (is_generated(graph, cluster)) {
       for (const Use& use : cluster.lowered.uses) step.fuses.push_back(use.node);
-      add_kernel(std::move(step), graph, std::move(cluster.lowered), checks_, depth_ > 0);
+      const Specialisation how = cluster.is_unfused
+                                     ? Specialisation::unfused
+                                     : form_of(cluster.lowered.kernel, depth_ > 0).value_or(how_);
+      add_kernel(std::move(step), graph, std::move(cluster.lowered), checks_, how, depth_ > 0);
     } else if (graph[root].kind == Primitive::loop) {
       step.buffers.pop_back();
       checks_[root] = add_loop(graph[root], std::move(step));
@@ -149,13 +169,14 @@ class Planner {
   /// By node, the numbers among the plan's checks of those that it is or holds.
   using Checks = std::map<NodeId, std::vector<int>>;
 
-  void add_kernel(Step step, const Graph& graph, Lowered lowered, Checks& checks, bool repeats) {
+  void add_kernel(Step step, const Graph& graph, Lowered lowered, Checks& checks,
+                  Specialisation how, bool repeats) {
     for (const NodeId id : lowered.numbers) step.numbers.push_back(graph[id].origin);
     for (const NodeId id : lowered.checks) {
       if (checks[id].empty()) checks[id] = {plan_.checks++};
       step.checks.push_back(checks[id][0]);
     }
-    const Extents arguments = specialise(lowered.kernel, how_, repeats);
+    const Extents arguments = specialise(lowered.kernel, how, repeats);
     step.first_size = sizes_.size();
     step.sizes = arguments.size();
     sizes_.insert(sizes_.end(), arguments.begin(), arguments.end());
@@ -193,6 +214,7 @@ class Planner {
     for (int& check : checks) check += check == none ? 0 : plan_.checks;
     for (int k = 0; k < loop.body->checks; ++k) step.checks.push_back(plan_.checks++);
     step.work = std::move(loop);
+    if (is_at_hand_ && !is_at_hand_(step)) std::get<Loop>(step.work).is_specialised = false;
     plan_.steps.push_back(std::move(step));
     return checks;
   }
@@ -202,7 +224,7 @@ class Planner {
     for (std::vector kinds(body.outputs.size(), Primitive::reshape);;) {
       Graph graph = body.graph;
       for (std::size_t k = 0; k < kinds.size(); ++k) add_output(graph, body.outputs[k], kinds[k]);
-      Plan plan = Planner(how_, log_, depth_ + 1).run(std::move(graph));
+      Plan plan = Planner(how_, log_, is_at_hand_, depth_ + 1).run(std::move(graph));
       results.clear();
       for (std::size_t k = 0; k < kinds.size(); ++k) {
         const int buffer =
@@ -233,7 +255,8 @@ class Planner {
     body.counter = image[body.counter], body.steps = image[body.steps];
 
     std::vector<Lowered> kernels = lower_loop(body, node.most_steps(), node.test());
-    if (kernels.empty()) return {};
+    const auto has_form = [&](const Lowered& x) { return form_of(x.kernel, true).has_value(); };
+    if (kernels.empty() || !std::ranges::all_of(kernels, has_form)) return {};
     after("loop", body.graph);
     Checks checks;
     for (Lowered& lowered : kernels) {
@@ -241,13 +264,15 @@ class Planner {
       for (const NodeId id : lowered.buffers)
         own.buffers.push_back(
             step.buffers[std::ranges::find(body.parameters, id) - body.parameters.begin()]);
-      add_kernel(std::move(own), body.graph, std::move(lowered), checks, true);
+      const Specialisation how = form_of(lowered.kernel, true).value_or(how_);
+      add_kernel(std::move(own), body.graph, std::move(lowered), checks, how, true);
     }
     return list_checks(given.graph, image, [&](NodeId id) { return checks[id]; });
   }
 
   const Specialisation how_;
   std::string* const log_;
+  const IsAtHand& is_at_hand_;
   const int depth_;
   Plan plan_{};
   Extents sizes_;
@@ -271,8 +296,8 @@ std::vector<std::int64_t> bytes_of(const Step& step, std::span<const std::int64_
   return bytes;
 }
 
-Plan make_plan(Graph graph, Specialisation how, std::string* log) {
-  Planner planner(how, log, 0);
+Plan make_plan(Graph graph, Specialisation how, std::string* log, const IsAtHand& is_at_hand) {
+  Planner planner(how, log, is_at_hand, 0);
   verify(graph);
   planner.after("input", graph);
   if (how == Specialisation::unfused) graph.variables.clear();

@@ -66,8 +66,15 @@ inline std::span<const std::int64_t> arguments_of(const Step& step,
   return sizes.subspan(step.first_size, step.sizes);
 }
 
+/// Whether a step's code can be had with no compiler.
+using IsAtHand = std::function<bool(const Step&)>;
+
 /// Runs the passes. If there is a `log`, adds to it what each of them gave.
-Plan make_plan(Graph graph, Specialisation how, std::string* log = nullptr);
+///
+/// With `is_at_hand`, each kernel is the most specialised of its forms that passes that test, from
+/// `how` on. Where none does, that kernel's work alone is left unfused.
+Plan make_plan(Graph graph, Specialisation how, std::string* log = nullptr,
+               const IsAtHand& is_at_hand = {});
 
 /// Visits the plan's steps, and those of its loops.
 void for_each_step(const Plan& plan, const std::function<void(const Step&)>& visit);

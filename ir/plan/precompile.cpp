@@ -68,7 +68,7 @@ void add_other_orders(Kernels& kernels, const Kernel& kernel) {
   if (kernel.action() == Action::pack || kernel.action() == Action::compact) return;
   std::set<int> axes;
   for (const Value& value : kernel.values) {
-    if (value.folds()) axes.insert(value.slot);
+    if (value.folds() && !kernel.axes[value.slot].extent.bound()) axes.insert(value.slot);
   }
   for (const int axis : axes) {
     const bool divides = may_divide(kernel, axis);
@@ -85,8 +85,11 @@ void add_other_orders(Kernels& kernels, const Kernel& kernel) {
 /// Adds each form of the node's own kernel that other sizes and layouts would call for.
 void add_forms(Kernels& kernels, const Graph& graph, const Node& node) {
   if (node.kind == Primitive::reduce || node.kind == Primitive::scan) {
-    for (const Fold& fold : every_fold(node.kind == Primitive::reduce))
+    for (const Fold& fold : every_fold(node.kind == Primitive::reduce)) {
       kernels.push_back(any_size::fold(graph, node, fold).kernel);
+      if (node.kind == Primitive::reduce && node.combine == Combine::add && !is_complex(node.dtype))
+        kernels.push_back(any_size::sum_of_products(graph, node.dtype, fold, 1, 1, 1).kernel);
+    }
   } else if (node.kind == Primitive::elementwise || node.kind == Primitive::hash) {
     for (unsigned uniform = 0; uniform + 1 < 1U << node.operands.size(); ++uniform)
       kernels.push_back(any_size::flat(graph, node, 1, uniform).kernel);
@@ -148,13 +151,25 @@ void add_primitives(Kernels& kernels, const Graph& graph) {
 
 }  // namespace
 
+std::vector<Kernel> general_kernels(Graph graph) {
+  graph.variables.clear();
+  Kernels kernels;
+  for (const Specialisation how : {Specialisation::short_only, Specialisation::any_size}) {
+    for (Kernel& kernel : kernels_of(graph, how)) {
+      add_other_orders(kernels, Kernel(kernels.emplace_back(kernel)));
+      if (kernel.action() != Action::scatter || how == Specialisation::any_size) continue;
+      kernel.small_target = !kernel.small_target;
+      add_other_orders(kernels, Kernel(kernels.emplace_back(kernel)));
+    }
+  }
+  for (Kernel& kernel : kernels) number_sizes(kernel);
+  return kernels;
+}
+
 std::vector<Kernel> kernels_to_precompile(Graph graph) {
   Kernels kernels = kernels_of(graph, Specialisation::by_shape);
   graph.variables.clear();
-  for (const Kernel& kernel : kernels_of(graph, Specialisation::any_size)) {
-    kernels.push_back(kernel);
-    add_other_orders(kernels, kernel);
-  }
+  std::ranges::move(general_kernels(graph), std::back_inserter(kernels));
   for (const Kernel& kernel : kernels_of(graph, Specialisation::unfused)) {
     kernels.push_back(kernel);
     if (kernel.action() == Action::scatter) add_other_orders(kernels, kernel);

@@ -7,9 +7,13 @@
 
 namespace weft::ir {
 
-/// The graph's own kernels; their any-size forms, in each order that other lengths would give their
-/// reductions, scans and scatters; and all that its primitives may need when they run unfused. The
-/// list has repeats.
+// Both lists have repeats.
+
+/// The forms of the graph's kernels that serve other sizes, in each order that other lengths would
+/// give their reductions, scans and scatters.
+std::vector<Kernel> general_kernels(Graph graph);
+
+/// Those, the graph's own kernels, and all that its primitives may need when they run unfused.
 std::vector<Kernel> kernels_to_precompile(Graph graph);
 
 }  // namespace weft::ir

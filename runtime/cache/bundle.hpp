@@ -9,9 +9,12 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtime/cache/container.hpp"
 #include "runtime/cache/digest.hpp"
 
 namespace weft::runtime {
+
+inline constexpr FileKind bundle_kind{"WEFTBNDL", "a Weft bundle"};
 
 struct Bundle {
   using Images = std::unordered_map<Digest, std::vector<std::byte>>;
@@ -24,9 +27,6 @@ struct Bundle {
 
 /// Equal bundles give equal bytes.
 std::vector<std::byte> serialise(const Bundle& bundle);
-
-/// Throws an IOError unless a bundle could begin with these bytes.
-void require_bundle_magic(std::span<const std::byte> bytes);
 
 /// Gives nothing for an intact bundle in another version of the format. Throws an IOError with the
 /// cause for anything else that is not what `serialise` gave.

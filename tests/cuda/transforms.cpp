@@ -1,5 +1,4 @@
 // Gradients, compiled functions, products and random arrays on a GPU.
-#include <algorithm>
 #include <array>
 #include <thread>
 
@@ -69,17 +68,17 @@ TEST_CASE("cuda: a counted loop replays one graph, and the host does not wait be
 
 TEST_CASE("cuda: a kernel may have more arguments than a launch can pass") {
   if (!has_gpus()) return;
-  const auto sum_views = [](const Array& x) {
-    std::vector<int> order{0, 1, 2, 3, 4, 5, 6, 7};
-    Array sum = array(0).to(x.device());
-    for (int k = 0; k < 40; ++k) {
-      for (int skip = 0; skip < 997; ++skip) std::ranges::next_permutation(order);
-      sum = sum + x.transpose(order);
-    }
-    return sum;
+  const auto step = [](const Array& /*i*/, const Array& x) {
+    Arrays terms;
+    for (int k = 0; k < 600; ++k) terms.push_back(x ^ k);
+    for (std::size_t k = 0; k + 1 < terms.size(); k += 2) terms.push_back(terms[k] + terms[k + 1]);
+    return terms.back();
   };
-  const Array x = small_integers({3, 3, 3, 3, 3, 3, 3, 3}, int32);
-  CHECK(identical(sum_views(x.to(gpu)).to(cpu), sum_views(x)));
+  const Array x = small_integers({500}, int32), result = fori_loop(0, 3, step, x.to(gpu));
+  const Calls uploads("cuMemcpyHtoDAsync");
+  result.eval();
+  uploads.check(1);
+  CHECK(identical(result.to(cpu), fori_loop(0, 3, step, x)));
 }
 
 TEST_CASE("cuda: gradients pass through `to`, at any order and under compile") {

@@ -64,6 +64,19 @@ add_test(NAME cuda.primitives COMMAND ${simulate} $<TARGET_FILE:weft_primitive_t
 add_test(NAME cuda.fuzz COMMAND ${simulate} $<TARGET_FILE:weft_tests> "--test-case=random programs*")
 set_tests_properties(cuda.fuzz PROPERTIES ENVIRONMENT WEFT_FUZZ_SEEDS=0:40)
 
+# The audit takes minutes, so CI has a case of each kind of kernel, and one for each kind of flag.
+if(WEFT_BUILD_BENCH)
+  set(audit ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/audit.py ${PROJECT_BINARY_DIR})
+  add_custom_target(cuda_audit USES_TERMINAL COMMAND ${audit})
+  add_dependencies(cuda_audit weft_simulator weft_check_cubins weft_gpu_shapes)
+  add_custom_target(weft_audited ALL)
+  add_dependencies(weft_audited weft_gpu_shapes)
+  add_test(NAME cuda.audit
+    COMMAND ${audit} "^(transpose|sum_columns_nx64|cumsum_rows_8xn|select_few|add_rows)$")
+  add_test(NAME cuda.audit.flags COMMAND ${audit} ^slow_ --flags "lines in a read" "blocks" "times")
+  set_tests_properties(cuda.audit cuda.audit.flags PROPERTIES SKIP_RETURN_CODE 77)
+endif()
+
 if(WEFT_BUILD_EXAMPLES)
   # Its own project builds it for an installed Weft.
   add_executable(weft_example_embed EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/embed/embed.cpp)

@@ -5,7 +5,6 @@
 #include <fstream>
 
 #include <fmt/format.h>
-#include <utility>
 
 #include "runtime/cache/digest.hpp"
 #include "tests/simulator/grid.hpp"
@@ -13,7 +12,7 @@
 namespace weft_simulator {
 namespace {
 
-constexpr Word sector_bytes = 32;
+constexpr Word sector_bytes = 32, line_bytes = 128;
 constexpr unsigned sampled_blocks = 3;
 
 const char* const sources_folder = std::getenv("WEFT_SIMULATOR_TRAFFIC");
@@ -56,26 +55,20 @@ void Traffic::hear(Word address, Word bytes, bool writes, const void* site) {
   // One instruction reads at most 16 bytes.
   for (Word done = 0; done < bytes; done += 16) {
     const int turn = turns_[{block, thread, site}]++;
-    std::set<Word>& request = requests_[{{block, thread / 32, site}, turn}];
-    for (Word k = done; k < std::min(done + 16, bytes); ++k) request.insert(place + k);
+    requests_[{{block, thread / 32, site}, turn}].insert((place + done) / line_bytes);
   }
 }
 
 Traffic::~Traffic() {
   if (!is_counted()) return;
-  Word moved = 0, asked = 0, fetched = 0;
+  Word moved = 0, lines = 0;
   for (const Region& x : regions_) moved += sector_bytes * std::ranges::count(x.sectors, true);
-  for (const auto& [site, request] : requests_) {
-    asked += request.size();
-    Word last = ~Word{0};
-    for (const Word place : request)
-      fetched +=
-          std::exchange(last, place / sector_bytes) != place / sector_bytes ? sector_bytes : 0;
-  }
+  for (const auto& [site, request] : requests_) lines += request.size();
   const std::string& source = kernel_.module->source();
   const std::string name = weft::runtime::Digest::of(source).hex();
   std::ofstream(fmt::format("{}/{}.cu", sources_folder, name)) << source;
-  fmt::print("launch {} {} {} {} {} {}\n", name, kernel_.name, blocks_, moved, asked, fetched);
+  fmt::print("launch {} {} {} {} {} {}\n", name, kernel_.name, blocks_, moved, requests_.size(),
+             lines);
 }
 
 }  // namespace weft_simulator

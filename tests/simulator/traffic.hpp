@@ -1,12 +1,12 @@
 // Counts how a launch uses global memory, for audit.py. WEFT_SIMULATOR_TRAFFIC names a folder for
 // the kernels' sources, and these lines then go to standard output:
 //
-//     launch SOURCE ENTRY BLOCKS MOVED ASKED FETCHED
+//     launch SOURCE ENTRY BLOCKS MOVED READS LINES
 //     copy MOVED
 //
 // MOVED is the bytes of the 32-byte sectors read, and then of those written, each counted once.
-// ASKED is the bytes that the reads of some blocks' warps asked for, and FETCHED those of their
-// sectors.
+// READS counts the read instructions of some blocks' warps, and LINES the 128-byte lines that each
+// touched.
 #pragma once
 
 #include <cstddef>
@@ -47,7 +47,7 @@ class Traffic {
   std::vector<Region> regions_;
   std::map<Site, int> turns_;  ///< how often a thread has read there
   std::map<std::pair<Site, int>, std::set<Word>>
-      requests_;  ///< the bytes that a warp reads at once
+      requests_;  ///< the lines that a warp reads at once
 };
 
 }  // namespace weft_simulator

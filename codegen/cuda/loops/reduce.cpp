@@ -20,8 +20,11 @@ constexpr int most_pieces_in_part = 64;
 /// As `join_parts` in the device library has it.
 constexpr int parts_per_thread = 16;
 
+/// What one thread sums of a long column. It is short, so that a few columns still fill the GPU.
+constexpr std::int64_t thread_piece = 32;
+
 std::int64_t piece_of(const ir::Order& order) {
-  return order.lanes > 1 ? warp_piece : ir::Order::run;
+  return order.lanes > 1 ? warp_piece : thread_piece;
 }
 
 /// What a reduction has joined so far.

@@ -78,9 +78,11 @@ void write_compact(const Pass& pass, Source& source) {
   each_word(scope, [&](const std::string& k, const std::string& element) {
     Scope point = scope;
     point.enter_or_idle(pass.axes, element);
-    const std::string value = point.get(effect.value);
-    if (!waits) return append(k, value);
-    source.line("values[{}] = {};", k, value);
+    if (!waits) return append(k, point.get(effect.value));
+    // What is not chosen is not read, unless it has an index to check.
+    const std::string chosen = format("words[first + {}] >> warp_lane() & 1", k);
+    source.when(pass.kernel.checks == 0 ? chosen : "",
+                [&] { source.line("values[{}] = {};", k, point.get(effect.value)); });
   });
   if (!waits) return;
   source.repeat(format("{}", words_per_warp), words_per_warp,

@@ -143,6 +143,7 @@ struct Pointer {
   void stream(Value value) const;
   void prefetch() const;
   void atomic_max(Value scalar) const;  ///< of uint64, relaxed
+  Value atomic_load() const;            ///< the same
 };
 
 Pointer select(Value condition, Pointer a, Pointer b);

@@ -225,6 +225,13 @@ void Pointer::atomic_max(Value scalar) const {
   LLVMSetAlignment(update, itemsize(uint64));
 }
 
+Value Pointer::atomic_load() const {
+  const Value word = as(uint64).load();
+  LLVMSetOrdering(word.raw, LLVMAtomicOrderingMonotonic);
+  LLVMSetAlignment(word.raw, itemsize(uint64));
+  return word;
+}
+
 Pointer select(Value condition, Pointer a, Pointer b) {
   if (!condition || condition.type != Type{bool_} || a.dtype != b.dtype) {
     misuse("a select of pointers", {condition.type, {a.dtype}, {b.dtype}});

@@ -21,6 +21,7 @@ Inputs inputs_in_task(Builder& builder, const ir::Kernel& kernel) {
       .report = [=](int slot) { return (arguments + (layout.checks + slot)).load_pointer(uint64); },
       .box = [=](int axis) { return Span{(box + 2 * axis).load(), (box + (2 * axis + 1)).load()}; },
       .library = word(offsetof(Task, library)).load_pointer(uint64),
+      .stop = word(offsetof(Task, stop)).load_pointer(uint64),
       .shared = word(offsetof(Task, shared)).load_pointer(uint8),
       .scratch_rows = word(offsetof(Task, scratch_rows)).load_pointer(uint8),
       .scratch_row_bytes = word(offsetof(Task, scratch_row_bytes)).load(),

@@ -24,7 +24,7 @@ struct Inputs {
   std::function<Pointer(int slot)> report{};  ///< the word that takes a check's bad indices
   std::vector<Value> sizes{};
   std::function<Span(int axis)> box{};  ///< null for the whole grid
-  Pointer library{}, shared{}, scratch_rows{};
+  Pointer library{}, stop{}, shared{}, scratch_rows{};
   Value scratch_row_bytes{}, phase{}, part{}, parts{}, cache_mask{}, prefetches{};
   bool may_stream = true;  ///< false if `cache_mask` is known not to be 0
 };

@@ -9,6 +9,9 @@ namespace {
 using ir::Action;
 using ir::ValueId;
 
+/// At the word that stops it, in a loop that has no test.
+constexpr std::int64_t steps_between_looks = 4096;
+
 /// The whole loop, for the lanes of a scope or for a tile of columns.
 class Stepper {
  public:
@@ -31,11 +34,16 @@ class Stepper {
     start();
     scope_.hoist(kernel_.roots());
     const Value steps = frame_.extent(kernel_.loop_axis);
+    const Variable step(builder.index(0));
+    const auto is_due = [&] { return (step.get() < steps) & (frame_.stop.atomic_load() == 0); };
     if (kernel_.goes_on == ir::none) {
-      builder.loop(0, steps, [&](Value step) { take(step); });
+      builder.repeat_while(is_due, [&] {
+        const Value end = step.get() + min(steps - step.get(), steps_between_looks);
+        builder.loop(step.get(), end, [&](Value each) { take(each); });
+        step.set(end);
+      });
     } else {
-      const Variable step(builder.index(0));
-      builder.repeat_while([&] { return (step.get() < steps) & goes_on(); },
+      builder.repeat_while([&] { return is_due() & goes_on(); },
                            [&] { take(step.get()), step.set(step.get() + 1); });
     }
     finish();

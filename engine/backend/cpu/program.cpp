@@ -194,6 +194,7 @@ class CpuProgram final : public Program {
       } else {
         ready.call.run({bindings.buffers, plan_.steps[k].buffers}, bindings.scratch);
       }
+      bindings.require_no_stop();
     }
     return kernels;
   }
@@ -207,12 +208,13 @@ class CpuProgram final : public Program {
       std::ranges::copy(first.counters, counters.begin());
       counters[loop_->depth] = number;
       launch(plan_.steps[k], (*steps_)[k], partitions_[k],
-             {buffers, first.numbers, first.sizes, first.checks, first.scratch, nullptr, counters},
+             {buffers, first.numbers, first.sizes, first.checks, first.scratch, nullptr, counters,
+              first.stop},
              range);
     };
     const auto spills = [](const Ready& ready) { return ready.spilled_bytes > 0; };
     return wavefront_ && std::ranges::none_of(*steps_, spills) &&
-           wavefront_->run(steps, std::cref(launch_part));
+           wavefront_->run(steps, std::cref(launch_part), *first.stop);
   }
 
   void copy(std::byte* to, const std::byte* from, std::size_t bytes) const override {
@@ -233,6 +235,7 @@ class CpuProgram final : public Program {
     codegen::Task task;
     task.arguments = arguments;
     task.library = library_;
+    task.stop = bindings.stop;
     task.shared = bindings.scratch + ready.spilled_bytes;
     task.scratch_rows = task.shared + aligned(partition.shared_bytes);
     task.scratch_row_bytes = partition.scratch_row_bytes;
@@ -263,6 +266,10 @@ class CpuProgram final : public Program {
 
 std::unique_ptr<const Program> load(const ir::Plan& plan, Target target) {
   return std::make_unique<CpuProgram>(plan, target.threads);
+}
+
+bool is_at_hand(const ir::Step& step, Target /*target*/) {
+  return engine::is_at_hand(Llvm(cpu_target()), sources_of({&step, 1}, cpu_target())[0]);
 }
 
 runtime::Bundle::Images images(std::span<const ir::Step> steps, codegen::Target target) {

@@ -128,7 +128,7 @@ std::optional<Wavefront> Wavefront::plan(const ir::Loop& loop,
 
 // A stage is one kernel of one step. Bands of them are taken in order, so the one that is waited
 // for is running.
-bool Wavefront::run(std::int64_t steps, const Launch& launch) const {
+bool Wavefront::run(std::int64_t steps, const Launch& launch, const StopFlag& stop) const {
   if (steps < threads_ || steps < 2) return false;
   const std::int64_t kernels = std::ssize(ranges_), stages = steps * kernels;
   const std::int64_t bands =
@@ -140,7 +140,7 @@ bool Wavefront::run(std::int64_t steps, const Launch& launch) const {
   std::atomic<std::int64_t> next = 0;
 
   const auto work = [&](int /*worker*/) {
-    for (std::int64_t band = 0; (band = next++) < bands;) {
+    for (std::int64_t band = 0; stop == 0 && (band = next++) < bands;) {
       const auto first_of = [&](std::int64_t k) {
         return static_cast<std::int64_t>(__int128_t{stages} * k / bands);
       };

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "codegen/cpu/partition.hpp"
+#include "engine/backend/interpreter.hpp"
 #include "ir/plan/plan.hpp"
 
 namespace weft::engine::cpu {
@@ -27,7 +28,7 @@ class Wavefront {
       std::function<void(std::int64_t step, std::size_t kernel, codegen::Task::Range range)>;
 
   /// False, with nothing done, if the steps are too few for the threads.
-  bool run(std::int64_t steps, const Launch& launch) const;
+  bool run(std::int64_t steps, const Launch& launch, const StopFlag& stop) const;
 
  private:
   /// For each kernel, the range of each block, which may be empty.

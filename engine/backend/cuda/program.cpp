@@ -63,6 +63,16 @@ class Nvrtc final : public Toolchain {
   runtime::cuda::Properties gpu_;
 };
 
+Nvrtc toolchain_for(int device) {
+  const runtime::cuda::Properties& gpu = runtime::cuda::gpu(device).properties();
+  Nvrtc nvrtc(gpu,
+              fmt::format("{} sm_{} driver {}", gpu.name, gpu.architecture, gpu.driver_version));
+  nvrtc.device = device;
+  for (const GpuTarget bundled : bundled_targets_for(target_of(gpu)))
+    nvrtc.bundle_prefixes.push_back(prefix_for(name_of(bundled)));
+  return nvrtc;
+}
+
 KernelSource source_of(const ir::Step& step, Options options) {
   if (const auto* call = std::get_if<ir::Call>(&step.work))
     return {routine_of(*call).on_gpu(*call).source, call->name};
@@ -159,15 +169,9 @@ class GpuProgram final : public Program {
   }
 
   LoadedKernels load_modules(Options options) const {
-    const runtime::cuda::Properties& gpu = gpu_.properties();
-    Nvrtc nvrtc(gpu,
-                fmt::format("{} sm_{} driver {}", gpu.name, gpu.architecture, gpu.driver_version));
-    nvrtc.device = device_;
-    for (const GpuTarget bundled : bundled_targets_for(target_of(gpu)))
-      nvrtc.bundle_prefixes.push_back(prefix_for(name_of(bundled)));
     std::vector<KernelSource> sources;
     for (const ir::Step& step : plan_.steps) sources.push_back(source_of(step, options));
-    return load_kernels(nvrtc, sources);
+    return load_kernels(toolchain_for(device_), sources);
   }
 
   // All up to a loop is listed before the first launch, which may overwrite an input.
@@ -207,6 +211,7 @@ class GpuProgram final : public Program {
     std::vector<std::uint64_t> words(words_ * lap_steps_);
     std::vector<Command> commands;
     for (std::int64_t& counter = counters[loop_->depth] = 0; counter < steps; commands.clear()) {
+      first.require_no_stop();
       const std::int64_t lap = std::min(lap_steps_, steps - counter), end = counter + lap;
       for (std::uint64_t* next = words.data(); counter < end; ++counter) {
         for (int k = 0; k < std::ssize(buffers); ++k)
@@ -267,6 +272,10 @@ class GpuProgram final : public Program {
 
 std::unique_ptr<const Program> load(const ir::Plan& plan, Target target) {
   return std::make_unique<GpuProgram>(plan, target);
+}
+
+bool is_at_hand(const ir::Step& step, Target target) {
+  return engine::is_at_hand(toolchain_for(target.device), source_of(step, {target.deterministic}));
 }
 
 runtime::Bundle::Images images(std::span<const ir::Step> steps, GpuTarget target) {

@@ -5,6 +5,7 @@
 
 #include <weft/elementwise.hpp>
 
+#include "engine/graph/choices.hpp"
 #include "engine/operands/promote.hpp"
 #include "engine/operands/views.hpp"
 #include "engine/transforms/batching.hpp"
@@ -109,6 +110,11 @@ class Reversal {
       });
     if (residuals_.empty()) return segment(zero(), {steps, most}, first_, std::move(carried));
 
+    if (engine::choices.sizes_are_free) {
+      return most <= 2 * unknown_room
+                 ? segment(zero(), {steps, most}, first_, std::move(carried))
+                 : from_checkpoints(steps, unknown_room, unknown_room, std::move(carried));
+    }
     const bool is_unknown = most >= ir::any_steps;
     const std::int64_t share = most_bytes / mapped_copies / (is_unknown ? 4 : 1),
                        room = std::max(share, least_room * state_bytes);

@@ -1,7 +1,6 @@
 // A call of a compiled function: find its trace, and replay it.
 #include <algorithm>
 #include <mutex>
-#include <ranges>
 #include <utility>
 
 #include <weft/compile.hpp>
@@ -125,15 +124,6 @@ Arrays run(Variant& variant, std::span<const Operand> arguments, std::span<const
   return variant.whole.run(now, arguments, numbers);
 }
 
-void cut_to_lengths(Arrays& outputs, const Trace& trace) {
-  for (const auto& [output, axis] : std::views::reverse(trace.lengths)) {
-    std::vector<Index> subscript(axis, slice());
-    subscript.emplace_back(slice(0, outputs.back()));
-    outputs[output] = outputs[output].index(subscript);
-    outputs.pop_back();
-  }
-}
-
 /// A place for each argument, unless none is a number.
 void list_numbers(std::span<const Operand> arguments, std::vector<Number>& numbers) {
   numbers.clear();
@@ -179,7 +169,7 @@ Flat Traces::call(Flat& arguments, const FlatFunction& function) const {
   if (std::shared_ptr<Variant> kept = cache_->find_or(serves, trace)) variant = std::move(kept);
 
   Arrays outputs = run(*variant, arguments.leaves, numbers);
-  cut_to_lengths(outputs, variant->whole.trace);
+  transforms::cut_to_lengths(outputs, variant->whole.trace.lengths);
   Flat results = std::exchange(arguments, {});  // for its vectors' memory
   results.leaves.assign(std::move_iterator(outputs.begin()), std::move_iterator(outputs.end()));
   results.layout = variant->whole.trace.layout;

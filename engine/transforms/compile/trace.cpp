@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <ranges>
 #include <utility>
 
 #include "engine/eval/evaluate.hpp"
@@ -135,6 +136,15 @@ Trace trace(const detail::Flat& arguments, const detail::FlatFunction& function)
       trace.checked_indices = detail::max_elements;
   }
   return trace;
+}
+
+void cut_to_lengths(Arrays& outputs, std::span<const std::pair<std::size_t, int>> lengths) {
+  for (const auto& [output, axis] : std::views::reverse(lengths)) {
+    std::vector<Index> subscript(axis, slice());
+    subscript.emplace_back(slice(0, outputs.back()));
+    Handle::exchange(outputs[output], outputs[output].index(subscript));
+    outputs.pop_back();
+  }
 }
 
 std::optional<Trace> cheap_checks_of(const Trace& trace) {

@@ -42,6 +42,9 @@ struct Trace : Closure {
 /// Calls `function` on stand-ins for the arguments.
 Trace trace(const detail::Flat& arguments, const detail::FlatFunction& function);
 
+/// Cuts the outputs to the lengths that are the last of them, and drops those.
+void cut_to_lengths(Arrays& outputs, std::span<const std::pair<std::size_t, int>> lengths);
+
 /// A trace that only checks the indices which cost little to compute, or nothing if there are none.
 std::optional<Trace> cheap_checks_of(const Trace& trace);
 

@@ -1,0 +1,38 @@
+// What a binding to another language may ask of the engine.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include <weft/error.hpp>
+
+namespace weft::detail {
+
+/// A word that a signal handler or another thread sets to 1, to end a thread's staged loops.
+using StopFlag = std::atomic<std::uint64_t>;
+
+/// Thrown by an evaluation that a StopFlag has ended.
+struct WEFT_API Interrupted : Error {
+  using Error::Error;
+};
+
+/// Each function is called on the thread that evaluates.
+class Interpreter {
+ public:
+  /// Before an evaluation, which may plan, compile, run kernels or wait for another thread's. What
+  /// it gives is passed to `resume` afterwards.
+  virtual void* suspend() = 0;
+  virtual void resume(void* state) = 0;
+
+  /// Before a program with loops runs. Unless it gives null, `unwatch` is called afterwards.
+  virtual const StopFlag* watch() noexcept = 0;
+  virtual void unwatch() noexcept = 0;
+
+ protected:
+  ~Interpreter() = default;
+};
+
+/// For the rest of the process.
+WEFT_API void set_interpreter(Interpreter& interpreter);
+
+}  // namespace weft::detail
