@@ -3,6 +3,7 @@
 
 #include "engine/backend/interpreter.hpp"
 #include "engine/eval/executable.hpp"
+#include "engine/graph/node.hpp"
 #include "runtime/memory/buffer.hpp"
 #include "runtime/system/counters.hpp"
 #include "runtime/system/settings.hpp"
@@ -39,6 +40,12 @@ void set_executor(runtime::Executor executor) { runtime::set_executor(std::move(
 void set_deterministic(bool deterministic) { engine::wants_determinism = deterministic; }
 
 std::filesystem::path cache::directory() { return runtime::settings().cache_directory; }
+
+bool detail::holds_memory_alone(const Array& x) {
+  const Node& node = Handle::node(x);
+  return node.evaluated && node.references == 1 && !node.is_single_number && !node.loan &&
+         node.buffer.use_count() == 1 && !node.buffer->borrowed();
+}
 
 void detail::set_interpreter(Interpreter& interpreter) { engine::interpreter = &interpreter; }
 

@@ -7,6 +7,11 @@ function(weft_example name source)
   weft_options(weft_example_${name})
 endfunction()
 
+weft_example(call c/call.c)
+set_target_properties(weft_example_call PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_compile_options(weft_example_call PRIVATE -pedantic)
+target_link_options(weft_example_call PRIVATE LINKER:--enable-new-dtags)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source ${sources})
   cmake_path(GET source STEM name)

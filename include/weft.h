@@ -4,7 +4,6 @@
 #ifndef WEFT_H
 #define WEFT_H
 
-/* NOLINTBEGIN(modernize-*, readability-identifier-naming, performance-enum-size): this is C */
 #include <stddef.h>
 #include <stdint.h>
 
@@ -66,6 +65,9 @@ typedef struct weft_array {
   int64_t shape[WEFT_MAX_RANK];
 } weft_array;
 
+/* What the elements of this dtype and shape take; 0 if there can be no such array. */
+size_t weft_bytes_needed(const weft_array* array);
+
 typedef struct weft_function weft_function;
 
 /* Opens a file of `export_function`'s. It holds code, so open only one that you trust. */
@@ -101,6 +103,5 @@ weft_status weft_set_threads(int count);
 #ifdef __cplusplus
 }
 #endif
-/* NOLINTEND(modernize-*, readability-identifier-naming, performance-enum-size) */
 
 #endif

@@ -12,10 +12,20 @@ run_cmake() {
   CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} cmake -S "$root" -B "$build" --log-level=WARNING "$@" >&2
 }
 
+# Arguments: a folder for a Python environment, and the file of what it is to hold.
+make_environment() {
+  cmp --silent "$2" "$1/requirements.txt" && return
+  echo "Installing Python packages in $1" >&2
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$2" >&2
+  cp "$2" "$1/requirements.txt"
+}
+
 # Installs what the library and its tests need, and configures them with any CMake options given.
 configure() {
   install_packages "${build_packages[@]}" "${test_packages[@]}"
-  run_cmake -DWEFT_BUILD_TESTS=ON "$@"
+  make_environment "$build/venv" "$root/tests/python/requirements.txt"
+  run_cmake -DWEFT_BUILD_TESTS=ON -DWEFT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$build/venv/bin/python" "$@"
 }
 
 # The same for the library alone. A folder that has been configured keeps its choices.

@@ -4,7 +4,8 @@
 build_packages=(g++ cmake ninja-build pkg-config llvm-19-dev libzstd-dev zlib1g-dev libfmt-dev
   libsleef-dev libxxhash-dev libzip-dev libopenblas0-pthread libhwy1 libdlpack-dev libcli11-dev
   nlohmann-json3-dev)
-test_packages=(doctest-dev python3-numpy git file dpkg-dev libopenmpi-dev openmpi-bin)
+test_packages=(doctest-dev python3-numpy git file dpkg-dev libopenmpi-dev openmpi-bin python3-dev
+  python3-venv)
 sanitizer_packages=(clang-22 libclang-rt-22-dev llvm-22)
 lint_packages=(git clang-format-19 clang-tidy-22 clang-22 python3-venv libeigen3-dev)
 

@@ -61,8 +61,9 @@ weft_test(weft_primitive_tests FOLDERS primitives)
 weft_test(weft_primitive_tests FOLDERS primitives WITH WEFT_FUSE=0)
 
 # The library, as its users see it.
-weft_test_program(weft_tests transforms loops toolbox engine numpy oracle fuzz accuracy io cuda)
+weft_test_program(weft_tests transforms loops toolbox export engine numpy oracle fuzz accuracy io cuda)
 weft_may_include(weft_tests tests)
+target_include_directories(weft_tests SYSTEM PRIVATE ${WEFT_XXHASH_INCLUDE_DIRS})
 target_link_libraries(weft_tests PRIVATE weft::weft)
 weft_test(weft_tests FOLDERS engine numpy fuzz accuracy io)
 weft_test(weft_tests FOLDERS engine numpy fuzz io WITH WEFT_SPECIALISE=0)
@@ -76,7 +77,7 @@ foreach(seeds 0:300 300:600 1000000:1000500 2000000:2000100)
   add_test(NAME fuzz.${seeds} COMMAND weft_tests "--test-case=random programs*")
   set_tests_properties(fuzz.${seeds} PROPERTIES ENVIRONMENT WEFT_FUZZ_SEEDS=${seeds} TIMEOUT 900)
 endforeach()
-weft_test(weft_tests FOLDERS transforms loops)
+weft_test(weft_tests FOLDERS transforms loops export)
 weft_test(weft_tests FOLDERS transforms/products WITH WEFT_BLAS=0)
 weft_test(weft_tests FOLDERS transforms/products WITH WEFT_THREADS=5)
 weft_test(weft_tests FOLDERS numpy fuzz WITH WEFT_FUSE=0)
@@ -101,6 +102,12 @@ target_link_libraries(weft_resource_tests PRIVATE weft::weft)
 weft_test(weft_resource_tests FOLDERS resources)
 
 add_subdirectory(deployment)
+if(WEFT_BUILD_PYTHON)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest --quiet -p no:cacheprovider
+    ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_property(TEST python PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python
+    WEFT_TEST_BUILD=${PROJECT_BINARY_DIR})
+endif()
 add_subdirectory(manual)
 add_subdirectory(sanitizers)
 

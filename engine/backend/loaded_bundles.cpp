@@ -172,6 +172,7 @@ void offer_bundle(std::span<const std::byte> bytes) {
   load_from_settings();
   std::optional<runtime::Bundle> bundle = runtime::parse_bundle(bytes);
   try {
+    if (bundle && bundle->targets.empty()) throw IOError("it holds no kernels");
     if (!bundle || bundle->build != codegen::build_hash) throw IOError(another_build);
     add(std::move(*bundle), runtime::Digest::of(bytes));
   } catch (const IOError& error) {

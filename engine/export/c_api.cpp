@@ -12,6 +12,7 @@
 #include "engine/eval/evaluate.hpp"
 #include "engine/graph/fail.hpp"
 #include "engine/graph/place.hpp"
+#include "engine/operands/shapes.hpp"
 
 struct weft_function {  // NOLINT(readability-identifier-naming)
   weft::ImportedFunction call;
@@ -130,6 +131,15 @@ namespace api = weft::c_api;
 
 const char* weft_error_message() { return api::last_message.data(); }
 
+size_t weft_bytes_needed(const weft_array* array) {
+  std::size_t bytes = 0;
+  api::guarded([&] {
+    const auto [dtype, shape] = api::type_of(api::non_null(array, "the array"));
+    bytes = weft::ops::checked_size("weft_bytes_needed", shape) * weft::itemsize(dtype);
+  });
+  return bytes;
+}
+
 weft_status weft_import_function(const char* path, weft_function** function) {
   return api::guarded([&] {
     api::non_null(function, "the place for the function") = nullptr;
@@ -179,7 +189,7 @@ weft_status weft_describe_results(const weft_function* function, const weft_arra
       given.push_back(api::type_of(x));
     for (const weft::ArrayType& type : f.result_types(given)) {
       api::set_type(*next, type);
-      next++->bytes = weft::ir::product(type.shape) * weft::itemsize(type.dtype);
+      next->bytes = weft_bytes_needed(next), ++next;
     }
   });
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <numbers>
 
 #include "engine/operands/convert.hpp"
 #include "runtime/system/cpu.hpp"
@@ -41,10 +42,14 @@ double value_of(std::int64_t bits, DType dtype) { return ops::load(&bits, dtype)
 std::vector<double> constants_near(double x) {
   std::vector<double> constants;
   for (const int digits : {0, 2, 5, 12}) {
-    std::array<char, 32> text{};
-    const char* end =
-        std::to_chars(text.begin(), text.end(), x, std::chars_format::scientific, digits).ptr;
-    std::from_chars(text.data(), end, constants.emplace_back());
+    for (const double unit : {1.0, std::numbers::pi, std::numbers::inv_pi}) {
+      std::array<char, 32> text{};
+      const char* end =
+          std::to_chars(text.begin(), text.end(), x / unit, std::chars_format::scientific, digits)
+              .ptr;
+      std::from_chars(text.data(), end, constants.emplace_back());
+      constants.back() *= unit;
+    }
   }
   constants.insert(constants.end(), {x, std::nextafter(x, 0), std::nextafter(x, 2 * x)});
   return constants;

@@ -17,7 +17,7 @@ namespace {
 /// further than the third, all.
 constexpr std::int64_t dense_for_several = 34, dense_for_one = 130, dense_throughout = 1024;
 constexpr std::size_t most_along_a_line = 32, most_pieces = 256;
-constexpr int inner_points = 24;
+constexpr int inner_points = 24, most_short = 16;
 
 class Survey {
  public:
@@ -41,6 +41,13 @@ class Survey {
       return;
     }
     const std::optional<Form> form = fit(box);
+    // Among short sizes their product matters too, so one of them is taken value by value.
+    for (int axis = 0; axis < names_ && !form; ++axis) {
+      if (box.least[axis] == box.most[axis] || box.most[axis] > most_short) continue;
+      for (Box part = box; part.least[axis] <= box.most[axis]; ++part.least[axis])
+        part.most[axis] = part.least[axis], cover(part);
+      return;
+    }
     if (!form || contents_.pieces.size() == most_pieces)
       refuse(box, "its graph depends on how the sizes compare with each other");
     const std::string& refusal = samples_.at(form->origin).refusal;

@@ -1,6 +1,8 @@
 #include "engine/linalg/differentiable.hpp"
 
 #include <algorithm>
+#include <weft/elementwise.hpp>
+#include <weft/layout.hpp>
 
 #include "engine/graph/watcher.hpp"
 #include "engine/linalg/matrices.hpp"
@@ -47,11 +49,18 @@ Array System::transposed_inverse() const {
       {factors::transposed_inverse(factored)}, task.packed())[0];
 }
 
-Array tolerance(const char* operation, const Array& a, std::optional<double> rtol) {
-  if (rtol && !(*rtol >= 0))
-    fail<ValueError>(operation, "rtol is {}, but cannot be negative", *rtol);
+Array tolerance(const char* operation, const Array& a, const std::optional<Operand>& rtol) {
+  const DType dtype = real_dtype(a.dtype());
   const auto side = static_cast<double>(std::max(a.shape(-1), a.shape(-2)));
-  return constant(rtol.value_or(finfo(a.dtype()).eps * side), real_dtype(a.dtype()), batched(a, 1));
+  const Operand given = rtol.value_or(finfo(a.dtype()).eps * side);
+  const detail::Number* number = detail::Access::number(given);
+  if (number == nullptr) {
+    const Array each = stop_gradient(astype(detail::as_array(given), dtype));
+    return broadcast_to(expand_dims(each, -1), batched(a, 1));
+  }
+  if (!(number->as<double>() >= 0))
+    fail<ValueError>(operation, "rtol is {}, but cannot be negative", number->as<double>());
+  return constant(number->as<double>(), dtype, batched(a, 1));
 }
 
 }  // namespace weft::linalg

@@ -46,6 +46,6 @@ Array cofactors(const Array& a);
 Array pseudo_inverse(const Array& a, const Array& rtol);
 
 /// That array, for a matrix like `a`.
-Array tolerance(const char* operation, const Array& a, std::optional<double> rtol);
+Array tolerance(const char* operation, const Array& a, const std::optional<Operand>& rtol);
 
 }  // namespace weft::linalg

@@ -90,12 +90,12 @@ Array pseudo_inverse(const Array& a, const Array& rtol) {
                         {matmul(adjoint(vh), over(adjoint(u), s, rtol))})[0];
 }
 
-Array pinv(const Array& given, std::optional<double> rtol) {
+Array pinv(const Array& given, const std::optional<Operand>& rtol) {
   const Array a = as_matrices("pinv", given), least = tolerance("pinv", a, rtol);
   return a.size() == 0 ? matrix_transpose(a) : pseudo_inverse(a, least);
 }
 
-LeastSquares lstsq(const Array& matrices, const Array& right, std::optional<double> rtol) {
+LeastSquares lstsq(const Array& matrices, const Array& right, const std::optional<Operand>& rtol) {
   const Sides sides("lstsq", as_matrices("lstsq", matrices, right.dtype()), right);
   const Array &a = sides.a, &b = sides.b, least = tolerance("lstsq", a, rtol);
   const auto results = [&](const Array& x, const Array& values) {
@@ -110,7 +110,7 @@ LeastSquares lstsq(const Array& matrices, const Array& right, std::optional<doub
                  differentiable(Function::svd, {a}, {s})[0]);
 }
 
-Array matrix_rank(const Array& given, std::optional<double> rtol) {
+Array matrix_rank(const Array& given, const std::optional<Operand>& rtol) {
   if (given.ndim() < 2) return astype(any(given), int64);
   const Array a = as_matrices("matrix_rank", given), s = svdvals(a);
   return rank_from(s, tolerance("matrix_rank", a, rtol));

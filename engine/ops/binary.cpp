@@ -3,6 +3,7 @@
 
 #include <weft/creation.hpp>
 #include <weft/elementwise.hpp>
+#include <weft/interpreter.hpp>
 #include <weft/layout.hpp>
 #include <weft/reductions.hpp>
 
@@ -239,6 +240,10 @@ Array logical_or(Operand a, Operand b) { return apply("logical_or", Op::bit_or, 
 Array logical_xor(Operand a, Operand b) { return apply("logical_xor", Op::bit_xor, bool_, a, b); }
 Array operator&&(Operand a, Operand b) { return logical_and(std::move(a), std::move(b)); }
 Array operator||(Operand a, Operand b) { return logical_or(std::move(a), std::move(b)); }
+
+void detail::assign_in_place(const char* operation, Array& x, Array result) {
+  rebind(operation, x, std::move(result));
+}
 
 Array& Array::operator+=(Operand other) & { return rebind("+=", *this, *this + std::move(other)); }
 Array& Array::operator-=(Operand other) & { return rebind("-=", *this, *this - std::move(other)); }

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include <weft/error.hpp>
+#include <weft/array.hpp>
 
 namespace weft::detail {
 
@@ -31,6 +31,12 @@ class Interpreter {
  protected:
   ~Interpreter() = default;
 };
+
+/// What `x += y` does with `x + y`.
+WEFT_API void assign_in_place(const char* operation, Array& x, Array result);
+
+/// Whether `x` is evaluated, and no other array or pending value reads its memory.
+WEFT_API bool holds_memory_alone(const Array& x);
 
 /// For the rest of the process.
 WEFT_API void set_interpreter(Interpreter& interpreter);

@@ -39,12 +39,13 @@ struct LeastSquares {
   Array rank, singular_values;
 };
 /// The shortest `x` that brings `matmul(a, x)` nearest to `b`. Singular values up to `rtol` times
-/// the greatest count as 0. The default is the dtype's epsilon times the longer side.
+/// the greatest count as 0. The default is the dtype's epsilon times the longer side. An array
+/// gives each matrix its own.
 [[nodiscard]] WEFT_API LeastSquares lstsq(const Array& a, const Array& b,
-                                          std::optional<double> rtol = {});
+                                          const std::optional<Operand>& rtol = {});
 
 /// The pseudo-inverse, with `rtol` as for `lstsq`.
-[[nodiscard]] WEFT_API Array pinv(const Array& a, std::optional<double> rtol = {});
+[[nodiscard]] WEFT_API Array pinv(const Array& a, const std::optional<Operand>& rtol = {});
 
 // ---- Factorisations
 
@@ -87,7 +88,7 @@ struct SlogDet {
 [[nodiscard]] WEFT_API SlogDet slogdet(const Array& a);
 
 /// How many singular values exceed `rtol` times the greatest, as int64. See `lstsq`.
-[[nodiscard]] WEFT_API Array matrix_rank(const Array& a, std::optional<double> rtol = {});
+[[nodiscard]] WEFT_API Array matrix_rank(const Array& a, const std::optional<Operand>& rtol = {});
 
 /// The order of a norm: a number, which may be infinite, or for a matrix "fro" or "nuc".
 struct Order {

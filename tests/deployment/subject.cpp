@@ -121,6 +121,32 @@ void toolbox(int64_t count, int64_t side) {
   show("median", median(x, 0));
 }
 
+/// A small network's outputs, and the gradient of their sum. Its rows have 32 elements.
+Function network() {
+  const Array w = random::normal(random::key(4), {32, 64}, float32).eval() / 6;
+  const Array v = random::normal(random::key(5), {64, 10}, float32).eval();
+  return [w = w.eval(), v](const Arrays& x) {
+    const auto predict = [&](const Array& rows) {
+      return softmax(tanh(rows.matmul(w) + 0.1).matmul(v));
+    };
+    return Arrays{predict(x[0]),
+                  grad([&](const Array& rows) { return log(predict(rows)).mean(); })(x[0])};
+  };
+}
+
+/// Also prints how many kernels each call runs.
+void apply_to_batches(const Function& f, const std::vector<std::string>& batches) {
+  for (const std::string& batch : batches) {
+    std::vector<float> values(32 * std::stoll(batch));
+    for (std::size_t k = 0; k < values.size(); ++k) values[k] = static_cast<float>(k * k % 97) / 64;
+    const Array x = array(values, {std::stoll(batch), 32});
+    const int64_t before = stats().kernels_run;
+    const Arrays results = f({x});
+    fmt::print("kernels:{} {}\n", batch, stats().kernels_run - before);
+    print_bits("outputs:" + batch, results[0]), print_bits("slopes:" + batch, results[1]);
+  }
+}
+
 std::vector<std::string> split_at_commas(const std::string& text) {
   std::vector<std::string> words;
   std::istringstream in(text);
@@ -152,6 +178,13 @@ void run_step(const std::string& step, const std::function<std::string()>& next)
     fmt::print("product {}\n", matmul(x, x).eval().to_vector<int>().back());
   } else if (step == "global") {
     at_exit.array = arange(1'000'000).eval().cumsum();
+  } else if (step == "export") {
+    const std::string path = next();
+    export_function(path, network(), {zeros({8, 32}, float32)},
+                    {split_at_commas(next()), {{0, 0, "batch"}}});
+  } else if (step == "import" || step == "network") {
+    const Function f = step == "import" ? Function(import_function(next())) : compile(network());
+    apply_to_batches(f, split_at_commas(next()));
   } else if (step == "load") {
     cache::load_bundle(next());
   } else if (step == "load_bytes") {

@@ -143,3 +143,10 @@ class GpuBundleTest(GpuCase):
             self.skipTest("NVRTC is not installed")
         self.subject("sum", 100, "save", "gpu.weft", "sm_90")
         self.assertGreater((self.folder / "gpu.weft").read_bytes().count(b"\x7fELF"), 30)
+
+
+class GpuExportTest(GpuCase):
+    def test_a_function_exported_with_no_gpu_runs_on_one_with_no_compiler(self) -> None:
+        self.simulated("export", "f.weft", "sm_90", **NO_GPU)
+        wanted = results(self.simulated("network", "3,70"))
+        self.assertEqual(results(self.deployed("import", "f.weft", "3,70")), wanted)

@@ -9,6 +9,7 @@
 #include "tests/engine/dtypes.hpp"
 #include "tests/fuzz/program.hpp"
 #include "tests/fuzz/text.hpp"
+#include "tests/scratch_folder.hpp"
 
 namespace weft::fuzz {
 namespace {
@@ -70,6 +71,27 @@ void check(const Program& program, const std::vector<int>& ids, const Arrays& ar
   }
 }
 
+Function as_function(const Program& program) {
+  return [&program](const Arrays& arguments) {
+    Arrays all, chosen;
+    auto next = arguments.begin();
+    for (const Step& step : program.steps)
+      all.push_back(is_argument(step) ? *next++ : traced(program, step, all));
+    for (const int id : results_of(program)) chosen.push_back(all[id]);
+    return chosen;
+  };
+}
+
+void run_exported(const Program& program) {
+  Arrays arguments;
+  for (const Step& step : program.steps) {
+    if (is_argument(step)) arguments.push_back(step.call({}));
+  }
+  const test::ScratchFolder folder;
+  export_function(folder / "f.weft", as_function(program), arguments, {.targets = {}});
+  check(program, results_of(program), import_function(folder / "f.weft")(arguments));
+}
+
 }  // namespace
 
 void run_compiled(const Program& program) {
@@ -123,18 +145,12 @@ void run_compiled(const Program& program) {
   allowing_index_error(tainted, [&] { check(program, results, function(Arrays(arguments))); });
   check(program, inputs, arguments);
   allowing_index_error(tainted, [&] { check(program, results, function(std::move(arguments))); });
+  if (!tainted && program.steps.size() % 4 == 0) run_exported(program);
 }
 
 void run_on_rows(const Program& program) {
   const std::vector<int> results = results_of(program);
-  const auto function = [&](const Arrays& arguments) {
-    Arrays all, chosen;
-    auto next = arguments.begin();
-    for (const Step& step : program.steps)
-      all.push_back(is_argument(step) ? *next++ : traced(program, step, all));
-    for (const int id : results) chosen.push_back(all[id]);
-    return chosen;
-  };
+  const Function function = as_function(program);
   const auto run = [&](int rows, bool others_differ) {
     Arrays arguments;
     for (const Step& step : program.steps) {

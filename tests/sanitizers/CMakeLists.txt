@@ -11,7 +11,7 @@ function(weft_short_tests)
   weft_options(weft_short_tests)
   weft_may_include(weft_short_tests tests)
   target_link_libraries(weft_short_tests PRIVATE weft_test_main weft::weft)
-  add_test(NAME short.engine COMMAND weft_short_tests)
+  add_test(NAME short.engine COMMAND weft_short_tests "--test-case-exclude=*format 1 opens*")
 endfunction()
 
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
@@ -24,7 +24,9 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   weft_short_tests(engine/host.cpp engine/loops.cpp engine/one_value.cpp transforms/compile.cpp)
 
 elseif(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address" AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  weft_short_tests(engine/bad_input.cpp engine/index_errors.cpp io/load_test.cpp)
+  weft_short_tests(engine/bad_input.cpp engine/index_errors.cpp io/load_test.cpp
+    export/format.cpp)
+  set_property(TEST short.engine PROPERTY ENVIRONMENT WEFT_FUZZ_FILES=40)
 
   target_compile_options(weft_runtime PRIVATE -fsanitize=fuzzer-no-link)
   add_custom_target(weft_parser_fuzzers)
