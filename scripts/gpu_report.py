@@ -22,8 +22,10 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 TESTS = str(HERE / "bin/weft_tests")
 SHAPES = str(HERE / "bin/weft_gpu_shapes")
+LOOPS = str(HERE / "bin/weft_bench_loops")
+LOOP_SIZES = {"jacobi_2d": (2000, 2000), "heat_3d": (200, 1000)}
 # The seconds that each part may take.
-LIMITS = {"tests": 150, "sanitizer": 90, "shapes": 90, "bench": 240}
+LIMITS = {"tests": 150, "sanitizer": 90, "shapes": 90, "bench": 240, "loops": 60}
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,9 @@ def tests_in(folder: str) -> list[str]:
 
 
 def run_tests(runner: Runner, deadline: float) -> str:
-    commands = {
-        f"tests {folder}": tests_in(folder) for folder in ("cuda", "engine", "io", "transforms")
-    }
+    folders = "cuda", "engine", "io", "transforms", "loops", "export"
+    commands = {f"tests {folder}": tests_in(folder) for folder in folders}
+    commands["tests toolbox"] = [TESTS, "-tc=toolbox: *,complex*,statistics*,segments*"]
     commands["tests shapes"] = ["env", "WEFT_BENCH_SCALE=1.03", SHAPES, "--check"]
     commands["tests fuzzer"] = ["env", "WEFT_FUZZ_SEEDS=0:40", TESTS, "-tc=random programs*"]
     commands |= {f"example {path.name}": [str(path)] for path in (HERE / "examples").iterdir()}
@@ -174,6 +176,20 @@ def run_bench(runner: Runner, deadline: float) -> str:
     return timed(runner, ["workload", *sides], rows)
 
 
+def run_loops(runner: Runner, deadline: float) -> str:
+    """Staged loops, whose steps are replayed as graphs, beside the same programs step by step."""
+    shrink = 0.05 if is_simulated() else 1
+    rows = []
+    for program, (n, steps) in LOOP_SIZES.items():
+        row = [program]
+        for form in ("staged", "plain"):
+            command = [LOOPS, program, form, str(int(n * shrink)), str(int(steps * shrink))]
+            output = runner.run(f"loops {program} {form}", command, deadline)
+            row.append(first[0] if (first := re.match(r"[\d.e+-]+", output)) else "-")
+        rows.append(row)
+    return f"Seconds.\n\n{table(['program', 'staged', 'plain'], rows)}"
+
+
 def is_simulated() -> bool:
     return "WEFT_SIMULATOR_CACHE" in os.environ
 
@@ -203,6 +219,7 @@ def main() -> None:
         "sanitizer": run_sanitizer,
         "shapes": run_shapes,
         "bench": run_bench,
+        "loops": run_loops,
     }
     sections = [f"# Weft {(HERE / 'version').read_text().strip()} on a GPU", describe_machine()]
     with tempfile.TemporaryDirectory() as scratch:

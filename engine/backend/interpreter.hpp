@@ -10,20 +10,23 @@ using detail::StopFlag;
 inline constinit std::atomic<detail::Interpreter*> interpreter = nullptr;
 inline constinit const StopFlag never_set = 0;
 
-/// Lets the interpreter's other threads run for as long as it lives.
+/// Lets the interpreter's other threads run, from `begin` for as long as it lives.
 class Suspension {
  public:
-  Suspension() : state_(host_ != nullptr ? host_->suspend() : nullptr) {}
+  Suspension() = default;
   Suspension(const Suspension&) = delete;
   Suspension& operator=(const Suspension&) = delete;
   // An interpreter that is exiting ends the thread here, by unwinding it.
   ~Suspension() noexcept(false) {
-    if (state_ != nullptr) host_->resume(state_);
+    if (state_ != nullptr) interpreter.load()->resume(state_);
+  }
+
+  void begin() {
+    if (state_ == nullptr && interpreter != nullptr) state_ = interpreter.load()->suspend();
   }
 
  private:
-  detail::Interpreter* const host_ = interpreter.load(std::memory_order_acquire);
-  void* const state_;
+  void* state_ = nullptr;
 };
 
 /// Has the interpreter watch for an interrupt for as long as it lives, if `is_wanted`.

@@ -19,6 +19,9 @@ namespace {
 
 using detail::Handle;
 
+/// Work on arrays up to this large costs less than letting an interpreter's other threads in.
+constexpr std::int64_t most_brief_elements = 1024;
+
 /// For threads that wait on a claim. The second counts those that have ended meanwhile.
 constinit std::atomic<std::uint32_t> waiting = 0, claims_ended = 0;
 
@@ -63,7 +66,7 @@ class Evaluation {
   Evaluation(const Evaluation&) = delete;
   Evaluation& operator=(const Evaluation&) = delete;
 
-  ~Evaluation() {
+  ~Evaluation() noexcept(false) {
     if (claimed_) {
       GraphLock lock(locks_);
       end_claims(lock);
@@ -73,10 +76,10 @@ class Evaluation {
 
   /// The whole of an evaluation. After `allocate`, only a GPU or an interrupt can fail it.
   [[gnu::flatten]] bool run(std::span<Node* const> roots, std::span<std::byte> destination) {
-    const Suspension suspension;
     if (!claim(roots)) return true;
     if (reads(destination)) return false;
     if (!destination.empty()) write_into(destination);
+    if (!is_brief_) suspension_.begin();
     run_->allocate();
     try {
       run_->launch();
@@ -101,6 +104,7 @@ class Evaluation {
       if (std::ranges::any_of(walk.visits, is_busy)) {
         const std::uint32_t seen = (++waiting, claims_ended.load());
         lock.unlock();
+        suspension_.begin();
         claims_ended.wait(seen), --waiting;
         continue;
       }
@@ -114,6 +118,7 @@ class Evaluation {
       }
       // The graph may change meanwhile, so it is walked again afterwards.
       lock.unlock();
+      suspension_.begin();
       plan = find_or_make_plan(key, target_);
     }
   }
@@ -127,6 +132,7 @@ class Evaluation {
     for (ir::NodeId id = 0; id < std::ssize(walk.visits); ++id) {
       Node& node = *walk.visits[id].node;
       numbers[id] = node.bits;
+      is_brief_ = is_brief_ && node.size <= most_brief_elements && node.kind != ir::Primitive::loop;
       if (node.failure) run.inherited.emplace_back(id, node.failure);
       // An array that is made by formula costs nothing to make again.
       if (node.operands.empty()) continue;
@@ -185,6 +191,7 @@ class Evaluation {
     if (waiting.load() > 0) ++claims_ended, claims_ended.notify_all();
   }
 
+  Suspension suspension_;  ///< ends last, when the claims have
   const Target target_;
   const Wanted wanted_;
   LockSet locks_ = 0;
@@ -197,7 +204,7 @@ class Evaluation {
   Sizes sizes_;
   detail::InlineList<std::uint64_t, 64> numbers_;
   std::optional<Run> run_;
-  bool claimed_ = false, overwrites_ = false;
+  bool claimed_ = false, overwrites_ = false, is_brief_ = true;
   std::pmr::vector<Array> results_{&memory_};
   /// Released with the graphs unlocked, since that may run the deleter of borrowed memory.
   std::pmr::vector<detail::Operands> dropped_{&memory_};

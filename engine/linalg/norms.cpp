@@ -42,7 +42,7 @@ Array vector_norm(const Array& given, double order, const Axes& axes, KeepDims k
 
 Array matrix_norm(const Array& given, Order order, KeepDims keep) {
   require_matrices("matrix_norm", given);
-  if (keep == keepdims) return with_trailing(matrix_norm(given, order), 2);
+  if (keep == keepdims) return reshape(matrix_norm(given, order), batched(given, {1, 1}));
   const Array a = inexact(given);
   if (order.name == "nuc") return sum(svdvals(a), -1);
   if (!order.number) {

@@ -100,9 +100,10 @@ Array segment_mean(const Array& x, detail::Indices ids, Length segments) {
 }
 
 Unique unique_all(const Array& x) {
-  require_real("unique_all", x.dtype());
-  const Array order = argsort(flatten(x)).eval(),
-              sorted = gather_along(flatten(x), 0, order).eval();
+  const Array flat = flatten(x);
+  const Array order = (is_complex(x.dtype()) ? lexsort({imag(flat), real(flat)}) : argsort(flat))
+                          .eval(),
+              sorted = gather_along(flat, 0, order).eval();
   const Runs runs(sorted);
   const Array inverse = primitive::scatter(Combine::assign, constant(0, int64, x.size()),
                                            std::array{order}, cumsum(runs.is_first) - 1, x.size());
@@ -110,7 +111,10 @@ Unique unique_all(const Array& x) {
 }
 
 std::pair<Array, Array> unique_counts(const Array& x) {
-  require_real("unique_counts", x.dtype());
+  if (is_complex(x.dtype())) {
+    const Unique all = unique_all(x);
+    return {all.values, all.counts};
+  }
   const Array sorted = sort(flatten(x)).eval();
   const Runs runs(sorted);
   return {runs.firsts(sorted), runs.counts()};
@@ -124,7 +128,10 @@ std::pair<Array, Array> unique_inverse(const Array& x) {
 Array isin(const Array& x, const Array& values) {
   if (values.size() == 0) return constant_beside(x, false, bool_, x.shape());
   const DType dtype = promote(x.dtype(), values.dtype());
-  require_real("isin", dtype);
+  if (is_complex(dtype)) {
+    const Array places = unique_all(concatenate({flatten(x), flatten(values)})).inverse_indices;
+    return reshape(isin(places[slice(0, x.size())], places[slice(x.size(), {})]), x.shape());
+  }
   // No dtype holds both of these, but one that is negative equals none that is unsigned.
   if (dtype == float64 && is_integer(x.dtype()) && is_integer(values.dtype())) {
     const Array found = isin(astype(x, int64), astype(values, int64));

@@ -39,7 +39,10 @@ struct Parts {
 
 /// `a * b`, in which an exact 0 wins over an infinity or NaN.
 Array times(const Array& a, const Array& b) {
-  return where(a == 0, copysign(1, b) * a, where(b == 0, copysign(1, a) * b, a * b));
+  const auto signed_by = [](const Array& zero, const Array& x) {
+    return where(signbit(x) & !isnan(x), -zero, zero);
+  };
+  return where(a == 0, signed_by(a, b), where(b == 0, signed_by(b, a), a * b));
 }
 
 // Smith's way. Halving both keeps the sums in range.
@@ -128,7 +131,7 @@ Parts inverse_hyperbolic_tangent(const Parts& z) {
   return {where(isinf(z.x) | isinf(z.y), copysign(0, z.x), (a.x - b.x) * 0.5), (a.y - b.y) * 0.5};
 }
 
-Parts holomorphic_value(Op op, const Parts& z) {
+Parts by_formula(Op op, const Parts& z) {
   switch (op) {
     case Op::sqrt: return root(z);
     case Op::exp: return {grown(exp, z.x, cos(z.y)), grown(exp, z.x, sin(z.y))};
@@ -145,6 +148,31 @@ Parts holomorphic_value(Op op, const Parts& z) {
     case Op::acos: return inverse_cosine(z);
     case Op::acosh: return inverse_hyperbolic_cosine(z);
     default: return inverse_hyperbolic_tangent(z);
+  }
+}
+
+/// With the values that C's Annex G gives where a part is infinite or NaN.
+Parts holomorphic_value(Op op, const Parts& z) {
+  const auto [x, y] = by_formula(op, z);
+  const Array has_no_angle = isinf(z.x) & !isfinite(z.y), is_infinite = isinf(z.x) | isinf(z.y);
+  const Array up = copysign(infinity, z.y), quarter = copysign(std::numbers::pi / 2, z.y);
+  switch (op) {
+    case Op::exp: return {where(has_no_angle, maximum(z.x, 0), x), y};
+    case Op::expm1: return {where(has_no_angle, maximum(z.x, -1), x), y};
+    case Op::sinh: return {where(has_no_angle, z.x, x), y};
+    case Op::cosh: return {where(has_no_angle, infinity, x), y};
+    case Op::tanh: return {where(z.x == 0, z.x, x), where(z.y == 0, z.y, y)};
+    case Op::asin:
+      return {where(is_infinite, atan2(z.x, abs(z.y)), where(z.x == 0, z.x, x)),
+              where(is_infinite, up, y)};
+    case Op::acos:
+      return {where(is_infinite, atan2(abs(z.y), z.x), where(z.x == 0, abs(quarter), x)),
+              where(is_infinite, -up, y)};
+    case Op::acosh:
+      return {where(is_infinite, infinity, x),
+              where(is_infinite, atan2(z.y, z.x), where(z.x == 0, quarter, y))};
+    case Op::atanh: return {where(z.x == 0, z.x, x), where(isinf(z.y), quarter, y)};
+    default: return {x, y};
   }
 }
 

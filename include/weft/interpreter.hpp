@@ -19,8 +19,8 @@ struct WEFT_API Interrupted : Error {
 /// Each function is called on the thread that evaluates.
 class Interpreter {
  public:
-  /// Before an evaluation, which may plan, compile, run kernels or wait for another thread's. What
-  /// it gives is passed to `resume` afterwards.
+  /// Before an evaluation plans, runs kernels that are not brief, or waits for another thread's.
+  /// What it gives, unless null, is passed to `resume` afterwards.
   virtual void* suspend() = 0;
   virtual void resume(void* state) = 0;
 

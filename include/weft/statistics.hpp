@@ -96,7 +96,7 @@ struct Histogram {
 // These wait for the number of distinct values, and count each NaN as one, unlike `unique`.
 
 struct Unique {
-  Array values;           ///< sorted
+  Array values;           ///< sorted; complex ones by their real and then their imaginary parts
   Array indices;          ///< where each first occurs in the flattened array
   Array inverse_indices;  ///< for each element, its place in `values`
   Array counts;

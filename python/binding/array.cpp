@@ -128,6 +128,14 @@ void add_array(nb::module_& module) {
       .def_prop_ro("dtype", [](const Variable& x) { return x.value.dtype(); })
       .def_prop_ro("device", [](const Variable& x) { return x.value.device(); })
       .def("item", item_of)
+      .def("__bool__", [](const Variable& x) { return nb::bool_(item_of(x)); })
+      .def("__int__",
+           [](const Variable& x) {
+             nb::object whole = nb::steal(PyNumber_Long(item_of(x).ptr()));
+             if (!whole) throw nb::python_error();
+             return whole;
+           })
+      .def("__float__", [](const Variable& x) { return nb::float_(item_of(x)); })
       .def("eval",
            [](nb::pointer_and_handle<Variable> x) { return x.p->value.eval(), nb::borrow(x.h); })
       .def("__str__", [](const Variable& x) { return to_python(detail::to_string(x.value)); })

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from weft import _core, errors
 from weft._core import Array, Device, DType
 from weft._dtypes import as_dtype as as_dtype
-from weft._dtypes import astype, isdtype
+from weft._dtypes import IN_NUMPY, astype, isdtype
 from weft._typing import DTypeLike, Ints, Operand, Scalar, choice
 
 DLPACK_CPU, DLPACK_CUDA = 1, 2
@@ -21,8 +21,9 @@ def made_on(device: Device | None, make: Callable[..., Array], *arguments: objec
 
 def holds_arrays(items: Sequence[Any]) -> bool:
     kinds = set(map(type, items))
-    nested = (x for x in items if isinstance(x, list | tuple)) if kinds & {list, tuple} else ()
-    return Array in kinds or any(map(holds_arrays, nested))
+    if Array in kinds or kinds.isdisjoint((list, tuple)):
+        return Array in kinds
+    return any(holds_arrays(x) for x in items if isinstance(x, list | tuple))
 
 
 def asarray(
@@ -43,15 +44,14 @@ def asarray(
         if not hasattr(obj, "__dlpack__"):
             raise errors.ValueError(f"asarray: a {type(obj).__name__} has to be copied")
         return asarray(from_dlpack(obj, copy=False), dtype=dtype, device=device, copy=False)
-    if isinstance(obj, list | tuple) and holds_arrays(obj):
+    if isinstance(obj, (list, tuple)) and holds_arrays(obj):
         return _core.stack([asarray(x, dtype=dtype, device=device) for x in obj], 0)
 
     wanted = None if dtype is None else as_dtype(dtype)
-    name = None if wanted is None else "float64" if wanted == DType.bfloat16 else wanted.name
-    values = np.asarray(obj, dtype=name)
+    values = np.asarray(obj, None if wanted is None else IN_NUMPY[wanted], "C")
     own = as_dtype(values.dtype)
-    dense = np.asarray(values, dtype=own.name, order="C")  # in this machine's byte order
-    result = made_on(device, _core.copy_buffer, dense.reshape(-1).view(np.uint8), own, dense.shape)
+    native = values if values.dtype.isnative else values.astype(IN_NUMPY[own])
+    result = made_on(device, _core.copy_buffer, native, own, native.shape)
     return result if wanted in (None, own) else _core.astype(result, wanted)
 
 
@@ -165,15 +165,14 @@ def linspace(
     device: Device | None = None,
     endpoint: bool = True,
 ) -> Array:
-    def line(a: object, b: object) -> Array:
+    def line(a: object, b: object, own: DTypeLike = DType.float64) -> Array:
         count = num if endpoint or num < 0 else num + 1
-        return made_on(device, _core.linspace, a, b, count, DType.float64)[:num]
+        return made_on(device, _core.linspace, a, b, count, own)[:num]
 
     if isinstance(start, complex) or isinstance(stop, complex):
         result = _core.make_complex(line(start.real, stop.real), line(start.imag, stop.imag))
-    else:
-        result = line(start, stop)
-    return result if dtype is None else _core.astype(result, dtype)
+        return result if dtype is None else _core.astype(result, dtype)
+    return line(start, stop) if dtype is None else line(start, stop, dtype)
 
 
 def eye(

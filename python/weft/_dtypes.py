@@ -29,13 +29,20 @@ KINDS["numeric"] = KINDS["integral"] | KINDS["real floating"] | KINDS["complex f
 Kind = DType | str | tuple[DType | str, ...]
 
 
+IN_NUMPY = {x: np.dtype("float64" if x == bfloat16 else x.name) for x in DType}
+FROM_NUMPY = {theirs: ours for ours, theirs in IN_NUMPY.items() if ours != bfloat16}
+
+
 def as_dtype(given: DTypeLike) -> DType:
     if isinstance(given, DType):
         return given
-    name = given if isinstance(given, str) and given == "bfloat16" else np.dtype(given).name
-    if given is None or name not in DType.__members__:
+    if isinstance(given, str) and given in DType.__members__:
+        return DType[given]
+    theirs = np.dtype(given)
+    ours = FROM_NUMPY.get(theirs if theirs.isnative else theirs.newbyteorder())
+    if given is None or ours is None:
         raise errors.DTypeError(f"Weft has no dtype for {given!r}")
-    return DType[name]
+    return ours
 
 
 def dtype_of(given: Array | DTypeLike) -> DType:

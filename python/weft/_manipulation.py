@@ -7,6 +7,7 @@ import numpy as np
 
 from weft import _core
 from weft._core import Array
+from weft._dtypes import isdtype
 from weft._typing import Axes, Ints, Operand, choice
 
 
@@ -131,9 +132,13 @@ def where(condition: Array, x1: Operand, x2: Operand, /) -> Array:
 
 
 def clip(x: Array, /, min: Operand | None = None, max: Operand | None = None) -> Array:
+    """Integers keep their dtype between integer bounds, and floats always."""
     if min is None:
-        return _core.positive(x) if max is None else _core.minimum(x, max)
-    return _core.maximum(x, min) if max is None else _core.clip(x, min, max)
+        result = _core.positive(x) if max is None else _core.minimum(x, max)
+    else:
+        result = _core.maximum(x, min) if max is None else _core.clip(x, min, max)
+    is_promoted = isdtype(x.dtype, "integral") and not isdtype(result.dtype, "integral")
+    return result if is_promoted else _core.astype(result, x.dtype)
 
 
 class At:

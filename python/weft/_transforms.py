@@ -17,6 +17,7 @@ from weft._tree import Flat, Structure, flatten, leaves_like, unflatten
 from weft._typing import Ints, Operand
 
 Function = Callable[..., Any]
+LEAF_TYPES = frozenset((Array, float, int))
 
 
 def in_arguments(f: Function, argnums: Ints, args: Sequence[Any], kwargs: dict[str, Any]) -> Flat:
@@ -150,8 +151,20 @@ def compile(f: Function, static_argnums: Ints = ()) -> Function:
             structures.append(structure)
         return leaves, structures.index(structure)
 
+    def trace_leaves(stand_ins: list[Array]) -> tuple[list[Any], int]:
+        return numbered(f(*stand_ins))
+
+    call_on_leaves = _core.Traces().call
+
     @functools.wraps(f)
     def compiled(*args: Any, **kwargs: Any) -> Any:
+        if static or kwargs or not LEAF_TYPES.issuperset(map(type, args)):
+            results, made = call_on_trees(args, kwargs)
+        else:
+            results, made = call_on_leaves(trace_leaves, args)
+        return results[0] if structures[made] is None else unflatten(structures[made], results)
+
+    def call_on_trees(args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[list[Array], int]:
         fixed = {k: args[k] for k in static if k < len(args)}
         leaves, given = flatten(([None if k in fixed else x for k, x in enumerate(args)], kwargs))
 
@@ -160,8 +173,7 @@ def compile(f: Function, static_argnums: Ints = ()) -> Function:
             return numbered(f(*(fixed.get(k, x) for k, x in enumerate(traced)), **keywords))
 
         key = given, *((k, type(x), x) for k, x in fixed.items())
-        results, structure = (traces.get(key) or traces.setdefault(key, _core.Traces())).call(trace, leaves)
-        return unflatten(structures[structure], results)
+        return traces.setdefault(key, _core.Traces()).call(trace, leaves)
 
     return compiled
 

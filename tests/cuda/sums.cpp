@@ -24,8 +24,8 @@ float piece_sum(std::span<const float> piece, std::size_t lane_count) {
 }
 
 float line_sum(std::span<const float> line, bool in_columns) {
-  const std::size_t lanes = in_columns ? 1 : 32, length = in_columns ? 128 : 512;
-  if (!in_columns && line.size() <= 2048) return piece_sum(line, lanes);
+  const std::size_t lanes = in_columns ? 1 : 32, length = in_columns ? 32 : 512;
+  if (line.size() <= (in_columns ? 128 : 2048)) return piece_sum(line, lanes);
   std::vector<double> pieces;
   for (std::size_t k = 0; k < line.size(); k += length)
     pieces.push_back(piece_sum(line.subspan(k, std::min(length, line.size() - k)), lanes));

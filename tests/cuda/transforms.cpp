@@ -75,7 +75,7 @@ TEST_CASE("cuda: a kernel may have more arguments than a launch can pass") {
     return terms.back();
   };
   const Array x = small_integers({500}, int32), result = fori_loop(0, 3, step, x.to(gpu));
-  const Calls uploads("cuMemcpyHtoDAsync");
+  const Calls uploads("cuMemcpyHtoDAsync_v2");
   result.eval();
   uploads.check(1);
   CHECK(identical(result.to(cpu), fori_loop(0, 3, step, x)));

@@ -123,8 +123,8 @@ void toolbox(int64_t count, int64_t side) {
 
 /// A small network's outputs, and the gradient of their sum. Its rows have 32 elements.
 Function network() {
-  const Array w = random::normal(random::key(4), {32, 64}, float32).eval() / 6;
-  const Array v = random::normal(random::key(5), {64, 10}, float32).eval();
+  const Array w = (random::uniform(random::key(4), {32, 64}, float32) - 0.5) / 3;
+  const Array v = random::uniform(random::key(5), {64, 10}, float32).eval();
   return [w = w.eval(), v](const Arrays& x) {
     const auto predict = [&](const Array& rows) {
       return softmax(tanh(rows.matmul(w) + 0.1).matmul(v));

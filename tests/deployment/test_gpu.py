@@ -129,7 +129,7 @@ class GpuBundleTest(GpuCase):
         error = self.simulated("save", "x.weft", "sm_61", status=3).errors
         self.assertRegex(error, "^ValueError: .*does not compile for sm_61, only for sm_75")
         error = self.deployed("save", "x.weft", "sm_90", status=3).errors
-        self.assertRegex(error, "^CompileError: save_bundle: .*NVRTC")
+        self.assertRegex(error, "^CompileError: a GPU target needs NVRTC: ")
 
     def test_the_command_records_for_a_named_gpu_or_for_the_one_that_ran(self) -> None:
         for options, settings in ((["--target", "sm_90"], NO_GPU), ([], {})):

@@ -88,5 +88,5 @@ if(WEFT_BUILD_EXAMPLES)
   add_custom_target(cuda_suite USES_TERMINAL
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/whole-suite ${PROJECT_BINARY_DIR})
   add_dependencies(cuda_suite weft_simulator weft_check_cubins weft_tests weft_example_deploy
-    weft_example_embed weft_example_gcn weft_example_pagerank weft_example_tour)
+    weft_example_embed weft_example_gcn weft_example_pagerank weft_example_simulation weft_example_tour)
 endif()

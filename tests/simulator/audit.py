@@ -19,7 +19,7 @@ REGISTERS, SHARED_BYTES = 65536, 227 * 1024  # of one multiprocessor
 MOST_LINES = 16  # that a warp's read touches, in the mean. With one for each thread it is 32
 MOST_TRAFFIC = 1.5
 LEAST_BYTES = 16_000_000  # of a case's inputs and result, for it to be judged
-LEAST_SHARE = 0.1  # of a case's traffic, for a launch's grid and reads to be judged
+LEAST_SHARE = 0.25  # of a case's traffic, for a launch's grid and reads to be judged
 
 # Where the method must move more than the inputs and the result: how many times as much, and why.
 NEEDS = {

@@ -24,6 +24,47 @@ TEST_CASE("complex: nothing overflows on the way, and zeros choose the side of a
   CHECK(error_of(imag(log(cut)), array({M_PI, -M_PI})) < 1e-15);
 }
 
+TEST_CASE("complex: infinities and NaN give what the C++ library does") {
+  std::vector<Z> values;
+  const std::array parts{0.0, -0.0, 1.0, -2.5, HUGE_VAL, -HUGE_VAL, std::nan("")};
+  for (const double x : parts) {
+    for (const double y : parts) values.emplace_back(x, y);
+  }
+  using Pair = std::pair<Array (*)(const Array&), Z (*)(const Z&)>;
+  for (int which = 0; const auto& [ours, theirs] :
+                      {Pair(exp, std::exp), Pair(sinh, std::sinh), Pair(cosh, std::cosh),
+                       Pair(tanh, std::tanh), Pair(asin, std::asin), Pair(acos, std::acos),
+                       Pair(asinh, std::asinh), Pair(acosh, std::acosh), Pair(atanh, std::atanh)}) {
+    const std::vector results = ours(array(values)).to_vector<Z>();
+    ++which;
+    CAPTURE(which);
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      CAPTURE(k);
+      const Z wanted = theirs(values[k]);
+      // Beside a NaN, the sign of the other part is mostly unspecified.
+      const bool has_nan = std::isnan(wanted.real()) || std::isnan(wanted.imag());
+      for (const auto& [a, b] :
+           {std::pair(results[k].real(), wanted.real()), {results[k].imag(), wanted.imag()}})
+        CHECK((std::isnan(b)
+                   ? std::isnan(a)
+                   : (has_nan ? std::abs(a) == std::abs(b) : a == b) || std::abs(a - b) < 1e-12));
+    }
+  }
+}
+
+TEST_CASE("complex: distinct values") {
+  const Array z = array({1.0 + 2i, 1.0 - 2i, Z(0), 1.0 + 2i});
+  CHECK(array_equal(unique_counts(z).first, array({Z(0), 1.0 - 2i, 1.0 + 2i})));
+  CHECK(array_equal(unique_all(z).inverse_indices, array({2, 1, 0, 2})));
+  CHECK(array_equal(isin(z, array({2i, 1.0 + 2i})), array({true, false, false, true})));
+}
+
+TEST_CASE("statistics: the norm of one matrix keeps its axes, and each matrix may have its rtol") {
+  CHECK(linalg::matrix_norm(eye(3, float64), {}, keepdims).shape() == Shape{1, 1});
+  const Array both = broadcast_to(diag(array({1.0, 0.1})), {2, 2, 2});
+  CHECK(array_equal(linalg::matrix_rank(both, array({0.5, 0.01})), array({1, 2})));
+}
+
 TEST_CASE("complex: dtypes, text, files and errors") {
   const Array z = array({1.0F + 2if, -0.5F - 1if});
   CHECK((ones({1}, float32) * 1i).dtype() == complex64);
