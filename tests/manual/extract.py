@@ -34,7 +34,8 @@ def translate(page: Path) -> str:
         else:
             body.append(placed if page.stem == "guide" else f"{{\n{placed}}}\n")
     function = f"void run() {{\n{''.join(body)}}}\n"
-    return f"namespace weft::manual::{page.stem}_md {{\n{''.join(programs)}{function}}}\n"
+    name = page.stem.replace("-", "_")
+    return f"namespace weft::manual::{name}_md {{\n{''.join(programs)}{function}}}\n"
 
 
 def main() -> None:
