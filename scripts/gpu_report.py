@@ -23,7 +23,7 @@ HERE = Path(__file__).resolve().parent
 TESTS = str(HERE / "bin/weft_tests")
 SHAPES = str(HERE / "bin/weft_gpu_shapes")
 LOOPS = str(HERE / "bin/weft_bench_loops")
-LOOP_SIZES = {"jacobi_2d": (2000, 2000), "heat_3d": (200, 1000)}
+LOOP_SIZES = {"heat_2d": (2000, 2000), "heat_3d": (200, 1000)}
 # The seconds that each part may take.
 LIMITS = {"tests": 150, "sanitizer": 90, "shapes": 90, "bench": 240, "loops": 60}
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
+#include <weft/array.hpp>
 
 #include "codegen/cuda/launch/launches.hpp"
 #include "ir/plan/plan.hpp"
@@ -40,6 +42,13 @@ class Routine : public ir::NoFormula {
   std::string label(const ir::Node& node) const override = 0;
   virtual CpuWork on_cpu(const ir::Call& call, int threads) const = 0;
   virtual GpuWork on_gpu(const ir::Call& call) const = 0;
+
+  /// What a call that comes from a file is on these operands, if its form depends on their device,
+  /// their sizes or the machine's libraries. It gets no more checks than the routine gives it.
+  virtual std::optional<Array> restored(const ir::Node& /*node*/,
+                                        const Arrays& /*operands*/) const {
+    return {};
+  }
 
  protected:
   ~Routine() = default;

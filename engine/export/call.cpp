@@ -15,21 +15,30 @@ template <class E>
   ops::fail<E>("imported function", "{}. It is {}", cause, contents.signature);
 }
 
+const Piece* piece_at(const Contents& contents, const Sizes& sizes) {
+  const auto piece = std::ranges::find_if(
+      contents.pieces, [&](const Piece& x) { return x.box.holds(sizes, contents.names.size()); });
+  return piece != contents.pieces.end() ? &*piece : nullptr;
+}
+
 const Piece& piece_for(const Contents& contents, const Sizes& sizes) {
-  const auto piece =
-      std::ranges::find_if(contents.pieces, [&](const Piece& x) { return x.box.holds(sizes); });
-  if (piece != contents.pieces.end() && piece->refusal.empty()) return *piece;
+  const Piece* piece = piece_at(contents, sizes);
+  if (piece != nullptr && piece->refusal.empty()) return *piece;
   const std::string given = describe(contents.names, Box{sizes, sizes});
-  if (piece != contents.pieces.end())
+  if (piece != nullptr)
     refuse_call<ShapeError>(
         contents, fmt::format("it does not take {}; when it was exported it said, {}", given,
                               piece->refusal));
   if (contents.pieces.empty()) throw IOError("it has no graph");
-  refuse_call<ShapeError>(
-      contents, fmt::format("it was exported for {}, not for {}",
-                            describe(contents.names, Box{contents.pieces.front().box.least,
-                                                         contents.pieces.back().box.most}),
-                            given));
+  Box all{contents.pieces.front().box.least};
+  for (const Piece& x : contents.pieces) {
+    for (int k = 0; k < most_names; ++k) {
+      all.least[k] = std::min(all.least[k], x.box.least[k]);
+      all.most[k] = std::max(all.most[k], x.box.most[k]);
+    }
+  }
+  refuse_call<ShapeError>(contents, fmt::format("it was exported for {}, not for {}",
+                                                describe(contents.names, all), given));
 }
 
 /// Kernels trust an input's type.
@@ -85,6 +94,11 @@ Sizes sizes_of(const Contents& contents, const std::vector<ArrayType>& arguments
     }
   }
   return {found[0].value_or(0), found[1].value_or(0), found[2].value_or(0)};
+}
+
+bool takes(const Contents& contents, const Sizes& sizes) {
+  const Piece* piece = piece_at(contents, sizes);
+  return piece != nullptr && piece->refusal.empty();
 }
 
 std::vector<ArrayType> types_of(const Arrays& arrays) {

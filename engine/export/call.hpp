@@ -13,6 +13,8 @@ std::string describe(const std::vector<std::string>& names, const ArrayType& typ
 Sizes sizes_of(const Contents& contents, const std::vector<ArrayType>& arguments);
 std::vector<ArrayType> types_of(const Arrays& arrays);
 
+bool takes(const Contents& contents, const Sizes& sizes);
+
 /// Arguments of these sizes, which take no memory.
 Arrays arguments_at(const Contents& contents, const Sizes& sizes, int place);
 

@@ -16,6 +16,8 @@
 #include "runtime/system/cpu.hpp"
 #include "runtime/system/file.hpp"
 
+#include "engine/operands/numbers.hpp"
+
 namespace weft::exported {
 namespace {
 
@@ -64,8 +66,8 @@ std::string signature_of(const Contents& contents, const Function& f, const Size
   for (const auto& [box, form, refusal] : contents.pieces) {
     Sizes later = box.least;
     for (int k = 0; k < most_names; ++k) later[k] = std::min(later[k] + 1 + k, box.most[k]);
-    for (const Sizes& sizes : {box.least, later}) {
-      if (refusal.empty()) seen.emplace_back(sizes, result_types(contents, f, sizes));
+    for (const Sizes& sizes : {box.least, box.tied(later)}) {
+      if (takes(contents, sizes)) seen.emplace_back(sizes, result_types(contents, f, sizes));
     }
   }
   std::vector<std::string> arguments, results;
@@ -124,7 +126,8 @@ class Planning {
   }
 
   void add_grid(const Box& box, Sizes sizes, int name) {
-    if (name == std::ssize(contents_.names)) return void(kernels_at(sizes));
+    if (name == std::ssize(contents_.names)) return void(kernels_at(box.tied(sizes)));
+    if (box.ties[name] != name) return add_grid(box, sizes, name + 1);
     for (const std::int64_t size : ladder(box, name, contents_.names.size() == 2 ? 7 : 40))
       sizes[name] = size, add_grid(box, sizes, name + 1);
   }
@@ -148,6 +151,7 @@ class Planning {
   }
 
   std::optional<ir::Graph> graph_at(const Sizes& sizes) const try {
+    if (!takes(contents_, sizes)) return {};
     const Arrays arguments = arguments_at(contents_, sizes, runtime::on_host);
     if (std::ranges::any_of(arguments,
                             [](const Array& x) { return x.size() > most_planned_elements; }))
@@ -202,7 +206,14 @@ void detail::export_arrays(const std::filesystem::path& path, const Function& f,
   Sizes example{};
   const Box all = free_axes(contents, options.free_axes, example);
   const int place = place_of(examples);
-  survey(contents, f, all, example, place);
+  // An example that is a plain number takes the dtype of what it meets, as it would in a call.
+  const Function as_called = [&](Arrays x) {
+    for (std::size_t k = 0; k < x.size(); ++k) {
+      if (ops::is_weak(examples[k]) && x[k].dtype() != bool_) x[k] = ops::weakly_typed(x[k]);
+    }
+    return f(x);
+  };
+  survey(contents, as_called, all, example, place);
 
   const Function stored = [&](const Arrays& x) { return build(contents, contents.constants, x); };
   contents.signature = signature_of(contents, stored, example);

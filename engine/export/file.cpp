@@ -77,6 +77,13 @@ Sizes sizes_in(const json& object, const char* key, std::int64_t most = most_siz
   return sizes;
 }
 
+Box box_in(const json& piece, std::size_t names) {
+  Box box{sizes_in(piece, "least"), sizes_in(piece, "most")};
+  if (names > 1) box.ties = sizes_in(piece, "ties", most_names - 1);
+  if (!std::ranges::equal(box.ties, no_ties, std::less_equal())) throw IOError("it has bad ties");
+  return box;
+}
+
 json list_of(std::span<const std::int64_t> numbers) {
   return std::vector(numbers.begin(), numbers.end());
 }
@@ -215,8 +222,10 @@ std::vector<std::byte> serialise(const Contents& contents) {
   for (const std::string& name : contents.names) head["names"].push_back(name);
   for (const ArrayType& type : contents.arguments) head["arguments"].push_back(json_of(type));
   for (const auto& [box, form, refusal] : contents.pieces)
-    head["pieces"].push_back(
-        {{"least", list_of(box.least)}, {"most", list_of(box.most)}, {"refusal", refusal}});
+    head["pieces"].push_back({{"least", list_of(box.least)},
+                              {"most", list_of(box.most)},
+                              {"ties", list_of(box.ties)},
+                              {"refusal", refusal}});
   for (const Array& x : contents.constants)
     head["constants"].push_back(json_of({x.dtype(), x.shape()}));
 
@@ -243,8 +252,7 @@ Contents parse(std::span<const std::byte> file) {
       contents.arguments.push_back(type_in(type, -std::ssize(contents.names)));
     contents.results = std::max(index_in(head, "results"), 0);
     for (const json& piece : head.at("pieces"))
-      contents.pieces.push_back({{sizes_in(piece, "least"), sizes_in(piece, "most")},
-                                 in.text(),
+      contents.pieces.push_back({box_in(piece, contents.names.size()), in.text(),
                                  piece.at("refusal").get<std::string>()});
     for (const json& type : head.at("constants"))
       contents.constants.push_back(constant_in(type_in(type, 0), in.string()));

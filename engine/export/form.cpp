@@ -4,9 +4,8 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <weft/elementwise.hpp>
-#include <weft/products.hpp>
 
+#include "engine/backend/routine.hpp"
 #include "engine/operands/convert.hpp"
 #include "engine/primitives/definition.hpp"
 #include "engine/transforms/stage.hpp"
@@ -16,8 +15,6 @@ namespace {
 
 using ir::NodeId;
 using ir::Primitive;
-
-constexpr std::int64_t matmul_routine = 0;
 
 /// The fewest operands and attributes that a node has.
 std::pair<std::size_t, std::size_t> least_parts(const ir::Node& node) {
@@ -84,9 +81,7 @@ const char* fault_in(const Body& body, NodeId id) {
       (source.body->outputs.size() != node.slots() ||
        node.operands.size() != 1 + source.body->captures + 2 * node.slots()))
     return "has the wrong operands for its body";
-  if (node.kind == Primitive::call &&
-      (node.routine() >= primitive::routines().size() ||
-       (node.routine() == matmul_routine && node.operands.size() != 2)))
+  if (node.kind == Primitive::call && node.routine() >= primitive::routines().size())
     return "calls no known routine";
   if (node.kind == Primitive::result &&
       static_cast<std::size_t>(node.attributes[0].guess()) >= body.graph[node.operands[0]].slots())
@@ -106,9 +101,9 @@ class Completion {
         throw IOError(fmt::format("its graph is malformed: node {} {}", id, fault));
       ir::Node node = stored_.graph[id];
       for (NodeId& x : node.operands) x = image_[x];
-      const bool is_product = node.kind == Primitive::call && node.routine() == matmul_routine;
-      image_.push_back(is_product ? add_product(node)
-                                  : add(std::move(node), stored_.sources[id], stored_.numbers[id]));
+      image_.push_back(node.kind == Primitive::call
+                           ? add_call(node)
+                           : add(std::move(node), stored_.sources[id], stored_.numbers[id]));
     }
     for (const NodeId id : stored_.outputs) {
       if (id < 0 || id >= stored_.graph.size())
@@ -144,15 +139,21 @@ class Completion {
     return body_.graph.add(std::move(node));
   }
 
-  /// Whether it goes to a BLAS is for these sizes and this machine to decide.
-  NodeId add_product(const ir::Node& node) {
+  NodeId add_call(const ir::Node& node) {
     const transforms::Tracing tracing;
     const Arrays given = like(node.operands);
-    const std::vector x =
-        tracing.tracer->stand_ins(std::vector<Operand>(given.begin(), given.end()));
-    const Array product =
-        astype(matmul(detail::as_array(x[0]), detail::as_array(x[1])), node.dtype);
-    const Body part = tracing.close({product}, [](const detail::Node&) { return false; }).body;
+    Arrays operands;
+    for (const Operand& x :
+         tracing.tracer->stand_ins(std::vector<Operand>(given.begin(), given.end())))
+      operands.push_back(detail::as_array(x));
+    const ir::Rules& routine = primitive::routines()[node.routine()]->rules;
+    const std::optional result =
+        static_cast<const engine::Routine&>(routine).restored(node, operands);
+    if (!result) return add(node, {}, 0);
+    const Body part = tracing.close({*result}, [](const detail::Node&) { return false; }).body;
+    if (part.captures > 0 || result->dtype() != node.dtype ||
+        result->shape() != Shape(ir::pinned(node.shape)))
+      throw IOError("its graph is malformed: a call does not match its operands");
     std::vector<NodeId> image;
     for (NodeId id = 0; id < part.graph.size(); ++id) {
       ir::Node copy = part.graph[id];
@@ -161,8 +162,7 @@ class Completion {
       image.push_back(argument != ir::none ? node.operands[argument]
                                            : add(std::move(copy), {}, part.numbers[id]));
     }
-    if (part.captures > 0) throw IOError("its graph is malformed: a product is empty");
-    return image.back();
+    return image[part.outputs[0]];
   }
 
   const Body& stored_;
@@ -173,15 +173,27 @@ class Completion {
 
 }  // namespace
 
-bool Box::holds(const Sizes& sizes) const {
+Ties ties_in(const Sizes& sizes, std::size_t names) {
+  Ties ties = no_ties;
+  for (std::size_t k = 0; k < names; ++k)
+    ties[k] = std::ranges::find(sizes, sizes[k]) - sizes.begin();
+  return ties;
+}
+
+bool Box::holds(const Sizes& sizes, std::size_t names) const {
   return std::ranges::equal(least, sizes, std::less_equal()) &&
-         std::ranges::equal(sizes, most, std::less_equal());
+         std::ranges::equal(sizes, most, std::less_equal()) && ties_in(sizes, names) == ties;
+}
+
+Sizes Box::tied(const Sizes& sizes) const {
+  return {sizes[ties[0]], sizes[ties[1]], sizes[ties[2]]};
 }
 
 std::string describe(const std::vector<std::string>& names, const Box& box) {
   std::vector<std::string> parts;
   for (std::size_t k = 0; k < names.size(); ++k) {
-    parts.push_back(box.least[k] == box.most[k]
+    parts.push_back(box.ties[k] != no_ties[k] ? fmt::format("{} = {}", names[k], names[box.ties[k]])
+                    : box.least[k] == box.most[k]
                         ? fmt::format("{} = {}", names[k], box.least[k])
                         : fmt::format("{} from {} to {}", names[k], box.least[k], box.most[k]));
   }

@@ -14,11 +14,19 @@ namespace weft::exported {
 
 using transforms::Body;
 
-/// The sizes from `least` to `most`, both included.
+/// For each size, the first that equals it.
+using Ties = Sizes;
+inline constexpr Ties no_ties{0, 1, 2};
+Ties ties_in(const Sizes& sizes, std::size_t names);
+
+/// The sizes from `least` to `most`, both included, that have just these ties.
 struct Box {
-  bool holds(const Sizes& sizes) const;
+  bool holds(const Sizes& sizes, std::size_t names) const;
+  /// With each tied size set to the one that it equals.
+  Sizes tied(const Sizes& sizes) const;
 
   Sizes least{}, most{};
+  Ties ties = no_ties;
 };
 
 /// Such as "n from 5 to 16, m = 1".

@@ -22,7 +22,11 @@ constexpr int inner_points = 24, most_short = 16;
 class Survey {
  public:
   Survey(Contents& contents, Samples& samples, const Box& all, const Sizes& example)
-      : contents_(contents), samples_(samples), names_(std::ssize(contents.names)) {
+      : contents_(contents),
+        samples_(samples),
+        names_(std::ssize(contents.names)),
+        example_(example),
+        ties_(all.ties) {
     const std::int64_t dense = names_ > 1                        ? dense_for_several
                                : all.most[0] <= dense_throughout ? dense_throughout
                                                                  : dense_for_one;
@@ -50,11 +54,17 @@ class Survey {
     }
     if (!form || contents_.pieces.size() == most_pieces)
       refuse(box, "its graph depends on how the sizes compare with each other");
-    const std::string& refusal = samples_.at(form->origin).refusal;
-    contents_.pieces.push_back({box, refusal.empty() ? serialise(*form) : "", refusal});
+    const std::string& refusal = sample_at(form->origin).refusal;
+    contents_.pieces.push_back({{tied(box.least), tied(box.most), ties_},
+                                refusal.empty() ? serialise(*form) : "",
+                                refusal});
   }
 
  private:
+  /// A tied size is 0 in all that is surveyed, and so in no formula.
+  Sizes tied(const Sizes& sizes) const { return Box{.ties = ties_}.tied(sizes); }
+  const Sample& sample_at(const Sizes& sizes) { return samples_.at(tied(sizes)); }
+
   /// A point of the box whose sizes are unlike each other, and unlike any that a program would
   /// name.
   static Sizes usual_in(const Box& box) {
@@ -113,8 +123,11 @@ class Survey {
     for (int n = 0; n < inner_points; ++n) {
       Sizes sizes;
       for (int k = 0; k < most_names; ++k) sizes[k] = lines[k][dice() % lines[k].size()];
-      if (std::set(sizes.begin(), sizes.begin() + names_).size() == std::size_t(names_))
-        points.all.push_back(sizes);
+      if (ties_in(tied(sizes), names_) == ties_) points.all.push_back(sizes);
+    }
+    if (Box{tied(box.least), tied(box.most), ties_}.holds(example_, names_)) {
+      Sizes& sizes = points.all.emplace_back(example_);
+      for (int k = 0; k < most_names; ++k) sizes[k] = std::min(sizes[k], box.most[k]);
     }
     return points;
   }
@@ -123,11 +136,11 @@ class Survey {
   std::optional<Form> fit(const Box& box) {
     Sizes origin;
     const Points wanted = points_in(box, origin);
-    const Sample& first = samples_.at(origin);
+    const Sample& first = sample_at(origin);
     Points points{wanted.grid, {}};
     std::vector<const Sample*> seen;
     for (Sizes sizes : wanted.all) {
-      const Sample& sample = samples_.at(sizes);
+      const Sample& sample = sample_at(sizes);
       // What is too large here is so for the form too.
       if (sample.is_too_large &&
           std::ssize(seen) >= wanted.grid[0] * wanted.grid[1] * wanted.grid[2])
@@ -187,7 +200,7 @@ class Survey {
         add([&](const Sizes& distances) {
           std::uint64_t product = 1;
           for (int k = 0; k < names_; ++k)
-            product *= (chosen >> k & 1) != 0 ? form.origin[k] + distances[k] : 1;
+            product *= (chosen >> k & 1) != 0 ? form.origin[ties_[k]] + distances[ties_[k]] : 1;
           return product + more;
         });
       }
@@ -214,13 +227,14 @@ class Survey {
     ops::fail<ValueError>(
         "export_function",
         "the axes cannot be free for {}: {}. Fix their extents, or give them narrower bounds",
-        describe(contents_.names, box), cause);
+        describe(contents_.names, {box.least, box.most, ties_}), cause);
   }
 
   [[noreturn]] void refuse_line(Box line, int axis) {
     line.least[axis] = line.most[axis]++;
-    const Skeleton *a = samples_.at(line.least).skeleton, *b = samples_.at(line.most).skeleton;
-    refuse(line, a == b ? "a number in its graph is no simple formula of the size, as n / 2 is not"
+    const Skeleton *a = sample_at(line.least).skeleton, *b = sample_at(line.most).skeleton;
+    refuse(line, a == b ? "a number in its graph is no simple formula of the size, as n / 2 is not "
+                          "(a float can be computed in the graph, from ones(n).sum())"
                  : a != nullptr && b != nullptr && a->form.constants != b->form.constants
                      ? "it uses an array that was computed or copied for each size"
                      : "its operations keep changing with the size");
@@ -229,8 +243,22 @@ class Survey {
   Contents& contents_;
   Samples& samples_;
   const std::ptrdiff_t names_;
+  const Sizes example_;
+  const Ties ties_;
   std::set<std::int64_t> marks_;  ///< the sizes that are traced wherever a box has them
 };
+
+/// The part of the box that has these ties, with 0 for each tied size. It may be empty.
+std::optional<Box> with_ties(Box box, const Ties& ties) {
+  for (int k = most_names - 1; k >= 0; --k) {
+    const std::int64_t first = ties[k];
+    if (first == k) continue;
+    box.least[first] = std::max(box.least[first], std::exchange(box.least[k], 0));
+    box.most[first] = std::min(box.most[first], std::exchange(box.most[k], 0));
+    if (box.least[first] > box.most[first]) return {};
+  }
+  return Box{box.least, box.most, ties};
+}
 
 }  // namespace
 
@@ -241,7 +269,12 @@ void survey(Contents& contents, const Function& f, const Box& all, const Sizes& 
   const engine::ScopedChoices choices(
       {contents.names.size() > 1 ? at_any_size : by_size, !contents.names.empty()});
   Samples samples(contents, f, example, place);
-  Survey(contents, samples, all, example).cover(all);
+  // Equal sizes lie across the boxes, and a function may well treat them otherwise.
+  for (const Ties& ties : {no_ties, Ties{0, 0, 2}, Ties{0, 1, 0}, Ties{0, 1, 1}, Ties{0, 0, 0}}) {
+    const std::optional part = with_ties(all, ties);
+    if (part && ties_in(part->tied(no_ties), contents.names.size()) == ties)
+      Survey(contents, samples, *part, example).cover(*part);
+  }
 }
 
 }  // namespace weft::exported

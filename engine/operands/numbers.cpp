@@ -125,6 +125,12 @@ std::optional<Array> on_numbers(Op op, DType dtype, const Operand& a, const Oper
   return derive(a, b, [=](Number x, Number y) { return compute(op, dtype, x, y).value_or(0); });
 }
 
+Array weakly_typed(const Array& x) {
+  Array own = primitive::alias(x);
+  detail::Handle::node(own).weakly_typed = true;
+  return own;
+}
+
 }  // namespace weft::ops
 
 namespace weft {

@@ -20,6 +20,9 @@ class NumberSteps;
 
 namespace weft::ops {
 
+/// The same values, to be promoted as a weak number is.
+Array weakly_typed(const Array& x);
+
 /// False for an operand that is not weak.
 bool holds(const Operand& x, const std::function<bool(Number)>& test);
 

@@ -9,6 +9,7 @@
 #include <weft/layout.hpp>
 
 #include "engine/graph/fail.hpp"
+#include "engine/operands/numbers.hpp"
 #include "engine/operands/promote.hpp"
 #include "engine/operands/ragged.hpp"
 #include "engine/ops/composites.hpp"
@@ -262,10 +263,7 @@ Array function_of(Op op, const Array& z) {
 }
 
 Array weak_if(bool is_weak, Array x) {
-  if (!is_weak || x.dtype() == bool_) return x;
-  Array own = primitive::alias(x);
-  detail::Handle::node(own).weakly_typed = true;
-  return own;
+  return is_weak && x.dtype() != bool_ ? weakly_typed(x) : std::move(x);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // The Fourier transform along one axis: Weft's own on the CPU, and cuFFT's on a GPU.
 #include <weft/elementwise.hpp>
+#include <weft/fft.hpp>
 #include <weft/layout.hpp>
 #include <weft/reductions.hpp>
 
@@ -51,6 +52,18 @@ struct Fourier final : engine::Routine, OneResult {
   std::vector<ir::Node> substitutes(const ir::Node& node) const override {
     return {{Primitive::elementwise, node.dtype, {}, {0, 0}, {}, ir::Op::multiply},
             {Primitive::elementwise, node.dtype, {}, {0}, {}, ir::Op::negate}};
+  }
+
+  std::optional<Array> restored(const ir::Node& node, const Arrays& operands) const override {
+    const std::span words = node.parameters();
+    constexpr std::array transforms{fft::fft, fft::ifft, fft::rfft, fft::irfft};
+    if (words.size() != 3 || words[0] < 0 || words[0] > 3 || words[1] < 0 || words[1] > 2)
+      throw IOError("its graph is malformed: a Fourier transform is of no known kind");
+    // `backward` leaves a forward transform undivided, and divides a backward one by the length.
+    constexpr std::array norms{fft::Norm::backward, fft::Norm::ortho, fft::Norm::forward};
+    const std::int64_t kind = words[0], divisor = words[1];
+    return transforms[kind](operands[0], {}, std::int64_t{words[2]},
+                            norms[kind % 2 == 0 ? divisor : 2 - divisor]);
   }
 
   engine::CpuWork on_cpu(const ir::Call& call, int threads) const override {

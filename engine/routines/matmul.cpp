@@ -219,6 +219,11 @@ struct MatrixProduct final : engine::Routine, OneResult {
             {Primitive::reduce, node.dtype, {}, {0}}};
   }
 
+  std::optional<Array> restored(const ir::Node& node, const Arrays& operands) const override {
+    if (operands.size() != 2) throw IOError("its graph is malformed: a product lacks an operand");
+    return astype(matmul(operands[0], operands[1]), node.dtype);
+  }
+
   engine::CpuWork on_cpu(const ir::Call& call, int threads) const override {
     return {[matmul = matmul_of(call), threads](engine::CallBuffers x, std::byte* /*scratch*/) {
       multiply_on_threads(matmul, threads, x[0], x[1], x[2]);

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include <weft/array.hpp>
+#include <weft/gradients.hpp>
 
 namespace weft::detail {
 
@@ -37,6 +37,13 @@ WEFT_API void assign_in_place(const char* operation, Array& x, Array result);
 
 /// Whether `x` is evaluated, and no other array or pending value reads its memory.
 WEFT_API bool holds_memory_alone(const Array& x);
+
+/// The results of `f`, and a function from their cotangents to the inputs', for any number of
+/// calls.
+WEFT_API std::pair<Arrays, Function> linearise(const Function& f, const Arrays& inputs);
+
+/// For a conversion that the language may make unasked. Throws a TraceError under a derivative.
+WEFT_API void require_no_derivative(const Array& x);
 
 /// For the rest of the process.
 WEFT_API void set_interpreter(Interpreter& interpreter);

@@ -54,14 +54,18 @@ std::optional<Stride> piecewise(const Kernel& kernel, const Value& value, const 
     const bool holds_vectors = !value.sizes[0].bound() || value.sizes[0].value.guess() >= 32;
     if (holds_vectors) return uniform;
   }
-  // The user's own arithmetic may wrap, and then the needles do not rise.
-  const bool may_wrap = kernel[value.operands[0]].code == Code::elementwise;
-  if (value.code == Code::search && x.is(1) && !may_wrap) return uniform;
+  if (has_rising_needles(kernel, value, strides)) return uniform;
   if (is_int64_op(value, Op::minimum) && x.is(1) && strides[value.operands[1]].uniform()) return x;
   return {};
 }
 
 }  // namespace
+
+// The user's own arithmetic may wrap, and then the needles do not rise.
+bool has_rising_needles(const Kernel& kernel, const Value& value, const Strides& strides) {
+  return value.code == Code::search && strides[value.operands[0]].is(1) &&
+         kernel[value.operands[0]].code != Code::elementwise;
+}
 
 Strides strides_along(const Kernel& kernel, int axis) {
   return strides_within_piece(kernel, axis, std::vector<bool>(kernel.size()));

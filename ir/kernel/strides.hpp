@@ -29,6 +29,9 @@ struct Strides {
   const Stride& operator[](ValueId id) const { return of[id]; }
 };
 
+/// Whether the value is a search whose needle goes up by 1 at each step.
+bool has_rising_needles(const Kernel& kernel, const Value& value, const Strides& strides);
+
 /// Holds everywhere along the axis.
 Strides strides_along(const Kernel& kernel, int axis);
 

@@ -76,6 +76,11 @@ nb::object item_of(const Variable& x) {
   return nb::steal(PyComplex_FromDoubles(z.real(), z.imag()));
 }
 
+nb::object converted_item(const Variable& x) {
+  detail::require_no_derivative(x.value);
+  return item_of(x);
+}
+
 void set_item(nb::pointer_and_handle<Variable> self, nb::handle key, nb::handle values) {
   // Only the interpreter's stack refers to it.
   if (Py_REFCNT(self.h.ptr()) == 1) {
@@ -135,7 +140,11 @@ void add_array(nb::module_& module) {
              if (!whole) throw nb::python_error();
              return whole;
            })
-      .def("__float__", [](const Variable& x) { return nb::float_(item_of(x)); })
+      .def("__float__", [](const Variable& x) { return nb::float_(converted_item(x)); })
+      .def("__complex__",
+           [](const Variable& x) {
+             return nb::handle(reinterpret_cast<PyObject*>(&PyComplex_Type))(converted_item(x));
+           })
       .def("eval",
            [](nb::pointer_and_handle<Variable> x) { return x.p->value.eval(), nb::borrow(x.h); })
       .def("__str__", [](const Variable& x) { return to_python(detail::to_string(x.value)); })

@@ -1,4 +1,5 @@
 // The library's functions, under their own names.
+#include <weft/interpreter.hpp>
 #include "python/binding/convert.hpp"
 
 namespace weft::python {
@@ -13,6 +14,7 @@ using detail::Int;
 #define WEFT_DEFINE_AS(name, ...) define(module, #name, static_cast<Array (*)(__VA_ARGS__)>(name))
 
 detail::Number number_from(nb::handle x) {
+  if (const Variable* array = variable_in(x)) detail::require_no_derivative(array->value);
   if (nb::hasattr(x, "item")) return number_from(x.attr("item")());
   if (!PyLong_Check(x.ptr())) return from<double>(x);
   const Array whole = detail::as_array(operand_from(x));

@@ -13,7 +13,10 @@ struct VersionedStart {
   std::uint32_t major, minor;
   void* manager_ctx;
   void (*deleter)(VersionedStart* self);
+  std::uint64_t flags;
 };
+
+constexpr std::uint64_t is_copied_flag = 2;
 
 template <class Tensor>
 struct Capsule;
@@ -54,15 +57,19 @@ nb::object capsule_of(Tensor* tensor, std::shared_ptr<void> token) {
 
 /// A receiver that may write, as PyTorch does whatever the tensor's flag says, must not reach other
 /// arrays or pending values. So `x` gets memory of its own first, and is copied at each later use.
-nb::object share(Variable& x, bool is_versioned, bool may_write) {
+nb::object share(Variable& x, bool is_versioned, bool may_write, bool is_copy) {
+  detail::require_no_derivative(x.value);
   std::shared_ptr<void> token;
   if (may_write && !x.is_borrowed && !(token = x.exports.lock())) {
     x.value.eval();
     if (!detail::holds_memory_alone(x.value)) x.value = x.value.copy();
     x.exports = token = std::make_shared<char>();
   }
-  return is_versioned ? capsule_of(to_dlpack_versioned(x.value), token)
-                      : capsule_of(to_dlpack(x.value), token);
+  if (!is_versioned) return capsule_of(to_dlpack(x.value), token);
+  DLManagedTensorVersioned* const tensor = to_dlpack_versioned(x.value);
+  if (is_copy)
+    reinterpret_cast<VersionedStart*>(tensor)->flags = is_copied_flag;  // and not read-only
+  return capsule_of(tensor, token);
 }
 
 template <class Tensor>

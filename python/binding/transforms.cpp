@@ -1,5 +1,6 @@
 // The transforms, loops and export, for functions from a list of arrays to a list of arrays.
 // python/weft/_transforms.py takes other structures apart.
+#include <weft/interpreter.hpp>
 #include "python/binding/convert.hpp"
 
 namespace weft::python {
@@ -63,8 +64,9 @@ Arrays mapped(nb::handle f, const Arrays& inputs, const std::vector<Axis>& in_ax
       .arrays();
 }
 
-void export_to(const std::filesystem::path& path, nb::handle f, const Arrays& examples,
+void export_to(const std::filesystem::path& path, nb::handle f, nb::handle leaves,
                const std::vector<std::string>& targets, nb::handle free_axes) {
+  const Arrays examples = leaves_from(leaves);
   ExportOptions options{targets};
   for (const nb::handle axis : free_axes) {
     options.free_axes.push_back({from<int>(axis.attr("argument")), from<int>(axis.attr("axis")),
@@ -133,8 +135,12 @@ void add_transforms(nb::module_& module) {
   nb::class_<detail::Traces>(module, "Traces").def(nb::init<>()).def("call", call_compiled);
   define(module, "value_and_gradients", value_and_gradients);
   define(
-      module, "vjp", +[](nb::handle f, const Arrays& x, const Arrays& g) {
-        return pair_of(vjp(function_from(f), x, g));
+      module, "linearise", +[](nb::handle f, const Arrays& x) {
+        const auto [values, pull_back] = detail::linearise(function_from(f), x);
+        return nb::object(
+            nb::make_tuple(to_python(values), nb::cpp_function([pull_back](nb::handle g) {
+                             return to_python(pull_back(from<Arrays>(g)));
+                           })));
       });
   define(
       module, "jvp", +[](nb::handle f, const Arrays& x, const Arrays& t) {
@@ -147,9 +153,9 @@ void add_transforms(nb::module_& module) {
   define(module, "vmap", mapped);
   define(
       module, "checkpoint",
-      +[](nb::handle f, const Arrays& x) { return checkpoint(function_from(f))(x); });
+      +[](nb::handle f, nb::handle x) { return checkpoint(function_from(f))(leaves_from(x)); });
   define(
-      module, "custom_vjp", +[](nb::handle f, nb::handle forward, const Arrays& x) {
+      module, "custom_vjp", +[](nb::handle f, nb::handle forward, nb::handle x) {
         const auto linearise = [forward](const Arrays& given) {
           const nb::object both = forward(to_python(given));
           return std::pair(leaves_from(both[nb::int_(0)]), nb::object(both[nb::int_(1)]));
@@ -157,7 +163,7 @@ void add_transforms(nb::module_& module) {
         return custom_vjp(function_from(f), linearise,
                           [](const nb::object& backward, const Arrays& g) {
                             return function_from(backward)(g);
-                          })(x);
+                          })(leaves_from(x));
       });
   add_loops(module);
 

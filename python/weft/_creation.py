@@ -86,7 +86,7 @@ def to_dlpack(
             raise BufferError(f"an array on {x.device} cannot be shared on {dl_device}")
         x = x.to_device(Device.cpu() if dl_device[0] == DLPACK_CPU else Device.cuda(dl_device[1]))
     is_versioned = max_version is not None and max_version[0] >= 1
-    return _core.share(_core.positive(x) if copy else x, is_versioned, True)
+    return _core.share(_core.positive(x) if copy else x, is_versioned, True, bool(copy))
 
 
 class ReadOnly:
@@ -96,7 +96,7 @@ class ReadOnly:
         self.x = x if x.device == Device.cpu() else x.to_device(Device.cpu())
 
     def __dlpack__(self, /, **options: Any) -> Any:
-        return _core.share(self.x, True, False)
+        return _core.share(self.x, True, False, False)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return DLPACK_CPU, 0

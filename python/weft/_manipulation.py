@@ -133,6 +133,9 @@ def where(condition: Array, x1: Operand, x2: Operand, /) -> Array:
 
 def clip(x: Array, /, min: Operand | None = None, max: Operand | None = None) -> Array:
     """Integers keep their dtype between integer bounds, and floats always."""
+    if isdtype(x.dtype, "integral") and (type(min) is int or type(max) is int):
+        _, most, least = _core.iinfo(x.dtype)
+        min, max = least if min is None else min, most if max is None else max
     if min is None:
         result = _core.positive(x) if max is None else _core.minimum(x, max)
     else:

@@ -42,9 +42,13 @@ def index(x: Array) -> int:
     return operator.index(x.item())
 
 
+def elements_of(x: Array) -> Any:
+    return np.asarray(_core.stop_gradient(x))
+
+
 def show(x: Array) -> str:
     try:
-        elements = np.array2string(np.asarray(x), separator=", ", prefix="Array(")
+        elements = np.array2string(elements_of(x), separator=", ", prefix="Array(")
     except errors.TraceError:
         elements = f"traced, rank {x.ndim}"
     return f"Array({elements}, dtype={x.dtype})"
@@ -68,7 +72,6 @@ METHODS: dict[str, Any] = {
     "__iter__": rows,
     "__contains__": lambda x, value: bool((x == value).any()),
     "__hash__": None,
-    "__complex__": lambda x, /: complex(x.item()),
     "__index__": index,
     "__repr__": show,
     "__format__": lambda x, spec: format(x.item(), spec) if spec else str(x),
@@ -81,7 +84,7 @@ METHODS: dict[str, Any] = {
     "imag": property(_core.imag),
     "at": property(_manipulation.At),
     "to_device": to_device,
-    "tolist": lambda x: np.asarray(x).tolist(),
+    "tolist": lambda x: elements_of(x).tolist(),
     "copy": lambda x: _core.positive(x),
     "astype": _dtypes.astype,
     "reshape": lambda x, *shape: _core.reshape(x, one_or_many(shape)),

@@ -1,4 +1,4 @@
-"""The transforms and staged loops, with JAX's names and parameters.
+"""The transforms and staged loops, with JAX's names.
 
 Their arguments and results may be tuples, lists and dicts of arrays, to any depth.
 """
@@ -13,7 +13,7 @@ from typing import Any
 from weft import _core, errors
 from weft._core import Array
 from weft._manipulation import listed
-from weft._tree import Flat, Structure, flatten, leaves_like, unflatten
+from weft._tree import Flat, Structure, flatten, keys_of, leaves_like, unflatten
 from weft._typing import Ints, Operand
 
 Function = Callable[..., Any]
@@ -73,14 +73,12 @@ def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[A
 
 
 def vjp(f: Function, *primals: Any) -> tuple[Any, Function]:
-    """The result, and a function from its cotangent to the primals'. That calls `f` again."""
+    """The result, and a function from its cotangent to the primals'."""
     flat = Flat(lambda args: f(*args), primals)
-    leaves = [_core.positive(x) for x in flat.leaves]
-    values = flat(list(map(_core.positive, leaves)))
+    values, transposed = _core.linearise(flat, flat.leaves)
 
     def pull_back(cotangent: Any) -> Any:
-        weights = leaves_like(flat.made, cotangent, "the cotangent")
-        return unflatten(flat.given, _core.vjp(flat, list(map(_core.positive, leaves)), weights)[1])
+        return unflatten(flat.given, transposed(leaves_like(flat.made, cotangent, "the cotangent")))
 
     return unflatten(flat.made, values), pull_back
 
@@ -113,7 +111,7 @@ def axes_for(axes: Any, tree: Any) -> list[int | None]:
         return [axes] * len(flatten(tree)[0])
     if not isinstance(tree, tuple | list | dict) or len(axes) != len(tree):
         raise errors.ValueError(f"vmap: the axes {axes} do not match the arguments or results")
-    keys = sorted(tree, key=repr) if isinstance(tree, dict) else range(len(tree))
+    keys = keys_of(tree) if isinstance(tree, dict) else range(len(tree))
     return [axis for key in keys for axis in axes_for(axes[key], tree[key])]
 
 
@@ -136,6 +134,13 @@ def vmap(f: Function, in_axes: Any = 0, out_axes: Any = 0) -> Function:
         return unflatten(flat.made, map(_core.moveaxis, results, [0] * len(ends), ends))
 
     return mapped
+
+
+def static_key(x: Any) -> Hashable:
+    """Tells apart equal values that trace differently, such as 0.0 and -0.0, or (1,) and (True,)."""
+    if isinstance(x, tuple):
+        return type(x), *map(static_key, x)
+    return type(x), repr(x) if isinstance(x, float | complex) else x
 
 
 def compile(f: Function, static_argnums: Ints = ()) -> Function:
@@ -165,14 +170,14 @@ def compile(f: Function, static_argnums: Ints = ()) -> Function:
         return results[0] if structures[made] is None else unflatten(structures[made], results)
 
     def call_on_trees(args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[list[Array], int]:
-        fixed = {k: args[k] for k in static if k < len(args)}
+        fixed = {k % len(args): args[k] for k in static if -len(args) <= k < len(args)}
         leaves, given = flatten(([None if k in fixed else x for k, x in enumerate(args)], kwargs))
 
         def trace(stand_ins: list[Array]) -> tuple[list[Any], int]:
             traced, keywords = unflatten(given, stand_ins)
             return numbered(f(*(fixed.get(k, x) for k, x in enumerate(traced)), **keywords))
 
-        key = given, *((k, type(x), x) for k, x in fixed.items())
+        key = given, static_key(tuple(fixed.items()))
         return traces.setdefault(key, _core.Traces()).call(trace, leaves)
 
     return compiled
@@ -242,10 +247,14 @@ def while_loop(condition: Callable[[Any], Array], body: Callable[[Any], Any], st
     return unflatten(structure, last)
 
 
-def scan(body: Function, carry: Any, xs: Any, *, reverse: bool = False) -> tuple[Any, Any]:
+def scan(
+    body: Function, carry: Any, xs: Any = None, length: int | None = None, reverse: bool = False
+) -> tuple[Any, Any]:
     """`body(carry, x)` gives the next carry and an output. This gives the last, and them stacked."""
     (leaves, structure), (rows, row_structure) = flatten(carry), flatten(xs)
     made: list[Structure] = []
+    if length is not None:
+        rows.append(_core.full(length, False, _core.DType.bool))  # which the body does not see
 
     def step(now: list[Array], row: list[Array]) -> tuple[list[Any], list[Any]]:
         following, output = body(unflatten(structure, now), unflatten(row_structure, row))
@@ -299,7 +308,7 @@ def export_function(
 ) -> None:
     """Writes `f`, what it captured and its kernels into one file, for Python, C++ or C to call.
 
-    The imported function takes and gives arrays in a row, with a dict's in the order of its keys.
+    The imported function takes and gives arrays in a row, with a dict's by its sorted keys.
     """
     if not isinstance(example_arguments, tuple | list) or isinstance(targets, str):
         raise errors.DTypeError("export_function: example_arguments and targets are lists")

@@ -1,6 +1,7 @@
 """Takes tuples, lists and dicts of arrays apart, and puts them together again."""
 
 import itertools
+from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
@@ -10,14 +11,25 @@ from weft import errors
 Structure = tuple[type, tuple[Hashable, ...], tuple[Any, ...]] | None
 
 
+def keys_of(tree: dict[Any, Any]) -> tuple[Hashable, ...]:
+    """Sorted, so that equal dicts have one structure."""
+    if isinstance(tree, OrderedDict):
+        return tuple(tree)
+    try:
+        return tuple(sorted(tree))
+    except TypeError:  # they are of several types
+        return tuple(sorted(tree, key=repr))
+
+
 def structure_of(tree: Any, leaves: list[Any]) -> Structure:
     if tree is None:
         return type(None), (), ()
     if isinstance(tree, tuple | list):
         return type(tree), (), tuple([structure_of(part, leaves) for part in tree])
     if isinstance(tree, dict):
-        keys = tuple(sorted(tree, key=repr))
-        return dict, keys, tuple([structure_of(tree[key], leaves) for key in keys])
+        keys = keys_of(tree)
+        kind = OrderedDict if isinstance(tree, OrderedDict) else dict
+        return kind, keys, tuple([structure_of(tree[key], leaves) for key in keys])
     leaves.append(tree)
     return None
 
@@ -32,8 +44,8 @@ def filled(structure: Structure, leaves: Iterator[Any]) -> Any:
         return next(leaves)
     kind, keys, inner = structure
     parts = [filled(part, leaves) for part in inner]
-    if kind is dict:
-        return dict(zip(keys, parts, strict=True))
+    if issubclass(kind, dict):
+        return kind(zip(keys, parts, strict=True))
     return kind(parts) if kind in (tuple, list) else kind(*parts)
 
 

@@ -49,6 +49,12 @@ TEST_CASE_FIXTURE(OnCpu, "cuda: a fold that many threads need is stored first") 
   CHECK(same_as_cpu([](Array a) { return a - a.sum(0); }, x));
   CHECK(same_as_cpu([](Array a) { return (a - a.max()).cumsum(1); }, x));
   CHECK(same_as_cpu([](Array a) { return (a.cumsum(1).cumsum(1) - 900).abs().argmin(1); }, x));
+  const auto many_scans = [](Array a) {
+    return a.cumsum(1) - (a * a).cumsum(1) + (a + 1).cumsum(1);
+  };
+  CHECK(same_as_cpu(many_scans, whole({5, 40}, float64)));
+  const auto wrapping = [](Array a) { return searchsorted(a, arange(64) + (INT64_MAX - 4)); };
+  CHECK(same_as_cpu(wrapping, array<int64_t>({INT64_MIN + 20, 0, INT64_MAX - 1})));
 }
 
 TEST_CASE_FIXTURE(OnCpu, "cuda: scans carry across runs, steps and tiles") {

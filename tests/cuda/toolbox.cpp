@@ -1,5 +1,6 @@
 // Linear algebra and Fourier transforms, in kernels and through NVIDIA's libraries.
 #include "tests/cuda/needs_gpu.hpp"
+#include "tests/export/exporting.hpp"
 #include "tests/toolbox/compare.hpp"
 
 namespace weft::test {
@@ -41,6 +42,19 @@ TEST_CASE("cuda: large matrices go to cuSOLVER, and transforms to cuFFT") {
   });
   check_on_both(noise({6, 10}, float32),
                 [](const Array& x) { return Arrays{fft::rfft2(x), fft::irfft(fft::rfft(x))}; });
+}
+
+TEST_CASE("cuda: a function that was exported on one device runs on the other") {
+  if (!has_gpus()) return;
+  const Function f = [](const Arrays& a) {
+    const Array z = fft::rfft2(a[0], {}, fft::Norm::ortho);
+    return Arrays{z, fft::irfft(fft::ifft(z, {}, 0))};
+  };
+  const Array x = noise({6, 10}, float32).eval();
+  for (const Device device : {Device::cpu(), gpu}) {
+    const ImportedFunction g = imported(exported_bytes(f, {x.to(device)}));
+    check_on_both(x, [&](const Array& y) { return y.device() == device ? f({y}) : g({y}); });
+  }
 }
 
 }  // namespace

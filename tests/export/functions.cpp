@@ -148,6 +148,28 @@ TEST_CASE("export: two sizes may be free") {
   }
 }
 
+TEST_CASE("export: free sizes that are equal may be a case of their own") {
+  const Function f = [](const Arrays& a) {
+    const auto [m, n, k] = std::tuple(a[0].shape(0), a[1].shape(0), a[2].shape(0));
+    return Arrays{(m == n ? a[0] * a[1] : a[0] + a[1].sum()) * (n == k ? 2.0 * n : 1.0)};
+  };
+  const auto arguments = [](int m, int n, int k) {
+    return Arrays{arange(m).astype(float32).eval(), arange(n).astype(float32).eval(),
+                  zeros({k}, float32)};
+  };
+  const std::vector<FreeAxis> axes{{0, 0, "m", 20}, {1, 0, "n", 20}, {2, 0, "k", 20}};
+  const ImportedFunction g = imported(exported_bytes(f, arguments(21, 22, 23), axes));
+  for (const auto& [m, n, k] :
+       {std::array{50, 60, 70}, {60, 60, 70}, {50, 60, 50}, {50, 60, 60}, {60, 60, 60}})
+    check_same(g(arguments(m, n, k)), f(arguments(m, n, k)));
+
+  const auto add = [](const Array& a, const Array& b) { return a + b; };
+  const ImportedFunction sum = imported(
+      exported_bytes(add, {ones({5}, float64), ones({5}, float64)}, {{0, 0, "m"}, {1, 0, "n"}}));
+  CHECK(sum({ones({77}, float64), ones({77}, float64)})[0].sum().item<double>() == 154);
+  CHECK_THROWS_AS(sum({ones({77}, float64), ones({78}, float64)}), ShapeError);
+}
+
 TEST_CASE("export: what cannot follow a free size is refused with the cause") {
   const auto error = [](const Function& f, std::vector<FreeAxis> axes = {{}}) {
     return error_of([&] { return exported_bytes(f, {uniform({6, 4})}, axes); });

@@ -148,3 +148,15 @@ def test_threads_share_arrays_and_compiled_functions():
     for thread in threads:
         thread.join()
     assert totals == [99_999 * 100_000] * 4
+
+
+def test_a_bound_outside_the_dtype_clips_nothing():
+    x = wf.asarray([0, 200], dtype=wf.uint8)
+    assert [wf.clip(x, *bounds).tolist() for bounds in ((-1, None), (None, 999))] == [[0, 200]] * 2
+
+
+def test_a_copy_through_dlpack_can_be_written_to():
+    x = wf.zeros(2)
+    own = np.from_dlpack(x, copy=True)
+    own[0] = 1
+    assert (own.tolist(), x.tolist()) == ([1, 0], [0, 0])

@@ -21,16 +21,26 @@ constexpr std::int64_t longest_for_thread = 512, longest_for_block = 32768;
 
 bool is_unit(ir::Stride stride) { return stride.is(1) || stride.is(-1); }
 
-// A reduction assigns its elements to threads otherwise than a scan does.
+/// A thread holds 16 elements of each scan in its pass. With more than so many 32-bit words for
+/// each, its registers spill.
+constexpr int most_scan_words = 5;
+
+int scan_words(const ir::Value& value) {
+  return value.code == Code::scan ? std::max(itemsize(value.dtype) / 4, 1) : 0;
+}
+
 bool stores_scans(const Kernel& kernel) {
+  int words = 0;
   for (ValueId id = 0; id < kernel.size(); ++id) {
     const ir::Value& value = kernel[id];
+    words += scan_words(value);
+    // A reduction assigns its elements to threads otherwise than a scan does.
     if (value.code == Code::reduce && value.slot == kernel.scan_axis() &&
         reads(kernel, id, Code::scan)) {
       return true;
     }
   }
-  return false;
+  return words > most_scan_words;
 }
 
 /// Only a map has teams.
@@ -67,6 +77,20 @@ std::vector<bool> folds_to_store(const Kernel& kernel) {
     result[id] = is_shared || !is_short(kernel, id);
   }
   return result;
+}
+
+/// The folds that each pass but the last stores.
+std::vector<std::vector<ValueId>> groups_to_store(const Kernel& kernel) {
+  std::vector<std::vector<ValueId>> groups;
+  for (const std::vector<ValueId>& siblings : group_siblings(kernel, folds_to_store(kernel))) {
+    groups.emplace_back();
+    for (int words = 0; const ValueId id : siblings) {
+      words += scan_words(kernel[id]);
+      if (words > most_scan_words) groups.emplace_back(), words = scan_words(kernel[id]);
+      groups.back().push_back(id);
+    }
+  }
+  return groups;
 }
 
 Pass completed(Pass pass, ir::AxisSet axes) {
@@ -124,7 +148,7 @@ bool is_cheap(const Kernel& kernel, const std::vector<ValueId>& values) {
 std::vector<Pass> passes_of(const Kernel& kernel, Options options) {
   std::vector<bool> stored(kernel.size());
   std::vector<Pass> passes;
-  for (const std::vector<ValueId>& folds : group_siblings(kernel, folds_to_store(kernel))) {
+  for (const std::vector<ValueId>& folds : groups_to_store(kernel)) {
     const ValueId lead = folds[0];
     const std::string name =
         fmt::format("{}{}", kernel[lead].code == Code::scan ? "scan" : "reduce", lead);

@@ -32,11 +32,11 @@ void Run::load(std::span<const ir::ValueId> targets) {
   int bytes = 0;
   for (const ir::ValueId id : start_.due(targets)) {
     const ir::Value& value = scope_.kernel()[id];
-    const bool reads = value.code == ir::Code::search || value.code == ir::Code::load;
-    if (!reads || kept_.contains(id) || !strides_[value.operands[0]].is(1)) continue;
-    if (value.code == ir::Code::search) {
+    if (kept_.contains(id)) continue;
+    if (has_rising_needles(scope_.kernel(), value, strides_)) {
       searches_.emplace_back(id, start_.get(id));
-    } else if (value.guard == ir::none) {
+    } else if (value.code == ir::Code::load && strides_[value.operands[0]].is(1) &&
+               value.guard == ir::none) {
       bytes += spread_.points() * std::max(itemsize(value.dtype), 4);
       if (bytes > most_bytes_ahead) continue;
       const std::string index = start_.get(value.operands[0]);

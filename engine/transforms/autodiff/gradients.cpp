@@ -5,6 +5,7 @@
 #include <weft/creation.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/gradients.hpp>
+#include <weft/interpreter.hpp>
 
 #include "engine/graph/fail.hpp"
 #include "engine/graph/watcher.hpp"
@@ -64,6 +65,22 @@ void check_directions(const char* name, const char* direction, const Arrays& dir
     }
   }
 }
+
+struct TapedCall {
+  TapedCall(const Function& f, const Arrays& inputs) {
+    for (const Array& x : inputs)
+      variables.push_back(tape.variable(checked_float("vjp", x, "input {}", variables.size())));
+    outputs = f(variables);
+  }
+
+  Arrays pull_back(const Arrays& cotangents) {
+    check_directions("vjp", "cotangent", cotangents, "output", outputs);
+    return amounts(tape.pull_back(outputs, differentials(cotangents), variables), variables);
+  }
+
+  Tape tape;
+  Arrays variables, outputs;
+};
 
 }  // namespace
 
@@ -135,14 +152,23 @@ Arrays Differentiation::gradients(const Array& loss) {
 
 std::pair<Arrays, Arrays> reverse_mode(const Function& f, const Arrays& inputs,
                                        const Arrays& cotangents) {
-  Tape tape;
-  Arrays x;
-  for (const Array& input : inputs)
-    x.push_back(tape.variable(checked_float("vjp", input, "input {}", x.size())));
-  Arrays outputs = f(x);
-  check_directions("vjp", "cotangent", cotangents, "output", outputs);
-  Arrays derivatives = amounts(tape.pull_back(outputs, differentials(cotangents), x), x);
-  return {std::move(outputs), std::move(derivatives)};
+  TapedCall call(f, inputs);
+  Arrays derivatives = call.pull_back(cotangents);
+  return {std::move(call.outputs), std::move(derivatives)};
+}
+
+std::pair<Arrays, Function> linearise(const Function& f, const Arrays& inputs) {
+  const auto call = std::make_shared<TapedCall>(f, inputs);
+  call->tape.keep();
+  return {call->outputs, [call](const Arrays& cotangents) { return call->pull_back(cotangents); }};
+}
+
+void require_no_derivative(const Array& x) {
+  const Node& node = Handle::node(x);
+  if (transforms::is_watched(node) && !transforms::is_traced(node))
+    throw TraceError(
+        "an array that is being differentiated was converted, which would lose its derivative. "
+        "Use Weft's functions on it, or else read it with item() or through stop_gradient");
 }
 
 std::pair<Arrays, Arrays> forward_mode(const Function& f, const Arrays& inputs,

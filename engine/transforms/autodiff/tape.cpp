@@ -76,6 +76,11 @@ class Tape::History final : public Watcher {
     return std::exchange(record_, {});
   }
 
+  Record copy() {
+    const std::lock_guard lock(mutex_);
+    return record_;
+  }
+
  private:
   /// The array itself if the derivative reads it, and otherwise a blank with its shape and slot.
   /// Holding every array would make each update in a loop copy its target.
@@ -108,12 +113,14 @@ Array Tape::variable(const Array& x, bool tracked) {
 
 bool Tape::tracks(const Array& x) const { return history_->tracks(Handle::node(x)); }
 
+void Tape::keep() { history_->close(), is_kept_ = true; }
+
 std::vector<MaybeDifferential> Tape::pull_back(std::span<const Array> outputs,
                                                Differentials cotangents,
                                                std::span<const Array> variables) {
   const runtime::FloatMode mode;
   const engine::NotALoop sums_are_no_state;
-  auto [operations, slots] = history_->take();
+  auto [operations, slots] = is_kept_ ? history_->copy() : history_->take();
   Cotangents sums(*history_, std::move(slots));
   for (std::size_t k = 0; k < outputs.size(); ++k) {
     if (cotangents[k] && sums.wants(outputs[k])) sums.add(outputs[k], *cotangents[k]);

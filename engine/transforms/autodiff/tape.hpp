@@ -31,8 +31,12 @@ class Tape {
   std::vector<MaybeDifferential> pull_back(std::span<const Array> outputs, Differentials cotangents,
                                            std::span<const Array> variables);
 
+  /// Ends the recording. From then on `pull_back` leaves the history whole.
+  void keep();
+
  private:
   class History;
+  bool is_kept_ = false;
   std::shared_ptr<History> history_;
 };
 

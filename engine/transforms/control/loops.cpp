@@ -6,6 +6,7 @@
 #include <weft/print.hpp>
 
 #include "engine/graph/fail.hpp"
+#include "engine/operands/numbers.hpp"
 #include "engine/operands/promote.hpp"
 #include "engine/operands/ragged.hpp"
 #include "engine/operands/run_time_slice.hpp"
@@ -18,12 +19,6 @@ namespace {
 
 using namespace ops;
 using namespace transforms;
-
-Array weakly_typed(const Array& x) {
-  Array result = primitive::alias(x);
-  Handle::node(result).weakly_typed = true;
-  return result;
-}
 
 /// A loop's first state and its traced body, whose outputs are the next state and then any others.
 struct TracedLoop {
