@@ -26,7 +26,8 @@ void on_small_stack(std::function<void()> work) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 constexpr std::clock_t slowdown = 10;  // the library is then instrumented, and not optimised
 #else
-constexpr std::clock_t slowdown = 1;
+// The simulator takes most of a millisecond for a launch, however small.
+const std::clock_t slowdown = std::getenv("WEFT_SIMULATOR_CACHE") != nullptr ? 3 : 1;
 #endif
 
 double processor_seconds(const std::function<void()>& work) {

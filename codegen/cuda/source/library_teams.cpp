@@ -137,10 +137,11 @@ DEVICE void join_parts(T* parts, i64 stride, i64 count, T nothing) {
 
 @join_peers
 // Joins the values of the warp's threads that have one key. True in the thread that gets them.
+// A thread with nothing to join has a key of all ones.
 template <class Join, class Key, class T> DEVICE bool join_peers(Key key, T& x) {
   const u32 peers = __match_any_sync(~0u, key);
   const i32 rank = __popc(peers & ((1u << warp_lane()) - 1));
-  u32 later = peers & ~1u << warp_lane();
+  u32 later = key == ~Key(0) ? 0 : peers & ~1u << warp_lane();
   for (i32 bit = 1; __any_sync(~0u, later != 0); bit *= 2) {
     const T next = from_lane(x, __ffs(later) - 1);
     if (later != 0) x = Join::of(x, next);
