@@ -59,8 +59,8 @@ std::vector<std::pair<std::string, std::string>> detail::describe_devices() {
 std::vector<std::pair<std::string, std::string>> detail::describe_function(
     const std::filesystem::path& path) {
   return runtime::naming_errors("inspect", path, [&] {
-    const exported::Contents file =
-        exported::parse(runtime::read_container(path, exported::file_kind));
+    const std::vector stored = runtime::read_container(path, exported::file_kind);
+    const exported::Contents file = exported::parse(stored);
     std::vector<std::pair<std::string, std::string>> rows{{"signature", file.signature}};
     for (const exported::Piece& piece : file.pieces) {
       if (!file.names.empty() && piece.refusal.empty())

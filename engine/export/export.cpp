@@ -217,9 +217,10 @@ void detail::export_arrays(const std::filesystem::path& path, const Function& f,
 
   const Function stored = [&](const Arrays& x) { return build(contents, contents.constants, x); };
   contents.signature = signature_of(contents, stored, example);
-  contents.bundle = runtime::serialise(
+  const std::vector bundle = runtime::serialise(
       options.targets.empty() ? runtime::Bundle()
                               : kernels_for(contents, stored, example, targets, place));
+  contents.bundle = bundle;
   runtime::naming_errors(exporting, path, [&] {
     runtime::DraftFile file(path);
     file.write(serialise(contents));

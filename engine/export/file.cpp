@@ -256,8 +256,7 @@ Contents parse(std::span<const std::byte> file) {
                                  piece.at("refusal").get<std::string>()});
     for (const json& type : head.at("constants"))
       contents.constants.push_back(constant_in(type_in(type, 0), in.string()));
-    const std::span bundle = in.string();
-    contents.bundle.assign(bundle.begin(), bundle.end());
+    contents.bundle = in.string();
     return contents;
   });
 }

@@ -30,8 +30,8 @@ struct Contents {
   std::vector<ArrayType> arguments{};
   std::size_t results = 0;
   std::vector<Piece> pieces{};
-  Arrays constants{};  ///< on the CPU
-  std::vector<std::byte> bundle{};
+  Arrays constants{};                   ///< on the CPU
+  std::span<const std::byte> bundle{};  ///< after `parse`, a part of the file
 };
 
 std::vector<std::byte> serialise(const Contents& contents);
