@@ -1,4 +1,4 @@
-"""Weft: lazy arrays whose operations fuse into compiled kernels. It follows the array API standard."""
+"""Weft: lazy arrays whose operations fuse into compiled kernels, with the standard array API."""
 
 # fmt: off
 # ruff: noqa: I001

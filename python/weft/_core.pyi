@@ -124,7 +124,9 @@ class ImportedFunction:
     def __call__(self, *arguments: _Operand) -> tuple[Array, ...]: ...
 
 class Traces:
-    def call(self, trace: Callable[..., Any], leaves: Sequence[Any], /) -> tuple[list[Array], int]: ...
+    def call(
+        self, trace: Callable[..., Any], leaves: Sequence[Any], /
+    ) -> tuple[list[Array], int]: ...
 
 abs = acos = acosh = angle = asin = asinh = atan = atanh = bitwise_invert = ceil = conj = _unary
 cos = cosh = erf = exp = expm1 = floor = imag = isfinite = isinf = isnan = log = log10 = _unary

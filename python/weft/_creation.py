@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from weft import _core, errors
 from weft._core import Array, Device, DType
-from weft._dtypes import as_dtype as as_dtype
 from weft._dtypes import IN_NUMPY, astype, isdtype
+from weft._dtypes import as_dtype as as_dtype
 from weft._typing import DTypeLike, Ints, Operand, Scalar, choice
 
 DLPACK_CPU, DLPACK_CUDA = 1, 2

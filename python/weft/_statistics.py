@@ -52,7 +52,9 @@ def argmax(x: Array, /, axis: int | None = None, *, keepdims: bool = False) -> A
 def corrected(x: Array, result: Array, correction: float) -> float:
     """What turns a variance for the whole part of `correction` into one for all of it."""
     count = x.size // builtins.max(result.size, 1)
-    return (count - math.floor(correction)) / (count - correction) if count > correction else math.nan
+    return (
+        (count - math.floor(correction)) / (count - correction) if count > correction else math.nan
+    )
 
 
 def var(x: Array, /, axis: Axes = None, *, correction: float = 0, keepdims: bool = False) -> Array:

@@ -26,13 +26,17 @@ def in_arguments(f: Function, argnums: Ints, args: Sequence[Any], kwargs: dict[s
 
     def of_chosen(chosen: Any) -> Any:
         every = list(args)
-        for place, value in zip(places, [chosen] if isinstance(argnums, int) else chosen, strict=True):
+        for place, value in zip(
+            places, [chosen] if isinstance(argnums, int) else chosen, strict=True
+        ):
             every[place] = value
         return f(*every, **kwargs)
 
     if any(not -len(args) <= place < len(args) for place in places):
         raise errors.ValueError(f"argnums is {argnums}, but the call has {len(args)} arguments")
-    return Flat(of_chosen, args[argnums] if isinstance(argnums, int) else tuple(args[k] for k in places))
+    return Flat(
+        of_chosen, args[argnums] if isinstance(argnums, int) else tuple(args[k] for k in places)
+    )
 
 
 def value_and_grad(f: Function, argnums: Ints = 0, has_aux: bool = False) -> Function:
@@ -42,7 +46,9 @@ def value_and_grad(f: Function, argnums: Ints = 0, has_aux: bool = False) -> Fun
         result = f(*args, **kwargs)
         is_pair = isinstance(result, tuple | list) and len(result) == 2
         if is_pair != has_aux or flatten(result[0] if has_aux else result)[1] is not None:
-            raise errors.DTypeError("grad: the function must give one array, or with has_aux a pair")
+            raise errors.DTypeError(
+                "grad: the function must give one array, or with has_aux a pair"
+            )
         return result
 
     @functools.wraps(f)
@@ -111,7 +117,7 @@ def axes_for(axes: Any, tree: Any) -> list[int | None]:
         return [axes] * len(flatten(tree)[0])
     if not isinstance(tree, tuple | list | dict) or len(axes) != len(tree):
         raise errors.ValueError(f"vmap: the axes {axes} do not match the arguments or results")
-    keys = keys_of(tree) if isinstance(tree, dict) else range(len(tree))
+    keys: Sequence[Any] = keys_of(tree) if isinstance(tree, dict) else range(len(tree))
     return [axis for key in keys for axis in axes_for(axes[key], tree[key])]
 
 
@@ -136,16 +142,16 @@ def vmap(f: Function, in_axes: Any = 0, out_axes: Any = 0) -> Function:
     return mapped
 
 
-def static_key(x: Any) -> Hashable:
-    """Tells apart equal values that trace differently, such as 0.0 and -0.0, or (1,) and (True,)."""
+def static_key(x: Any) -> Any:
+    """Tells apart equal values that trace differently, as 0.0 and -0.0, or (1,) and (True,)."""
     if isinstance(x, tuple):
         return type(x), *map(static_key, x)
     return type(x), repr(x) if isinstance(x, float | complex) else x
 
 
 def compile(f: Function, static_argnums: Ints = ()) -> Function:
-    """Traces `f` once for each set of shapes, dtypes and static arguments, and from then on runs its
-    kernels at once. A Python number may change from call to call, unless it is static."""
+    """Traces `f` once for each set of shapes, dtypes and static arguments, and from then on runs
+    its kernels at once. A Python number may change from call to call, unless it is static."""
     static = frozenset(listed(static_argnums))
     traces: dict[Hashable, _core.Traces] = {}
     structures: list[Structure] = []
@@ -250,7 +256,7 @@ def while_loop(condition: Callable[[Any], Array], body: Callable[[Any], Any], st
 def scan(
     body: Function, carry: Any, xs: Any = None, length: int | None = None, reverse: bool = False
 ) -> tuple[Any, Any]:
-    """`body(carry, x)` gives the next carry and an output. This gives the last, and them stacked."""
+    """`body(carry, x)` gives the next carry and an output. The outputs come back stacked."""
     (leaves, structure), (rows, row_structure) = flatten(carry), flatten(xs)
     made: list[Structure] = []
     if length is not None:

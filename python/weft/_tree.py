@@ -62,7 +62,7 @@ def leaves_like(structure: Structure, tree: Any, what: str) -> list[Any]:
 
 
 class Flat:
-    """A function of one tree, as a function from a list to a list. It notes its result's structure."""
+    """A function of one tree, as one from a list to a list. It notes its result's structure."""
 
     def __init__(self, f: Any, tree: Any) -> None:
         self.f = f

@@ -26,7 +26,9 @@ def rfft(x: Array, /, n: int | None = None, axis: int = -1, norm: str | None = "
     return _core.rfft(x, n, axis, _scaling(norm))
 
 
-def irfft(x: Array, /, n: int | None = None, axis: int = -1, norm: str | None = "backward") -> Array:
+def irfft(
+    x: Array, /, n: int | None = None, axis: int = -1, norm: str | None = "backward"
+) -> Array:
     return _core.irfft(x, n, axis, _scaling(norm))
 
 
@@ -34,31 +36,45 @@ def hfft(x: Array, /, n: int | None = None, axis: int = -1, norm: str | None = "
     return _core.hfft(x, n, axis, _scaling(norm))
 
 
-def ihfft(x: Array, /, n: int | None = None, axis: int = -1, norm: str | None = "backward") -> Array:
+def ihfft(
+    x: Array, /, n: int | None = None, axis: int = -1, norm: str | None = "backward"
+) -> Array:
     return _core.ihfft(x, n, axis, _scaling(norm))
 
 
-def fftn(x: Array, /, s: Several = None, axes: Several = None, norm: str | None = "backward") -> Array:
+def fftn(
+    x: Array, /, s: Several = None, axes: Several = None, norm: str | None = "backward"
+) -> Array:
     return _core.fftn(x, s or (), axes, _scaling(norm))
 
 
-def ifftn(x: Array, /, s: Several = None, axes: Several = None, norm: str | None = "backward") -> Array:
+def ifftn(
+    x: Array, /, s: Several = None, axes: Several = None, norm: str | None = "backward"
+) -> Array:
     return _core.ifftn(x, s or (), axes, _scaling(norm))
 
 
-def rfftn(x: Array, /, s: Several = None, axes: Several = None, norm: str | None = "backward") -> Array:
+def rfftn(
+    x: Array, /, s: Several = None, axes: Several = None, norm: str | None = "backward"
+) -> Array:
     return _core.rfftn(x, s or (), axes, _scaling(norm))
 
 
-def irfftn(x: Array, /, s: Several = None, axes: Several = None, norm: str | None = "backward") -> Array:
+def irfftn(
+    x: Array, /, s: Several = None, axes: Several = None, norm: str | None = "backward"
+) -> Array:
     return _core.irfftn(x, s or (), axes, _scaling(norm))
 
 
-def fftfreq(n: int, /, d: float = 1.0, *, dtype: DTypeLike = None, device: Device | None = None) -> Array:
+def fftfreq(
+    n: int, /, d: float = 1.0, *, dtype: DTypeLike = None, device: Device | None = None
+) -> Array:
     return made_on(device, _core.fftfreq, n, d, DType.float64 if dtype is None else dtype)
 
 
-def rfftfreq(n: int, /, d: float = 1.0, *, dtype: DTypeLike = None, device: Device | None = None) -> Array:
+def rfftfreq(
+    n: int, /, d: float = 1.0, *, dtype: DTypeLike = None, device: Device | None = None
+) -> Array:
     return made_on(device, _core.rfftfreq, n, d, DType.float64 if dtype is None else dtype)
 
 

@@ -167,7 +167,7 @@ TEST_CASE("export: free sizes that are equal may be a case of their own") {
   const ImportedFunction sum = imported(
       exported_bytes(add, {ones({5}, float64), ones({5}, float64)}, {{0, 0, "m"}, {1, 0, "n"}}));
   CHECK(sum({ones({77}, float64), ones({77}, float64)})[0].sum().item<double>() == 154);
-  CHECK_THROWS_AS(sum({ones({77}, float64), ones({78}, float64)}), ShapeError);
+  CHECK_THROWS_AS((void)sum({ones({77}, float64), ones({78}, float64)}), ShapeError);
 }
 
 TEST_CASE("export: what cannot follow a free size is refused with the cause") {

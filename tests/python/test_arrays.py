@@ -26,7 +26,14 @@ def test_an_update_changes_that_array_alone():
 
 @pytest.mark.parametrize(
     "statement",
-    ["x[0][1] = 5", "x[0][1] += 5", "x.T[0] = 5", "x.reshape(-1)[0] = 5", "x.real[0] = 5", "x.at[0] = 5"],
+    [
+        "x[0][1] = 5",
+        "x[0][1] += 5",
+        "x.T[0] = 5",
+        "x.reshape(-1)[0] = 5",
+        "x.real[0] = 5",
+        "x.at[0] = 5",
+    ],
 )
 def test_a_write_through_a_temporary_raises(statement):
     with pytest.raises(TypeError, match="write"):
@@ -116,7 +123,9 @@ ENDLESS = {
     "a tested kernel": lambda: wf.while_loop(lambda x: x > 0, lambda x: x * 1, wf.ones(())),
     "one function": lambda: wf.fori_loop(0, 2**47, lambda i, x: x / x.sum(), wf.ones(500)),
     "steps": lambda: wf.fori_loop(0, 2**47, lambda i, x: wf.sort(x), wf.ones(500)),
-    "a stencil": lambda: wf.fori_loop(0, 2**40, lambda i, x: x.at[1:].set(x[1:] + x[:-1]), wf.ones(2**23)),
+    "a stencil": lambda: wf.fori_loop(
+        0, 2**40, lambda i, x: x.at[1:].set(x[1:] + x[:-1]), wf.ones(2**23)
+    ),
 }
 
 

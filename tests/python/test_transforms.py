@@ -45,7 +45,9 @@ def test_other_derivatives():
 
 def test_a_pullback_keeps_what_the_function_saw():
     scale = wf.asarray(X)
-    value, pull_back = wf.vjp(lambda y: wf.fori_loop(0, 2, lambda i, z: z * scale, y * y), wf.ones(3))
+    value, pull_back = wf.vjp(
+        lambda y: wf.fori_loop(0, 2, lambda i, z: z * scale, y * y), wf.ones(3)
+    )
     scale += 100
     assert value.tolist() == [1, 4, 9]
     assert [pull_back(wf.full(3, g))[0].tolist() for g in (1.0, 2.0)] == [[2, 8, 18], [4, 16, 36]]
@@ -62,7 +64,12 @@ def test_a_conversion_does_not_lose_a_derivative(convert):
 
 def test_a_value_can_be_read_under_a_derivative():
     def f(y):
-        assert (y.item(), y.tolist(), repr(y), f"{y:.1f}") == (2, 2, "Array(2., dtype=float64)", "2.0")
+        assert (y.item(), y.tolist(), repr(y), f"{y:.1f}") == (
+            2,
+            2,
+            "Array(2., dtype=float64)",
+            "2.0",
+        )
         return y * float(wf.stop_gradient(y)) if y > 0 else y
 
     assert wf.grad(f)(2.0).item() == 2
@@ -73,13 +80,19 @@ def test_numbers_take_the_dtype_of_what_they_meet(tmp_path):
     scaled = wf.custom_vjp(wf.multiply)
     scaled.defvjp(lambda y, k: (y * k, k), lambda k, g: (g * k, 0.0))
     wf.export_function(tmp_path / "f.weft", wf.multiply, [x, 0.5], targets=[])
-    for f in (wf.checkpoint(wf.multiply), scaled, lambda y, k: wf.import_function(tmp_path / "f.weft")(y, k)[0]):
+    for f in (
+        wf.checkpoint(wf.multiply),
+        scaled,
+        lambda y, k: wf.import_function(tmp_path / "f.weft")(y, k)[0],
+    ):
         value, slope = wf.value_and_grad(lambda y, f=f: f(y, 0.25).sum())(x)
         assert (value.dtype, value.item(), slope.tolist()) == (wf.float32, 0.5, [0.25, 0.25])
 
 
 def test_dicts_are_in_the_order_of_their_sorted_keys(tmp_path):
-    wf.export_function(tmp_path / "f.weft", lambda x: {10: x * 10, 2: x * 2}, [wf.ones(())], targets=[])
+    wf.export_function(
+        tmp_path / "f.weft", lambda x: {10: x * 10, 2: x * 2}, [wf.ones(())], targets=[]
+    )
     assert [y.item() for y in wf.import_function(tmp_path / "f.weft")(1.0)] == [2, 10]
     layers = OrderedDict(second=2.0, first=1.0)
     assert wf.compile(lambda p: wf.stack(list(p.values())))(layers).tolist() == [2, 1]
@@ -92,7 +105,9 @@ def test_static_arguments_that_are_equal_but_not_the_same():
 
 def test_vmap():
     rows = wf.arange(6.0).reshape(2, 3)
-    f = wf.vmap(lambda p, k: (p["a"] * p["b"] * k, p["a"].sum()), ({"a": 1, "b": None}, None), (1, 0))
+    f = wf.vmap(
+        lambda p, k: (p["a"] * p["b"] * k, p["a"].sum()), ({"a": 1, "b": None}, None), (1, 0)
+    )
     products, sums = f({"a": rows, "b": wf.asarray([1, 10])}, 2)
     assert (products.tolist(), sums.tolist()) == ([[0, 2, 4], [60, 80, 100]], [3, 5, 7])
 
@@ -113,7 +128,9 @@ def test_compile_traces_once_for_each_signature():
 
 def test_loops():
     x = wf.asarray(X)
-    state = wf.fori_loop(0, 3, lambda i, s: {"sum": s["sum"] + x[:i].sum(), "n": s["n"] + 1}, {"sum": 0.0, "n": 0})
+    state = wf.fori_loop(
+        0, 3, lambda i, s: {"sum": s["sum"] + x[:i].sum(), "n": s["n"] + 1}, {"sum": 0.0, "n": 0}
+    )
     assert (state["sum"].item(), state["n"].item()) == (4, 3)
     assert wf.while_loop(lambda y: y.sum() < 20, lambda y: y * 2, x).tolist() == [4, 8, 12]
     last, (before, nothing) = wf.scan(lambda c, y: (c + y, (c, None)), 0.0, x, reverse=True)
@@ -136,7 +153,9 @@ def test_a_function_exported_here_gives_the_same_bits_in_c_with_no_compiler(tmp_
         return wf.softmax(wf.tanh(x @ w))
 
     path = tmp_path / "f.weft"
-    wf.export_function(path, predict, [wf.zeros((4, 8), dtype=wf.float32)], free_axes=[wf.FreeAxis()])
+    wf.export_function(
+        path, predict, [wf.zeros((4, 8), dtype=wf.float32)], free_axes=[wf.FreeAxis()]
+    )
     x = np.random.default_rng(0).normal(size=(333, 8)).astype(np.float32)
     expected = np.asarray(predict(wf.asarray(x)))
     np.testing.assert_array_equal(wf.import_function(path)(x)[0], expected)

@@ -1,7 +1,7 @@
 """Flags the kernels of the sweep of shapes that could not be fast on an H100. It needs no GPU.
 
-The simulator counts each launch's accesses to memory, and the real NVRTC gives its registers, shared
-memory and spills. docs/cuda.md has the rules.
+The simulator counts each launch's accesses to memory, and the real NVRTC gives its registers,
+shared memory and spills. docs/cuda.md has the rules.
 """
 
 import argparse
@@ -121,7 +121,9 @@ def faults_of(case: Case, resources: list[Resources]) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    parser.add_argument("cases", nargs="?", default="^(?!to_host|slow_)", help="a regex of their names")
+    parser.add_argument(
+        "cases", nargs="?", default="^(?!to_host|slow_)", help="a regex of their names"
+    )
     parser.add_argument("--flags", nargs="+", help="succeed only if each of these is in some flag")
     parser.add_argument("--scale", default="0.25", help="of the sweep: 16 MiB by default")
     options = parser.parse_args()
@@ -141,7 +143,11 @@ def main() -> None:
         uses = [resources_in(log, x.entry) for log, x in zip(logs, case.launches, strict=True)]
         faults = list(faults_of(case, uses))
         flagged += faults
-        print(f"{case.name:28} {len(case.launches):2} launches {case.traffic():5.2f}", *faults, sep="; ")
+        print(
+            f"{case.name:28} {len(case.launches):2} launches {case.traffic():5.2f}",
+            *faults,
+            sep="; ",
+        )
     shutil.rmtree(folder)
     print(f"{len(flagged)} flags in {len(cases)} cases")
     if options.flags:
