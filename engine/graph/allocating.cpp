@@ -1,5 +1,3 @@
-#include <weft/allocating.hpp>
-
 #include <string>
 
 #include <weft/error.hpp>

@@ -1,7 +1,6 @@
 // Convolutions, as sums over sliding windows.
 #include <array>
 
-#include <weft/convolution.hpp>
 #include <weft/elementwise.hpp>
 #include <weft/products.hpp>
 #include <weft/reductions.hpp>

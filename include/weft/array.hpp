@@ -15,7 +15,6 @@
 #include <variant>
 #include <vector>
 
-#include <weft/allocating.hpp>
 #include <weft/arguments.hpp>
 #include <weft/device.hpp>
 #include <weft/dtype.hpp>

@@ -1,7 +1,9 @@
 // The exceptions that Weft throws. After any of them, the arrays that the program holds are intact.
 #pragma once
 
+#include <new>
 #include <stdexcept>
+#include <string_view>
 
 #include <weft/export.hpp>
 
@@ -72,4 +74,21 @@ struct WEFT_API InternalError : Error {
   using Error::Error;
 };
 
+namespace detail {
+
+[[noreturn]] WEFT_API void raise_out_of_memory(std::string_view operation);
+
+/// Runs `body`, whose containers grow with the data, and raises OutOfMemory if one cannot.
+template <class Body>
+auto allocating(std::string_view operation, const Body& body) {
+  try {
+    return body();
+  } catch (const std::bad_alloc&) {
+    raise_out_of_memory(operation);
+  } catch (const std::length_error&) {
+    raise_out_of_memory(operation);
+  }
+}
+
+}  // namespace detail
 }  // namespace weft

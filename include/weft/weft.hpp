@@ -9,7 +9,6 @@
 
 #include <weft/array.hpp>
 #include <weft/compile.hpp>
-#include <weft/convolution.hpp>
 #include <weft/creation.hpp>
 #include <weft/custom_derivatives.hpp>
 #include <weft/elementwise.hpp>

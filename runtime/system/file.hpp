@@ -10,7 +10,6 @@
 #include <string>
 #include <string_view>
 
-#include <weft/allocating.hpp>
 #include <weft/error.hpp>
 
 #include "runtime/system/file_descriptor.hpp"

@@ -53,7 +53,10 @@ TEST_CASE_FIXTURE(OnCpu, "cuda: a fold that many threads need is stored first") 
     return a.cumsum(1) - (a * a).cumsum(1) + (a + 1).cumsum(1);
   };
   CHECK(same_as_cpu(many_scans, whole({5, 40}, float64)));
-  const auto wrapping = [](Array a) { return searchsorted(a, arange(64) + (INT64_MAX - 4)); };
+  const auto wrapping = [](Array a) {
+    const ScopedDevice scope(a.device());
+    return searchsorted(a, arange(64) + (INT64_MAX - 4));
+  };
   CHECK(same_as_cpu(wrapping, array<int64_t>({INT64_MIN + 20, 0, INT64_MAX - 1})));
 }
 

@@ -13,8 +13,12 @@ using fmt::format;
 using ir::ValueId;
 using Names = std::vector<std::string>;
 
-/// A few times as many threads as a large GPU holds, so that the last to start matter little.
-constexpr std::int64_t enough_threads = 1 << 20;
+/// About as many threads as a large GPU holds at once.
+constexpr std::int64_t resident_threads = 1 << 18;
+/// A few times as many, so that the last to start matter little.
+constexpr std::int64_t enough_threads = 4 * resident_threads;
+/// Below this length, to store and join the parts costs more than a few percent.
+constexpr std::int64_t short_part = 128;
 /// Keeps a part's tree in registers.
 constexpr int most_pieces_in_part = 64;
 /// As `join_parts` in the device library has it.
@@ -252,7 +256,11 @@ std::int64_t span_of(const Pass& pass, const Launches& launches) {
   const std::int64_t threads = launches.points(pass.axes) * team;
   const std::int64_t least = team > 1 ? piece * block_warps : piece;
   std::int64_t span = piece * most_pieces_in_part;
-  while (span > least && threads * ir::divide_up(length, span) < enough_threads) span /= 2;
+  const auto wants_more = [&] {
+    const std::int64_t wanted = span > short_part ? enough_threads : resident_threads;
+    return threads * ir::divide_up(length, span) < wanted;
+  };
+  while (span > least && wants_more()) span /= 2;
   return span;
 }
 

@@ -132,6 +132,10 @@ std::string_view Scope::type(ValueId id) const {
 }
 
 void Scope::define(ValueId id, const std::string& expression) {
+  // Too many numbers for a launch are too many for the registers, so each use reads its own.
+  if (kernel()[id].code == Code::number && source().takes_address) {
+    return bind(id, format("{}({})", type(id), expression));
+  }
   bind(id, source().let(type(id), format("v{}", id), "{}", expression));
 }
 
@@ -161,7 +165,9 @@ std::string Scope::expression(ValueId id) const {
   switch (value.code) {
     case Code::constant: return literal(value.dtype, value.sizes[0].value);
     case Code::number:
-      return format("from_bits<{}>(a.number[{}])", stored_type_of(value.dtype), value.slot);
+      return format("from_bits<{}>({}[{}])", stored_type_of(value.dtype),
+                    source().takes_address ? "((const volatile u64*)a.number)" : "a.number",
+                    value.slot);
     case Code::axis: return positions_[value.slot];
     case Code::affine: return affine(value);
     case Code::quotient: return quotient(value);
