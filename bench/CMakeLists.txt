@@ -21,6 +21,13 @@ add_executable(weft_bench_fusion EXCLUDE_FROM_ALL fusion.cpp)
 weft_options(weft_bench_fusion)
 target_link_libraries(weft_bench_fusion PRIVATE weft::weft)
 
+if(WEFT_MPI)
+  add_executable(weft_bench_sharded EXCLUDE_FROM_ALL sharded.cpp)
+  weft_options(weft_bench_sharded)
+  weft_may_include(weft_bench_sharded examples)
+  target_link_libraries(weft_bench_sharded PRIVATE weft::sharded)
+endif()
+
 # Packed by scripts/gpu-archive. gpu/cub.cu, its peer, is compiled where it runs.
 add_executable(weft_gpu_shapes EXCLUDE_FROM_ALL gpu/shapes.cpp)
 weft_options(weft_gpu_shapes)

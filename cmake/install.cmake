@@ -21,3 +21,9 @@ file(RELATIVE_PATH pc_to_include
 configure_file(cmake/weft.pc.in weft.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/weft.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
   COMPONENT development)
+
+if(WEFT_MPI)
+  install(TARGETS weft_sharded EXPORT weft-sharded-targets LIBRARY COMPONENT sharded)
+  install(DIRECTORY sharded/include/weft TYPE INCLUDE COMPONENT sharded)
+  install(EXPORT weft-sharded-targets NAMESPACE weft:: DESTINATION ${package_folder} COMPONENT sharded)
+endif()

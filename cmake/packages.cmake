@@ -21,8 +21,14 @@ set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_NAME weft-dev)
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS "libfmt-dev (>= 9)")
 
+set(CPACK_DEBIAN_SHARDED_PACKAGE_NAME weft-sharded)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR}/lib)
+
 include(CPack)
 cpack_add_component(runtime DESCRIPTION "The library, its C header and the weft command, which run bundles and exported functions.")
 cpack_add_component(compiler DEPENDS runtime DESCRIPTION "The module that compiles CPU kernels.")
 cpack_add_component(development DEPENDS runtime compiler
   DESCRIPTION "Headers, and the files for CMake and pkg-config.")
+if(WEFT_MPI)
+  cpack_add_component(sharded DEPENDS development DESCRIPTION "Arrays over the ranks of an MPI job.")
+endif()

@@ -4,7 +4,7 @@
 function(weft_options target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Werror=switch $<$<BOOL:${WEFT_WERROR}>:-Werror> -ffp-contract=off -fno-fast-math $<$<CONFIG:>:-O2>)
-  endfunction()
+endfunction()
 
 # Most of a source's time goes to its headers, so those of one folder are compiled together. Their
 # private names must therefore differ. A source with flags of its own stays apart, and so does one
@@ -46,6 +46,9 @@ function(weft_layer target)
   weft_unite_folders(${target} ${sources})
   weft_options(${target})
   weft_may_include(${target} ${arg_INCLUDES})
+  if(WEFT_PRECOMPILE)
+    target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
+  endif()
   target_compile_options(${target} PRIVATE
     -ffunction-sections -fdata-sections -fno-semantic-interposition)
   target_link_libraries(${target} PUBLIC fmt::fmt)
@@ -67,3 +70,10 @@ function(weft_shared_object target version_script)
   set_target_properties(${target} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINK_DEPENDS ${version_script})
 endfunction()
+
+# In tests, Open MPI is kept to shared memory, and allowed a container's root and more ranks than
+# cores.
+set(WEFT_MPI_TEST_ENVIRONMENT
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+  OMPI_MCA_plm=isolated OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
+  OMPI_MCA_btl_vader_single_copy_mechanism=none)

@@ -32,4 +32,6 @@ if(WEFT_BUILD_TESTS)
     FIXTURES_REQUIRED bundle ENVIRONMENT "WEFT_CACHE_MAX_MB=0;WEFT_COMPILE=0")
 endif()
 
-add_subdirectory(mpi)
+if(WEFT_MPI)
+  add_subdirectory(mpi)
+endif()

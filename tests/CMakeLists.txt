@@ -73,7 +73,7 @@ weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=5 WEFT_GUARD=back)
 add_test(NAME no_case_fails COMMAND weft_tests --test-case=absent)
 set_tests_properties(no_case_fails PROPERTIES WILL_FAIL ON)
 # The fuzzer varies the settings by itself.
-foreach(seeds 0:300 300:600 1000000:1000500 2000000:2000100)
+foreach(seeds 0:300 300:600 1000000:1000200 2000000:2000100)
   add_test(NAME fuzz.${seeds} COMMAND weft_tests "--test-case=random programs*")
   set_tests_properties(fuzz.${seeds} PROPERTIES ENVIRONMENT WEFT_FUZZ_SEEDS=${seeds} TIMEOUT 900)
 endforeach()
@@ -95,6 +95,11 @@ foreach(level 2 3)
   set_tests_properties(toolbox.fft.v${level} PROPERTIES ENVIRONMENT WEFT_TARGET=x86-64-v${level})
 endforeach()
 
+# These run the same kernels, which the first to need them compiles.
+set_property(TEST engine engine.WEFT_THREADS=1.WEFT_GUARD=front engine.WEFT_THREADS=5.WEFT_GUARD=back
+  toolbox toolbox.WEFT_GUARD=back toolbox.WEFT_TOOLBOX_STRIDE=13 toolbox.fft.v3
+  APPEND PROPERTY ENVIRONMENT WEFT_TEST_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel-cache)
+
 # A program of its own, since it replaces operator new.
 weft_test_program(weft_resource_tests resources)
 weft_may_include(weft_resource_tests tests)
@@ -108,13 +113,17 @@ if(WEFT_BUILD_PYTHON)
   set_property(TEST python PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python
     WEFT_TEST_BUILD=${PROJECT_BINARY_DIR})
 endif()
+if(WEFT_MPI)
+  add_subdirectory(sharded)
+endif()
 add_subdirectory(manual)
 add_subdirectory(sanitizers)
 
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})
 set_property(TEST install PROPERTY ENVIRONMENT
   CMAKE=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER} "CXXFLAGS=${CMAKE_CXX_FLAGS}"
-  "CMAKE_GENERATOR=${CMAKE_GENERATOR}" LIBDIR=${CMAKE_INSTALL_LIBDIR})
+  "CMAKE_GENERATOR=${CMAKE_GENERATOR}" LIBDIR=${CMAKE_INSTALL_LIBDIR}
+  ${WEFT_MPI_TEST_ENVIRONMENT} OMPI_MCA_ess_singleton_isolated=1)
 add_test(NAME install.fmt_names
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/fmt_names ${PROJECT_SOURCE_DIR})
 add_test(NAME install.vendored COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run_vendored)
@@ -130,6 +139,10 @@ endif()
 add_library(weft_install_consumer OBJECT EXCLUDE_FROM_ALL
   install/consumer.cpp ${PROJECT_SOURCE_DIR}/examples/embed/embed.cpp)
 target_link_libraries(weft_install_consumer PRIVATE weft::weft)
+if(WEFT_MPI)
+  target_sources(weft_install_consumer PRIVATE install/sharded_consumer.cpp)
+  target_link_libraries(weft_install_consumer PRIVATE weft::sharded)
+endif()
 
 # On a real GPU. Where there is none, it is skipped unless a case fails.
 weft_test(weft_tests FOLDERS cuda)

@@ -41,7 +41,8 @@ std::pair<std::size_t, std::size_t> least_parts(const ir::Node& node) {
     case check:
     case call:
     case checkpoint:
-    case custom_vjp: return {1, 2};
+    case custom_vjp:
+    case linear_call: return {1, 2};
     case loop:
     case linalg: return {1, 3};
     case hash:
@@ -68,7 +69,8 @@ const char* fault_in(const Body& body, NodeId id) {
   if (node.shape.size() > detail::max_rank ||
       std::ranges::any_of(node.shape, [](auto n) { return n < 0; }))
     return "has a bad shape";
-  if (node.kind == Primitive::transfer || node.slots() > node.operands.size())
+  if (node.kind == Primitive::transfer || node.kind == Primitive::linear_call ||
+      node.slots() > node.operands.size())
     return "is of no known form";
   const int origins = int{source.argument != ir::none} + int{source.capture != ir::none};
   if (origins != int{node.kind == Primitive::input} || source.argument < ir::none ||

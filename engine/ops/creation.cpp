@@ -1,6 +1,7 @@
 // Copies of the host's values, and arrays of one value.
 #include <weft/creation.hpp>
 #include <weft/elementwise.hpp>
+#include <weft/interpreter.hpp>
 #include <weft/layout.hpp>
 
 #include "engine/graph/fail.hpp"
@@ -39,6 +40,12 @@ Array detail::copy_elements(HostElements elements, const Shape& shape, std::opti
   auto buffer = std::make_shared<runtime::Buffer>(elements.count * itemsize(to));
   convert(elements.data, elements.dtype, buffer->data(), to, elements.count);
   return primitive::input(engine::moved_to(std::move(buffer), engine::default_place()), shape, to);
+}
+
+std::pair<Array, std::span<std::byte>> detail::allocate(const Shape& shape, DType dtype) {
+  const std::size_t bytes = zeros(shape, dtype).size() * itemsize(dtype);
+  const auto buffer = std::make_shared<runtime::Buffer>(bytes);
+  return {primitive::input(buffer, shape, dtype), {buffer->data(), bytes}};
 }
 
 void detail::raise_ragged(std::size_t length, std::int64_t expected) {

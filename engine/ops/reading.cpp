@@ -2,6 +2,7 @@
 #include <memory>
 
 #include <weft/elementwise.hpp>
+#include <weft/interpreter.hpp>
 
 #include "engine/eval/elements.hpp"
 #include "engine/eval/evaluate.hpp"
@@ -32,16 +33,22 @@ void Array::read_item(void* destination, DType as) const {
   read(destination, as);
 }
 
+std::span<const std::byte> detail::bytes_of(const Array& x) {
+  const std::shared_ptr<runtime::Buffer> buffer = engine::stored(x);
+  if (buffer->device() != runtime::on_host) {
+    fail<DeviceError>("span", "the array is on a GPU; use to_vector, or to(Device::cpu()) first");
+  }
+  const Node& node = Handle::node(x);
+  const void* data =
+      engine::is_strided_loan(node) ? engine::keep_packed(node, buffer) : buffer->data();
+  return {static_cast<const std::byte*>(data), static_cast<std::size_t>(node.bytes())};
+}
+
 const void* Array::elements(DType expected) const {
   if (dtype() != expected) {
     fail<DTypeError>("span", "the array is {}, not {}; use to_vector or astype", dtype(), expected);
   }
-  const std::shared_ptr<runtime::Buffer> buffer = engine::stored(*this);
-  if (buffer->device() != runtime::on_host) {
-    fail<DeviceError>("span", "the array is on a GPU; use to_vector, or to(Device::cpu()) first");
-  }
-  const detail::Node& node = detail::Handle::node(*this);
-  return engine::is_strided_loan(node) ? engine::keep_packed(node, buffer) : buffer->data();
+  return detail::bytes_of(*this).data();
 }
 
 void Array::write(Device device, void* destination, std::size_t count, DType as) const {

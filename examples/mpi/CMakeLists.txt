@@ -1,10 +1,3 @@
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI QUIET COMPONENTS CXX)
-if(NOT MPI_FOUND)
-  message(STATUS "MPI was not found, so the mpi_histogram example is left out")
-  return()
-endif()
-
 weft_example(mpi_histogram mpi_histogram.cpp)
 target_link_libraries(weft_example_mpi_histogram PRIVATE MPI::MPI_CXX)
 
@@ -18,11 +11,8 @@ if(WEFT_BUILD_TESTS)
   set_tests_properties(example.mpi_histogram.empty_cache PROPERTIES FIXTURES_SETUP mpi_cache)
   add_test(NAME example.mpi_histogram COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3
     $<TARGET_FILE:weft_example_mpi_histogram>)
-  # Open MPI is kept to shared memory, and allowed a container's root and more ranks than cores.
   set_property(TEST example.mpi_histogram PROPERTY ENVIRONMENT WEFT_CACHE_DIR=${cache}
-    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
-    OMPI_MCA_plm=isolated OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
-    OMPI_MCA_btl_vader_single_copy_mechanism=none)
+    ${WEFT_MPI_TEST_ENVIRONMENT})
   # Each kernel is compiled by one rank, and loaded by the other two.
   foreach(compiled RANGE 1 9)
     math(EXPR loaded "2 * ${compiled}")

@@ -1,8 +1,12 @@
-// What a binding to another language may ask of the engine.
+// What a binding to another language, or a library above Array, may ask of the engine.
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <span>
+#include <utility>
 
 #include <weft/gradients.hpp>
 
@@ -47,5 +51,28 @@ WEFT_API void require_no_derivative(const Array& x);
 
 /// For the rest of the process.
 WEFT_API void set_interpreter(Interpreter& interpreter);
+
+/// The elements of an array on the CPU, of any dtype, for as long as it lives.
+WEFT_API std::span<const std::byte> bytes_of(const Array& x);
+
+/// A new array on the CPU, and its elements, which the caller fills before anything reads them.
+WEFT_API std::pair<Array, std::span<std::byte>> allocate(const Shape& shape, DType dtype);
+
+/// A linear function that several processes compute together, at once and from values.
+struct LinearCall {
+  std::function<Array(const Array&)> apply, transpose;
+  /// Whether the flag is set in any of the processes. So all of them take a derivative or none
+  /// does, though one may have nothing but zeros to add.
+  std::function<bool(bool)> anywhere;
+};
+
+/// `call.apply(x)`, which differentiates to any order.
+WEFT_API Array call_linear(const Array& x, LinearCall call);
+
+/// How many derivatives this thread is inside.
+WEFT_API int derivative_depth();
+
+/// Whether `x` has no value yet, or this thread is in the body of a staged loop or branch.
+WEFT_API bool is_being_traced(const Array& x);
 
 }  // namespace weft::detail

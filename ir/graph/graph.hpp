@@ -71,8 +71,8 @@ struct Node {
   }
   std::size_t slots() const {
     using enum Primitive;
-    const bool has_slots =
-        kind == call || kind == loop || kind == checkpoint || kind == custom_vjp || kind == linalg;
+    const bool has_slots = kind == call || kind == loop || kind == checkpoint ||
+                           kind == custom_vjp || kind == linear_call || kind == linalg;
     return has_slots ? std::int64_t{attributes[0]} : 0;
   }
   Dim most_steps() const { return attributes[1]; }

@@ -52,6 +52,7 @@ enum class Storage : std::uint8_t {
   ROW(loop,        external) /* (steps, captures..., state..., slots...; slots, most, LoopTest) */ \
   ROW(checkpoint,  formula)  /* (captures..., arguments..., slots...; slots, operands to keep)  */ \
   ROW(custom_vjp,  formula)  /* the same                                                        */ \
+  ROW(linear_call, formula)  /* (token, [x], slot; 1)                                           */ \
   ROW(linalg,      formula)  /* (inputs..., slots...; slots, function, parameter)               */ \
   ROW(result,      external) /* (node, slot; which): one of several results                        */
 // clang-format on

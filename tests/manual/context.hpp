@@ -7,6 +7,9 @@
 #include <vector>
 
 #include <weft/weft.hpp>
+#if __has_include(<weft/sharded.hpp>)
+#include <weft/sharded.hpp>
+#endif
 
 namespace weft::manual {
 

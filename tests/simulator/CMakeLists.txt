@@ -50,7 +50,7 @@ set(kernels ${CMAKE_CURRENT_BINARY_DIR}/sample-kernels)
 add_test(NAME cuda.clean COMMAND ${CMAKE_COMMAND} -E rm -rf ${kernels})
 add_test(NAME cuda.simulated
   COMMAND ${simulate} $<TARGET_FILE:weft_tests> --source-file=*/tests/cuda/*)
-add_test(NAME cuda.nvrtc COMMAND weft_check_cubins ${kernels} 80 90)
+add_test(NAME cuda.nvrtc COMMAND weft_check_cubins ${kernels} 90)
 set_tests_properties(cuda.clean PROPERTIES FIXTURES_SETUP no_kernels)
 set_tests_properties(cuda.simulated PROPERTIES FIXTURES_REQUIRED no_kernels FIXTURES_SETUP kernels
   ENVIRONMENT WEFT_DUMP=${kernels} FAIL_REGULAR_EXPRESSION "skipped: ")

@@ -12,6 +12,7 @@
 #include "engine/eval/loops.hpp"
 #include "engine/graph/place.hpp"
 #include "engine/transforms/autodiff/derivatives.hpp"
+#include "engine/transforms/autodiff/open_derivative.hpp"
 #include "runtime/system/cpu.hpp"
 
 namespace weft::transforms {
@@ -111,13 +112,17 @@ std::pair<Arrays, std::vector<MaybeDifferential>> push_forward(const Function& f
   const auto forward = std::make_shared<Forward>();
   const std::unique_ptr<Forward, void (*)(Forward*)> closer(forward.get(),
                                                             [](Forward* x) { x->finish(); });
+  const auto variable = [&](const Array& x, const Differential& tangent) {
+    const Array primal = primitive::same(x);
+    Array fresh = primitive::alias(primal);
+    forward->pair(Handle::node(fresh), primal, tangent);
+    watch(Handle::node(fresh), forward);
+    return fresh;
+  };
   for (std::size_t k = 0; k < inputs.size(); ++k) {
-    if (!tangents[k]) continue;
-    const Array primal = primitive::same(inputs[k]);
-    inputs[k] = primitive::alias(primal);
-    forward->pair(Handle::node(inputs[k]), primal, *tangents[k]);
-    watch(Handle::node(inputs[k]), forward);
+    if (tangents[k]) inputs[k] = variable(inputs[k], *tangents[k]);
   }
+  const OpenDerivative open([&](const Array& x) { return variable(x, {stop_gradient(x)}); });
   Arrays outputs = f(inputs);
   std::vector<MaybeDifferential> results;
   for (Array& y : outputs) {

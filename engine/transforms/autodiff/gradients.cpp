@@ -1,5 +1,6 @@
 // The gradient transforms: checking their arguments, and running a function under a tape.
 #include <algorithm>
+#include <optional>
 #include <string>
 
 #include <weft/creation.hpp>
@@ -13,6 +14,7 @@
 #include "engine/operands/ragged.hpp"
 #include "engine/operands/shapes.hpp"
 #include "engine/transforms/autodiff/forward.hpp"
+#include "engine/transforms/autodiff/open_derivative.hpp"
 #include "engine/transforms/autodiff/tape.hpp"
 
 namespace weft {
@@ -70,6 +72,7 @@ struct TapedCall {
   TapedCall(const Function& f, const Arrays& inputs) {
     for (const Array& x : inputs)
       variables.push_back(tape.variable(checked_float("vjp", x, "input {}", variables.size())));
+    const transforms::OpenDerivative open([this](const Array& x) { return tape.variable(x); });
     outputs = f(variables);
   }
 
@@ -98,6 +101,8 @@ struct Differentiation::Call {
   std::vector<Arrays> variables;  ///< for each of `argnums`
   std::int64_t argument = -1;
   Tape tape{};
+  std::optional<transforms::OpenDerivative> open{
+      std::in_place, [this](const Array& x) { return tape.variable(x); }};
 };
 
 Differentiation::Differentiation(const char* name, const std::vector<Int>& argnums,
@@ -145,6 +150,7 @@ Arrays Differentiation::gradients(const Array& loss) {
   if (!is_float(loss.dtype())) {
     fail<DTypeError>(state_->name, "the function's result must be a float, not {}", loss.dtype());
   }
+  state_->open.reset();
   Arrays all;
   for (const Arrays& some : state_->variables) all.insert(all.end(), some.begin(), some.end());
   return amounts(state_->tape.pull_back({&loss, 1}, differentials({ones_like(loss)}), all), all);

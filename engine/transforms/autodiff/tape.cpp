@@ -130,7 +130,9 @@ std::vector<MaybeDifferential> Tape::pull_back(std::span<const Array> outputs,
   for (; !operations.empty(); operations.pop_back(), taken.clear()) {
     const Operation& operation = operations.back();
     for (const Array& y : operation.results) taken.push_back(sums.take(y));
-    if (std::ranges::any_of(taken, [](const auto& g) { return g.has_value(); }))
+    // Other processes wait for this one in a linear call.
+    if (operation.form.kind == ir::Primitive::linear_call ||
+        std::ranges::any_of(taken, [](const auto& g) { return g.has_value(); }))
       derivatives_of(operation.form).pull_back(operation, taken, sums);
   }
   for (const Array& x : variables) taken.push_back(sums.take(x));

@@ -1,0 +1,46 @@
+// The three ways in which elements pass between ranks. Each is linear, and differentiates.
+//
+// An array is either a rank's own or the same on all ranks, and so is its cotangent. So where a
+// common array goes into a rank's own work, the shares of its cotangent have to be added up.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "sharded/partition.hpp"
+
+namespace weft::sharded {
+
+/// The rows that go to one rank or come from it. They follow those of the message before.
+struct Message {
+  int peer;
+  std::int64_t rows;
+};
+
+struct Route {
+  Route reversed() const { return {receives, sends}; }
+
+  std::vector<Message> sends, receives;
+};
+
+/// The messages for a count of rows for each rank.
+std::vector<Message> messages_of(const std::vector<std::int64_t>& counts);
+
+/// Sends all of `rows`, and gives those that arrive. The ranks have agreed on what the route is
+/// for.
+Array exchange(const char* operation, const Group& group, const Route& route, const Array& rows);
+
+/// The ranks' own rows, as one common array.
+Array gather_rows(const char* operation, const Group& group, const Sharded& x);
+
+/// A common array, for this rank's own work.
+Array as_own(const char* operation, const Group& group, const Array& common);
+
+/// Reduces along axis 0.
+using Join = std::function<Array(const Array&)>;
+
+/// Joins the ranks' `parts`, which are one row or none, in their order, into a common array.
+Array all_reduce(const char* operation, const Group& group, const Sharded& parts, const Join& join);
+
+}  // namespace weft::sharded
