@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2034
 
 build_packages=(g++ cmake ninja-build pkg-config llvm-19-dev libzstd-dev zlib1g-dev libfmt-dev
-  libsleef-dev libxxhash-dev libzip-dev libopenblas0-pthread libhwy1 libdlpack-dev libcli11-dev
+  libsleef-dev libxxhash-dev libzip-dev libopenblas0-pthread libhwy-dev libdlpack-dev libcli11-dev
   nlohmann-json3-dev)
 test_packages=(doctest-dev python3-numpy git file dpkg-dev libopenmpi-dev openmpi-bin python3-dev
   python3-venv)
