@@ -28,6 +28,8 @@ class Dim {
     if (varies()) less(*this, value_), less(value_, *this);
     return value_;
   }
+  /// From version 10 on, fmt makes no conversion unasked.
+  friend constexpr std::int64_t format_as(Dim x) { return x; }
   /// The value in the graph at hand, with no guard: for a choice that affects only speed.
   constexpr std::int64_t guess() const { return value_; }
 
