@@ -144,8 +144,14 @@ void Scope::for_main_case(std::span<const ValueId> targets,
   int choices = 0;
   for (ValueId choice = 0; (choice = main.open_choice(targets)) != ir::none; ++choices) {
     const std::span<const ValueId> operands = kernel()[choice].operands;
+    // Of two loads, that of a border has a buffer that the kernel reads less often.
     const auto work = [&](int side) {
-      return std::ranges::count(missing(operands.subspan(side, 1)), true);
+      const ir::Value& chosen = kernel()[operands[side]];
+      const auto is_alike = [&](const ir::Value& other) {
+        return chosen.code == Code::load && other.code == Code::load && other.slot == chosen.slot;
+      };
+      return std::pair(std::ranges::count(missing(operands.subspan(side, 1)), true),
+                       std::ranges::count_if(kernel().values, is_alike));
     };
     const bool holds = work(1) >= work(2);
     const Value agrees = holds ? main.values_[operands[0]] : ~main.values_[operands[0]];
