@@ -25,6 +25,7 @@
 #include <weft/error.hpp>
 
 #include "runtime/system/settings.hpp"
+#include "runtime/system/thread_id.hpp"
 
 namespace weft::runtime {
 namespace {
@@ -101,7 +102,7 @@ bool write_entry(const FileDescriptor& folder, const Digest& key,
                  std::span<const std::byte> bytes) {
   const std::string name = entry_name(key);
   const std::string draft = fmt::format(
-      "{}.{}.{}", name, gettid(), std::chrono::system_clock::now().time_since_epoch().count());
+      "{}.{}.{}", name, thread_id(), std::chrono::system_clock::now().time_since_epoch().count());
   FileDescriptor file(
       openat(folder.number(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | open_flags, 0600));
   if (!file) return false;

@@ -48,9 +48,10 @@ OpenBlas::OpenBlas(void* hosts) : Library(hosts != nullptr ? hosts : open_librar
 void OpenBlas::map_buffers(int callers) const {
   if (callers <= mapped_ || take_buffer_ == nullptr || return_buffer_ == nullptr) return;
   mapped_ = callers;
+  constexpr int populate_read = 22;  // MADV_POPULATE_READ, which older headers lack
   std::array<void*, most_callers> buffers{};
   for (void*& buffer : std::span(buffers).first(callers))
-    madvise(buffer = take_buffer_(0), 2 << 20, MADV_POPULATE_READ);
+    madvise(buffer = take_buffer_(0), 2 << 20, populate_read);
   for (void* buffer : std::span(buffers).first(callers)) return_buffer_(buffer);
 }
 

@@ -12,6 +12,8 @@
 
 #include <fmt/format.h>
 
+#include "runtime/system/thread_id.hpp"
+
 namespace weft::runtime {
 namespace {
 
@@ -70,7 +72,7 @@ DraftFile::DraftFile(const fs::path& destination) : destination_(follow_links(de
   }
 
   const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-  path_ = destination_.parent_path() / fmt::format(".weft-{}-{}", gettid(), now);
+  path_ = destination_.parent_path() / fmt::format(".weft-{}-{}", thread_id(), now);
   const mode_t mode = replacing ? existing.st_mode & 0777 : 0666;
   file_ = FileDescriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file_) raise_last_error();

@@ -13,6 +13,7 @@
 #include "runtime/system/cpu.hpp"
 #include "runtime/system/file_descriptor.hpp"
 #include "runtime/system/settings.hpp"
+#include "runtime/system/thread_id.hpp"
 
 namespace weft::runtime {
 namespace {
@@ -61,7 +62,7 @@ void trace(const TraceEvent& event, TraceClock::time_point start) noexcept try {
   const std::string text = fmt::format(
       R"({{"ph":"X","cat":"{}","name":"{}","ts":{:.3f},"dur":{:.3f},"pid":{},"tid":{},"args":{{{}}}}})",
       event.category, event.name, microseconds(start.time_since_epoch()), microseconds(end - start),
-      getpid(), gettid(), event.arguments);
+      getpid(), thread_id(), event.arguments);
   const std::string first = fmt::format("\n{}{}", text, closing), later = "," + first;
   const FileDescriptor file(open(trace_path().c_str(), O_WRONLY | O_CLOEXEC));
   if (!file) return;
