@@ -59,10 +59,11 @@ GpuTarget target_for(int architecture) {
 
 /// The routines are there since some have kernels on a GPU, and the loops since some are compiled
 /// whole.
-std::vector<ir::Step> distinct_steps(std::span<const ir::Graph> graphs,
+std::vector<ir::Step> distinct_steps(std::span<const ir::Graph> graphs, bool for_gpu,
                                      std::vector<ir::Step> steps) {
   std::unordered_set<runtime::Digest> seen;
-  for (const ir::Graph& graph : graphs) {
+  for (ir::Graph graph : graphs) {
+    graph.for_gpu = for_gpu;
     for (ir::Kernel& kernel : ir::kernels_to_precompile(graph)) {
       if (seen.insert(runtime::Digest::of(ir::print(kernel))).second)
         steps.push_back({std::move(kernel)});
@@ -91,16 +92,20 @@ Targets parse_targets(const std::vector<std::string>& names) {
   return targets;
 }
 
-runtime::Bundle make_bundle(const Recorded& recorded, Targets targets, std::vector<ir::Step> more) {
+runtime::Bundle make_bundle(const Recorded& recorded, Targets targets, DeviceSteps steps) {
   const runtime::FloatMode mode;
   for (const int architecture : recorded.architectures) {
     if (targets.native) targets.gpus.insert(target_for(architecture));
   }
-  const std::vector<ir::Step> steps = distinct_steps(recorded.graphs, std::move(more));
+  if (!targets.cpus.empty())
+    steps.cpu = distinct_steps(recorded.graphs, false, std::move(steps.cpu));
+  if (!targets.gpus.empty())
+    steps.gpu = distinct_steps(recorded.graphs, true, std::move(steps.gpu));
   runtime::Bundle bundle{std::string(codegen::build_hash), {}};
   for (const codegen::Target level : targets.cpus)
-    bundle.targets[name_of(level)] = cpu::images(steps, level);
-  for (const GpuTarget gpu : targets.gpus) bundle.targets[name_of(gpu)] = cuda::images(steps, gpu);
+    bundle.targets[name_of(level)] = cpu::images(steps.cpu, level);
+  for (const GpuTarget gpu : targets.gpus)
+    bundle.targets[name_of(gpu)] = cuda::images(steps.gpu, gpu);
   return bundle;
 }
 

@@ -24,9 +24,12 @@ struct Targets {
 /// where there is no NVRTC.
 Targets parse_targets(const std::vector<std::string>& names);
 
-/// With the kernels of `more` too.
-runtime::Bundle make_bundle(const Recorded& recorded, Targets targets,
-                            std::vector<ir::Step> more = {});
+struct DeviceSteps {
+  std::vector<ir::Step> cpu, gpu;
+};
+
+/// With the kernels of `steps` too.
+runtime::Bundle make_bundle(const Recorded& recorded, Targets targets, DeviceSteps steps = {});
 
 /// Gives the number of kernels written.
 std::size_t write_bundle(const std::filesystem::path& path, const Recorded& recorded,

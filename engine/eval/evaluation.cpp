@@ -251,7 +251,7 @@ ir::Plan plan_for(std::span<Node* const> all_roots) {
   GraphLock lock(locks_of(all_roots));
   const Key key = encode(Walk(pending(all_roots)), Wanted::all);
   lock.unlock();
-  return plan_of(decode(key));
+  return plan_of(decode(key), all_roots.empty() ? runtime::on_host : resolved(all_roots[0]->place));
 }
 
 }  // namespace weft::engine

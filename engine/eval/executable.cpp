@@ -56,7 +56,8 @@ Target current_target(int device) {
   return {device, runtime::thread_count(), deterministic};
 }
 
-ir::Plan plan_of(ir::Graph graph) {
+ir::Plan plan_of(ir::Graph graph, int device) {
+  graph.for_gpu = device != runtime::on_host;
   const runtime::Settings& settings = runtime::settings();
   return plan_and_dump(std::move(graph), !settings.fuse        ? unfused
                                          : settings.specialise ? by_shape
@@ -65,7 +66,7 @@ ir::Plan plan_of(ir::Graph graph) {
 
 Executable::Executable(ir::Graph graph, Target chosen)
     : target(chosen),
-      plan(plan_of(std::move(graph))),
+      plan(plan_of(std::move(graph), target.device)),
       program(load_or_replan(plan, target)),
       offsets(plan.buffers.size()),
       arena_bytes(program->scratch_bytes) {

@@ -20,7 +20,7 @@ inline constinit std::atomic<bool> wants_determinism = false;
 Target current_target(int device);
 
 /// Runs the passes as WEFT_SPECIALISE and WEFT_FUSE ask.
-ir::Plan plan_of(ir::Graph graph);
+ir::Plan plan_of(ir::Graph graph, int device);
 
 struct Executable {
   /// Where a kernel can be neither found nor compiled and a bundle is loaded, it plans again with

@@ -93,7 +93,9 @@ std::string signature_of(const Contents& contents, const Function& f, const Size
 /// Plans the function at enough sizes to meet each way in which it is fused.
 class Planning {
  public:
-  Planning(const Contents& contents, const Function& f) : contents_(contents), f_(f) {}
+  /// It adds the kernels to `steps`.
+  Planning(const Contents& contents, const Function& f, bool for_gpu, std::vector<ir::Step>& steps)
+      : contents_(contents), f_(f), for_gpu_(for_gpu), steps_(steps) {}
 
   void add_whole(const Sizes& sizes) {
     if (std::optional<ir::Graph> graph = graph_at(sizes))
@@ -108,7 +110,6 @@ class Planning {
   }
 
   engine::Recorded recorded;
-  std::vector<ir::Step> steps;
 
  private:
   /// The short sizes, those that equal a fixed extent, and then ever longer ones.
@@ -141,10 +142,11 @@ class Planning {
   runtime::Digest kernels_at(const Sizes& sizes) {
     const auto [entry, is_new] = planned_.try_emplace(sizes);
     if (std::optional<ir::Graph> graph = is_new ? graph_at(sizes) : std::nullopt) {
+      graph->for_gpu = for_gpu_;
       for (ir::Kernel& kernel : ir::general_kernels(std::move(*graph))) {
         const runtime::Digest digest = runtime::Digest::of(ir::print(kernel));
         entry->second.low += digest.low;
-        if (seen_.insert(digest).second) steps.push_back({std::move(kernel)});
+        if (seen_.insert(digest).second) steps_.push_back({std::move(kernel)});
       }
     }
     return entry->second;
@@ -163,6 +165,8 @@ class Planning {
 
   const Contents& contents_;
   const Function& f_;
+  const bool for_gpu_;
+  std::vector<ir::Step>& steps_;
   std::map<Sizes, runtime::Digest> planned_;
   std::unordered_set<runtime::Digest> seen_;
 };
@@ -172,16 +176,20 @@ runtime::Bundle kernels_for(const Contents& contents, const Function& f, const S
                             const engine::Targets& targets, int place) {
   const runtime::FloatMode mode;
   engine::Recorded recorded;
-  std::vector<ir::Step> steps;
+  engine::DeviceSteps steps;
+  const bool has_gpus = !targets.gpus.empty() || place != runtime::on_host;
   for (const auto blas : {engine::Choices::Blas::by_size, engine::Choices::Blas::never}) {
     const engine::ScopedChoices choices({blas});
-    Planning planning(contents, f);
-    planning.add_whole(example);
-    for (const Piece& piece : contents.pieces) {
-      if (piece.refusal.empty() && !contents.names.empty()) planning.add(piece.box);
+    for (const bool for_gpu : {false, true}) {
+      if (for_gpu && !has_gpus) break;
+      Planning planning(contents, f, for_gpu, for_gpu ? steps.gpu : steps.cpu);
+      planning.add_whole(example);
+      for (const Piece& piece : contents.pieces) {
+        if (piece.refusal.empty() && !contents.names.empty()) planning.add(piece.box);
+      }
+      if (!for_gpu)
+        std::ranges::move(planning.recorded.graphs, std::back_inserter(recorded.graphs));
     }
-    std::ranges::move(planning.recorded.graphs, std::back_inserter(recorded.graphs));
-    std::ranges::move(planning.steps, std::back_inserter(steps));
     const auto has_calls = [](const Piece& x) {
       return x.form.find(R"("kind":"call")") != std::string::npos;
     };

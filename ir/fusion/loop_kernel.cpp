@@ -429,6 +429,14 @@ std::vector<Lowered> lower_over(const LoopBody& body, Batch batch, Dim most_step
 
 }  // namespace
 
+bool fits_gpu_registers(const Kernel& kernel) {
+  constexpr int most_words = 64;  // of 255
+  int words = 0;
+  for (const Value& value : kernel.values)
+    words += value.code == Code::state ? std::max(itemsize(value.dtype) / 4, 1) : 0;
+  return words <= most_words;
+}
+
 std::vector<Lowered> lower_loop(const LoopBody& body, Dim most_steps, LoopTest test) {
   if (std::ranges::any_of(body.graph.nodes,
                           [&](const Node& node) { return needs_own_kernel(body, node); }))

@@ -14,4 +14,7 @@ namespace weft::ir {
 /// The kernels to run in turn, or none if the loop cannot be run so. The body is simplified.
 std::vector<Lowered> lower_loop(const LoopBody& body, Dim most_steps, LoopTest test);
 
+/// Whether a GPU's thread can hold such a kernel's state, the next one, and the work between them.
+bool fits_gpu_registers(const Kernel& kernel);
+
 }  // namespace weft::ir

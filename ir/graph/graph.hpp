@@ -99,6 +99,8 @@ struct Graph {
   /// no position matters, or `none`. A reduction's go on with its operand's axes. See
   /// ir/passes/trim.hpp.
   std::vector<std::vector<NodeId>> limits{};
+  /// Whether its plan is to run on a GPU, where a loop's state has to fit in a thread's registers.
+  bool for_gpu = false;
 
   int size() const { return static_cast<int>(nodes.size()); }
   const Node& operator[](NodeId id) const { return nodes[id]; }

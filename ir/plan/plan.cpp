@@ -83,8 +83,8 @@ NodeId add_output(Graph& graph, NodeId id, Primitive kind = Primitive::reshape) 
 /// Plans one graph: the outermost, or the body of a loop inside `depth - 1` others.
 class Planner {
  public:
-  Planner(Specialisation how, std::string* log, const IsAtHand& is_at_hand, int depth)
-      : how_(how), log_(log), is_at_hand_(is_at_hand), depth_(depth) {}
+  Planner(Specialisation how, std::string* log, const IsAtHand& is_at_hand, bool for_gpu, int depth)
+      : how_(how), log_(log), is_at_hand_(is_at_hand), for_gpu_(for_gpu), depth_(depth) {}
 
   /// Runs the passes. With a recorder, the plan gets its formulas.
   Plan run(Graph graph, const Recorder* recorder = nullptr) {
@@ -224,7 +224,7 @@ class Planner {
     for (std::vector kinds(body.outputs.size(), Primitive::reshape);;) {
       Graph graph = body.graph;
       for (std::size_t k = 0; k < kinds.size(); ++k) add_output(graph, body.outputs[k], kinds[k]);
-      Plan plan = Planner(how_, log_, is_at_hand_, depth_ + 1).run(std::move(graph));
+      Plan plan = Planner(how_, log_, is_at_hand_, for_gpu_, depth_ + 1).run(std::move(graph));
       results.clear();
       for (std::size_t k = 0; k < kinds.size(); ++k) {
         const int buffer =
@@ -257,6 +257,8 @@ class Planner {
     std::vector<Lowered> kernels = lower_loop(body, node.most_steps(), node.test());
     const auto has_form = [&](const Lowered& x) { return form_of(x.kernel, true).has_value(); };
     if (kernels.empty() || !std::ranges::all_of(kernels, has_form)) return {};
+    const auto fits = [](const Lowered& x) { return fits_gpu_registers(x.kernel); };
+    if (for_gpu_ && !std::ranges::all_of(kernels, fits)) return {};
     after("loop", body.graph);
     Checks checks;
     for (Lowered& lowered : kernels) {
@@ -273,6 +275,7 @@ class Planner {
   const Specialisation how_;
   std::string* const log_;
   const IsAtHand& is_at_hand_;
+  const bool for_gpu_;
   const int depth_;
   Plan plan_{};
   Extents sizes_;
@@ -297,7 +300,7 @@ std::vector<std::int64_t> bytes_of(const Step& step, std::span<const std::int64_
 }
 
 Plan make_plan(Graph graph, Specialisation how, std::string* log, const IsAtHand& is_at_hand) {
-  Planner planner(how, log, is_at_hand, 0);
+  Planner planner(how, log, is_at_hand, graph.for_gpu, 0);
   verify(graph);
   planner.after("input", graph);
   if (how == Specialisation::unfused) graph.variables.clear();

@@ -53,6 +53,13 @@ TEST_CASE_FIXTURE(OnCpu, "cuda: a fold that many threads need is stored first") 
     return a.cumsum(1) - (a * a).cumsum(1) + (a + 1).cumsum(1);
   };
   CHECK(same_as_cpu(many_scans, whole({5, 40}, float64)));
+  const auto many_outputs = [](const Array& a) {
+    Arrays all{a.cumsum(1)};
+    for (int k = 0; k < 7; ++k) all.push_back(all[0] * k + a);
+    eval(all);
+    return stack(all);
+  };
+  CHECK(same_as_cpu(many_outputs, whole({5, 400}, float64)));
   const auto wrapping = [](Array a) {
     const ScopedDevice scope(a.device());
     return searchsorted(a, arange(64) + (INT64_MAX - 4));

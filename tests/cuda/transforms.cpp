@@ -66,6 +66,21 @@ TEST_CASE("cuda: a counted loop replays one graph, and the host does not wait be
   run(101);
 }
 
+TEST_CASE("cuda: a loop whose state would spill is not one kernel") {
+  if (!has_gpus()) return;
+  const auto run = [](const Array& x) {
+    const auto step = [](const Array& /*i*/, const Array& y) { return roll(y, 1, 1) - y; };
+    return fori_loop(0, 5, step, x);
+  };
+  for (const int width : {8, 60}) {
+    const Array x = small_integers({500, width}, float64).eval(), there = x.to(gpu);
+    reset_stats();
+    const Array result = run(there).eval();
+    CHECK((stats().kernels_run >= 5) == (width == 60));
+    CHECK(identical(result.to(cpu), run(x)));
+  }
+}
+
 TEST_CASE("cuda: a kernel may have more arguments than a launch can pass") {
   if (!has_gpus()) return;
   const auto step = [](const Array& /*i*/, const Array& x) {

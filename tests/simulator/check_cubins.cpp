@@ -1,6 +1,5 @@
 // Compiles the CUDA sources in a WEFT_DUMP folder with the real NVRTC, which needs no GPU, and
-// fails if one does not compile or spills registers. Only a loop whose state alone is larger than
-// a thread's registers may spill.
+// fails if one does not compile or spills registers.
 //
 //     weft_check_cubins [--nvrtc MAJOR.MINOR] FOLDER ARCHITECTURE...      such as: dump 80 90
 //
@@ -12,7 +11,6 @@
 #include <string>
 
 #include <fmt/format.h>
-#include <regex>
 #include <weft/error.hpp>
 
 #include "runtime/cuda/nvrtc.hpp"
@@ -31,15 +29,6 @@ int most(const std::string& log, const std::string& words) {
   for (std::size_t at = 0; (at = log.find(words, at + 1)) != std::string::npos;)
     result = std::max(result, std::atoi(&log[log.rfind(' ', at - 1)]));
   return result;
-}
-
-bool has_more_state_than_registers(const std::string& source) {
-  constexpr int most_registers = 255;
-  static const std::regex state(R"((\w+) state(_\d+)? = )");
-  int words = 0;
-  for (std::sregex_iterator found(source.begin(), source.end(), state), end; found != end; ++found)
-    words += (*found)[1] == "double" || (*found)[1].str().ends_with("64") ? 2 : 1;
-  return words > most_registers;
 }
 
 struct Outcome {
@@ -77,8 +66,7 @@ int main(int argc, char** argv) try {
       ++compiled;
       registers = std::max(registers, most(log, " registers"));
       with_stack += most(log, " bytes stack frame") > 0 ? 1 : 0;
-      if (!compiles || (most(log, " bytes spill stores") != 0 &&
-                        !has_more_state_than_registers(weft::test::read_file(entry.path())))) {
+      if (!compiles || most(log, " bytes spill stores") != 0) {
         ++failed;
         fmt::print("{} for sm_{}:\n{}\n", entry.path().string(), architecture, log);
       }

@@ -24,6 +24,8 @@ bool is_unit(ir::Stride stride) { return stride.is(1) || stride.is(-1); }
 /// A thread holds 16 elements of each scan in its pass. With more than so many 32-bit words for
 /// each, its registers spill.
 constexpr int most_scan_words = 5;
+/// The same with those of the outputs, which it holds until all have been computed.
+constexpr int most_held_words = 10;
 
 int scan_words(const ir::Value& value) {
   return value.code == Code::scan ? std::max(itemsize(value.dtype) / 4, 1) : 0;
@@ -40,7 +42,12 @@ bool stores_scans(const Kernel& kernel) {
       return true;
     }
   }
-  return words > most_scan_words;
+  int held = words;
+  for (const ir::Effect& effect : kernel.effects) {
+    const ir::Value& output = kernel[effect.value];
+    held += output.code == Code::scan ? 0 : std::max(itemsize(output.dtype) / 4, 1);
+  }
+  return words > most_scan_words || held > most_held_words;
 }
 
 /// Only a map has teams.
