@@ -221,7 +221,7 @@ def main() -> None:
         "bench": run_bench,
         "loops": run_loops,
     }
-    sections = [f"# Weft {(HERE / 'version').read_text().strip()} on a GPU", describe_machine()]
+    sections = [f"# Weft {(HERE / 'version.txt').read_text().strip()} on a GPU", describe_machine()]
     with tempfile.TemporaryDirectory() as scratch:
         runner = Runner(scratch, options.scale, options.only)
         for part in options.parts or LIMITS:
