@@ -11,7 +11,6 @@ option(WEFT_MPI "Build weft::sharded, if MPI is found" ON)
 option(WEFT_CUDA "Build the CUDA back end, if CUDA's headers are found" ON)
 option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
 option(WEFT_UNITY "Compile each folder as one unit: quicker from scratch, slower after an edit" ON)
-option(WEFT_PRECOMPILE "Parse the standard headers once for each layer, which helps Clang" OFF)
 set(WEFT_COMPILER_MODULE "" CACHE FILEPATH "Another build's libweft_llvm.so, of the same sources")
 
 if(NOT (CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"))

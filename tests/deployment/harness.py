@@ -80,7 +80,7 @@ class Case(unittest.TestCase):
     def installation(self, *, compiler: bool = True, other_build: bool = False) -> Path:
         """A copy of the libraries, for LD_LIBRARY_PATH. Another build differs in its hash."""
         folder = Path(tempfile.mkdtemp(dir=self.folder))
-        for source in LIBRARIES.glob("libweft*"):
+        for source in [*LIBRARIES.glob("libweft.so*"), LIBRARIES / "libweft_llvm.so"]:
             if source.is_symlink():
                 shutil.copy(source, folder, follow_symlinks=False)
             elif compiler or "llvm" not in source.name:
