@@ -13,8 +13,8 @@ option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
 option(WEFT_UNITY "Compile each folder as one unit: quicker from scratch, slower after an edit" ON)
 set(WEFT_COMPILER_MODULE "" CACHE FILEPATH "Another build's libweft_llvm.so, of the same sources")
 
-if(NOT (CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"))
-  message(FATAL_ERROR "Weft runs on x86-64 Linux only")
+if(NOT (CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$"))
+  message(FATAL_ERROR "Weft runs on Linux for x86-64 and AArch64 only")
 endif()
 
 include(GNUInstallDirs)

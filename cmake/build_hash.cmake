@@ -1,7 +1,8 @@
 # Run at build time: writes OUTPUT, a header with a hash of the code generator under SOURCE_DIR.
 
 file(GLOB_RECURSE sources RELATIVE ${SOURCE_DIR}
-  ${SOURCE_DIR}/include/weft/dtype.hpp ${SOURCE_DIR}/ir/*.[ch]pp ${SOURCE_DIR}/codegen/*.[ch]pp)
+  ${SOURCE_DIR}/include/weft/dtype.hpp ${SOURCE_DIR}/target/cpu_target.hpp
+  ${SOURCE_DIR}/ir/*.[ch]pp ${SOURCE_DIR}/codegen/*.[ch]pp)
 set(manifest "LLVM ${LLVM_VERSION}\n")
 foreach(source ${sources})
   file(SHA256 ${SOURCE_DIR}/${source} hash)
@@ -17,7 +18,7 @@ file(CONFIGURE OUTPUT ${OUTPUT} CONTENT [[
 
 namespace weft::codegen {
 
-/// Changes with LLVM's version and with any source in ir/ or codegen/.
+/// Changes with LLVM's version, the CPU targets, and any source in ir/ or codegen/.
 inline constexpr std::string_view build_hash = "@hash@";
 
 }  // namespace weft::codegen

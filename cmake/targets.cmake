@@ -24,12 +24,12 @@ function(weft_unite_folders target)
   endforeach()
 endfunction()
 
-# Lets `target` write #include "FOLDER/..." for the given folders and for no other. Its include root
-# is a folder of links, so an include that crosses the layers the wrong way fails to build.
+# Lets `target` write #include "FOLDER/..." for target/, the given folders and no other. Its include
+# root is a folder of links, so an include that crosses the layers the wrong way fails to build.
 function(weft_may_include target)
   set(root ${PROJECT_BINARY_DIR}/layers/${target})
   file(MAKE_DIRECTORY ${root})
-  foreach(folder ${ARGN})
+  foreach(folder target ${ARGN})
     file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${root}/${folder} SYMBOLIC)
   endforeach()
   target_include_directories(${target} PRIVATE ${root} ${PROJECT_SOURCE_DIR}/include)

@@ -21,7 +21,7 @@ separate_arguments(llvm_definitions NATIVE_COMMAND ${LLVM_DEFINITIONS})
 target_compile_options(weft_codegen_llvm PRIVATE ${llvm_definitions})
 target_include_directories(weft_codegen_llvm SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
 target_link_libraries(weft_codegen_llvm PUBLIC weft_codegen_cpu
-  LLVMX86CodeGen LLVMX86Desc LLVMX86Info
+  LLVMX86CodeGen LLVMX86Desc LLVMX86Info LLVMAArch64CodeGen LLVMAArch64Desc LLVMAArch64Info
   LLVMCore LLVMAnalysis LLVMTransformUtils LLVMScalarOpts LLVMObject)
 
 add_library(weft_llvm MODULE)

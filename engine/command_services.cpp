@@ -48,8 +48,8 @@ std::string describe_nvrtc() try {
 
 std::vector<std::pair<std::string, std::string>> detail::describe_devices() {
   return {{"build", std::string(codegen::build_hash.substr(0, 16))},
-          {"cpu", engine::name_of(codegen::Target{runtime::cpu_level()})},
-          {"target", engine::name_of(engine::cpu_target())},
+          {"cpu", std::string(runtime::machine_target().name)},
+          {"target", std::string(engine::cpu_target().name)},
           {"threads", std::to_string(runtime::thread_count())},
           {"compiler", describe_compiler()},
           {"gpus", describe_gpus()},

@@ -13,7 +13,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ("include", "ir", "codegen", "runtime", "engine", "sharded")
+LAYERS = ("include", "target", "ir", "codegen", "runtime", "engine", "sharded")
 RECURSIVE = ("codegen/llvm/builder", "codegen/llvm/loops", "codegen/cuda/loops")
 # Pairs of a folder and what it must not include, though that would make no cycle.
 APART = (("engine/backend", "engine/graph"),)

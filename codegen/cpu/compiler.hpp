@@ -7,7 +7,7 @@
 
 #include <weft/export.hpp>
 
-#include "codegen/cpu/target.hpp"
+#include "target/cpu_target.hpp"
 
 namespace weft::ir {
 struct Step;
@@ -30,7 +30,7 @@ struct Compiler {
   const char* build_hash;
   /// For a kernel, or a whole loop. Any number of threads may call this at once, each with a stack
   /// of some megabytes. Throws only std::bad_alloc.
-  Compilation (*compile)(const ir::Step& step, Target target, bool with_listings);
+  Compilation (*compile)(const ir::Step& step, CpuTarget target, bool with_listings);
   const char* llvm_version;
 };
 

@@ -6,7 +6,7 @@
 
 #include <weft/dtype.hpp>
 
-#include "codegen/cpu/target.hpp"
+#include "target/cpu_target.hpp"
 
 namespace weft::codegen {
 
@@ -55,7 +55,8 @@ constexpr int math_slot(MathFunction function, MathForm form, DType dtype) {
   return 4 * static_cast<int>(function) + 2 * static_cast<int>(form) + (dtype == float64 ? 1 : 0);
 }
 
-/// The table of addresses. Only libweft calls this, so the compiler module needs no SLEEF.
-const void* math_table(Target target);
+/// The table of addresses, for a target of this machine. Only libweft calls this, so the compiler
+/// module needs no SLEEF.
+const void* math_table(CpuTarget target);
 
 }  // namespace weft::codegen

@@ -203,7 +203,7 @@ int rows_in_sweep(const ir::Kernel& kernel, const Schedule& schedule) {
 
 /// A loop's steps wait for each other, so a point's state is in registers, beside that of as many
 /// others as there is room for. But where steps go down the rows of an array, each sweeps a tile.
-Schedule schedule_loop(const ir::Kernel& kernel, Target target) {
+Schedule schedule_loop(const ir::Kernel& kernel, CpuTarget target) {
   Schedule result;
   for (const ir::Value& value : kernel.values)
     result.deferred.push_back(value.rescues && value.op == ir::Op::select);
@@ -231,11 +231,11 @@ Schedule schedule_loop(const ir::Kernel& kernel, Target target) {
   result.columns = in_rows > in_lanes && kernel.goes_on == none && has(result.divided, axis);
   result.most_columns =
       std::max<std::int64_t>(accumulator_bytes / (widest * std::max(states, 2)) / 128, 1) * 128;
-  const int room = (target.level >= 4 ? 16 : 8) / std::max(states + (cost > 60 ? 3 : 1), 1);
+  const int room = target.vector_registers / 2 / std::max(states + (cost > 60 ? 3 : 1), 1);
   const int most = result.columns || in_lanes > 0 || cost > 400 ? 1
                    : kernel.goes_on != none                     ? 2
                                                                 : 4;
-  result.width = target.vector_bytes() / widest *
+  result.width = target.vector_bytes / widest *
                  static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(room, 1, most))));
   if (extent.bound())
     result.width = std::min(result.width,
@@ -272,7 +272,7 @@ void count_scratch_rows(const ir::Kernel& kernel, Schedule& schedule) {
 
 }  // namespace
 
-Schedule schedule(const ir::Kernel& kernel, Target target) {
+Schedule schedule(const ir::Kernel& kernel, CpuTarget target) {
   if (kernel.is_loop()) return schedule_loop(kernel, target);
   const Vectors vectors = choose_vectors(kernel, target);
   Schedule result;
@@ -281,7 +281,7 @@ Schedule schedule(const ir::Kernel& kernel, Target target) {
   if (kernel.action() == Action::pack) result.width = std::max(result.width, 8);
   if (kernel.action() == Action::compact) {
     const int size = itemsize(kernel.buffers[kernel.effects[0].buffer]);
-    result.width = std::clamp(result.width, 8, target.level >= 3 && size < 4 ? 32 / size : 8);
+    result.width = std::clamp(result.width, 8, target.permutes_words && size < 4 ? 32 / size : 8);
   }
   result.columns = sweeps_columns(kernel, vectors.axis, result.width);
   for (const ir::Value& value : kernel.values) {

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "codegen/cpu/siblings.hpp"
-#include "codegen/cpu/target.hpp"
 #include "codegen/cpu/vectorise.hpp"
 #include "ir/kernel/kernel.hpp"
+#include "target/cpu_target.hpp"
 
 namespace weft::codegen {
 
@@ -59,7 +59,7 @@ inline constexpr std::int64_t rows_picked = 1024, rows_ahead = 8;
 /// them.
 inline constexpr std::int64_t updates_queued = 512, updates_ahead = 24, queue_room = 768;
 
-Schedule schedule(const ir::Kernel& kernel, Target target);
+Schedule schedule(const ir::Kernel& kernel, CpuTarget target);
 
 /// Whether a tiled scan keeps a tile's results between its phases, which costs less than a second
 /// scan in the wide dtype.

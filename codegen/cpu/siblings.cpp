@@ -17,7 +17,7 @@ struct Loop {
   auto operator<=>(const Loop&) const = default;
 };
 
-int width_for(const ir::Kernel& kernel, const Siblings& group, Target target) {
+int width_for(const ir::Kernel& kernel, const Siblings& group, CpuTarget target) {
   const bool is_free = std::ranges::all_of(group.members, [&](ValueId id) {
     const ir::Value& value = kernel[id];
     return ir::is_exact(value.combine, value.dtype) && !ir::finds_position(value.combine);
@@ -31,7 +31,7 @@ int width_for(const ir::Kernel& kernel, const Siblings& group, Target target) {
 
 // Siblings must also be needed inside the same loops, since a loop prepares only the scans and the
 // outer values that its own results need.
-std::vector<Siblings> group_reductions(const ir::Kernel& kernel, Vectors vectors, Target target,
+std::vector<Siblings> group_reductions(const ir::Kernel& kernel, Vectors vectors, CpuTarget target,
                                        const std::vector<bool>& deferred) {
   std::vector<bool> reduces;
   for (const ir::Value& value : kernel.values) reduces.push_back(value.code == ir::Code::reduce);

@@ -14,7 +14,7 @@ struct Siblings {
 };
 
 /// Each group comes after those that it reads.
-std::vector<Siblings> group_reductions(const ir::Kernel& kernel, Vectors vectors, Target target,
+std::vector<Siblings> group_reductions(const ir::Kernel& kernel, Vectors vectors, CpuTarget target,
                                        const std::vector<bool>& deferred);
 
 }  // namespace weft::codegen

@@ -14,7 +14,7 @@ using ir::none;
 
 class CostModel {
  public:
-  CostModel(const ir::Kernel& kernel, Target target) : kernel_(kernel) {
+  CostModel(const ir::Kernel& kernel, CpuTarget target) : kernel_(kernel) {
     for (int axis = 0; axis < std::ssize(kernel.axes); ++axis) {
       strides_.push_back(interior_strides(kernel, axis));
       widths_.push_back(width_along(kernel, axis, target));
@@ -126,7 +126,7 @@ bool may_run_along(const ir::Kernel& kernel, ir::ValueId reduction) {
   return ir::is_exact(value.combine, value.dtype) && !serial_scan;
 }
 
-int width_along(const ir::Kernel& kernel, int axis, Target target) {
+int width_along(const ir::Kernel& kernel, int axis, CpuTarget target) {
   const ir::Strides strides = interior_strides(kernel, axis);
   int narrowest = 8, widest = 1, cost = 0, word_cost = 0;
   bool gathers = kernel.action() == Action::scatter && !strides[kernel.effects[0].index].is(1);
@@ -147,23 +147,22 @@ int width_along(const ir::Kernel& kernel, int axis, Target target) {
     if (axis < kernel.grid) narrowest = std::min(narrowest, size), widest = std::max(widest, size);
   }
   const int registers = cost > 24 ? 1 : 2;
-  int width =
-      std::min(target.vector_bytes() / narrowest, registers * target.vector_bytes() / widest);
+  int width = std::min(target.vector_bytes / narrowest, registers * target.vector_bytes / widest);
   // A hash is one long chain of 32-bit steps, with a few wider ones at its ends. It needs few
   // registers, so two vectors at a time can hide each step's latency.
   if (word_cost > 64) {
     const bool folds = kernel.has(Code::reduce) || kernel.has(Code::scan);
-    width = (folds || 2 * word_cost < cost ? 1 : 2) * target.vector_bytes() / 4;
+    width = (folds || 2 * word_cost < cost ? 1 : 2) * target.vector_bytes / 4;
   }
   // A row that is found through an index is best taken whole: each instruction saved lets the
   // processor wait for more rows at once.
   const ir::Size extent = kernel.axes[axis].extent;
   if (axis == kernel.grid - 1 && kernel.has(Code::check) && cost <= 8 && extent.bound() &&
-      extent.value <= 64 && extent.value * widest <= 8 * target.vector_bytes()) {
+      extent.value <= 64 && extent.value * widest <= 8 * target.vector_bytes) {
     width = 64;
   }
   // A kernel that holds whole matrices has no registers to spare.
-  if (gathers) width = std::min(cost > 100 ? width : std::max(width, 8), target.vector_bytes() / 4);
+  if (gathers) width = std::min(cost > 100 ? width : std::max(width, 8), target.vector_bytes / 4);
   if (kernel.axes[axis].length <= ir::Length::small && !kernel.axes[axis].extent.bound())
     width = std::min(width, 16);
   if (extent.bound()) {
@@ -173,7 +172,7 @@ int width_along(const ir::Kernel& kernel, int axis, Target target) {
   return std::max(width, 4);
 }
 
-Vectors choose_vectors(const ir::Kernel& kernel, Target target) {
+Vectors choose_vectors(const ir::Kernel& kernel, CpuTarget target) {
   ir::AxisSet possible = 0;
   for (ir::ValueId id = 0; id < kernel.size(); ++id) {
     if (kernel[id].code == Code::reduce && may_run_along(kernel, id)) {

@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "codegen/cpu/target.hpp"
 #include "ir/kernel/kernel.hpp"
 #include "ir/kernel/strides.hpp"
+#include "target/cpu_target.hpp"
 
 namespace weft::codegen {
 
@@ -16,14 +16,14 @@ struct Vectors {
   ir::AxisSet along = 0;  ///< the axes of reductions that fill their vectors from their own axis
 };
 
-Vectors choose_vectors(const ir::Kernel& kernel, Target target);
+Vectors choose_vectors(const ir::Kernel& kernel, CpuTarget target);
 
 /// Whether the reduction's order allows vectors along its axis.
 bool may_run_along(const ir::Kernel& kernel, ir::ValueId reduction);
 
 /// The lanes of a vector loop over this axis: enough to fill a register with the narrowest element
 /// that it moves, short of spreading the widest over too many.
-int width_along(const ir::Kernel& kernel, int axis, Target target);
+int width_along(const ir::Kernel& kernel, int axis, CpuTarget target);
 
 /// The strides in the interior of a vector loop over this axis.
 ir::Strides interior_strides(const ir::Kernel& kernel, int axis);

@@ -27,7 +27,7 @@ LoopScratch scratch_of(const ir::Loop& loop) {
   return scratch;
 }
 
-Partition partition_in_loop(const ir::Plan& body, const ir::Step& step, Target target,
+Partition partition_in_loop(const ir::Plan& body, const ir::Step& step, CpuTarget target,
                             int threads) {
   const auto& kernel = std::get<ir::Kernel>(step.work);
   const Schedule loops = schedule(kernel, target);
@@ -35,7 +35,7 @@ Partition partition_in_loop(const ir::Plan& body, const ir::Step& step, Target t
                    bytes_of(step, body.sizes), threads);
 }
 
-std::optional<std::int64_t> whole_loop_bytes(const ir::Loop& loop, Target target) {
+std::optional<std::int64_t> whole_loop_bytes(const ir::Loop& loop, CpuTarget target) {
   int values = 0;
   for_each_step(*loop.body, [&](const ir::Step& step) {
     if (const auto* kernel = std::get_if<ir::Kernel>(&step.work)) values += kernel->size();

@@ -27,10 +27,10 @@ bool stays_in_operand(const ir::Loop& loop, int buffer);
 LoopScratch scratch_of(const ir::Loop& loop);
 
 /// How one of a loop's kernels runs on one thread.
-Partition partition_in_loop(const ir::Plan& body, const ir::Step& step, Target target,
+Partition partition_in_loop(const ir::Plan& body, const ir::Step& step, CpuTarget target,
                             int threads = 1);
 
 /// All the scratch that the loop's function needs, or nothing if it is not to have one.
-std::optional<std::int64_t> whole_loop_bytes(const ir::Loop& loop, Target target);
+std::optional<std::int64_t> whole_loop_bytes(const ir::Loop& loop, CpuTarget target);
 
 }  // namespace weft::codegen

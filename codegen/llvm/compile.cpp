@@ -32,8 +32,9 @@ namespace {
 using Machine = std::unique_ptr<llvm::TargetMachine>;
 
 /// LLVM 21 began to take a triple as an object, in place of text.
-auto triple() {
-  constexpr const char* name = "x86_64-unknown-linux-gnu";
+auto triple_of(CpuTarget target) {
+  const char* name = target.architecture == Architecture::x86_64 ? "x86_64-unknown-linux-gnu"
+                                                                 : "aarch64-unknown-linux-gnu";
 #if LLVM_VERSION_MAJOR >= 21
   return llvm::Triple(name);
 #else
@@ -51,44 +52,47 @@ void start_llvm() {
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
   LLVMInitializeX86AsmPrinter();
+  LLVMInitializeAArch64TargetInfo();
+  LLVMInitializeAArch64Target();
+  LLVMInitializeAArch64TargetMC();
+  LLVMInitializeAArch64AsmPrinter();
 }
 
-Machine make_machine(Target target) {
+Machine make_machine(CpuTarget target) {
   static std::once_flag started;
   std::call_once(started, start_llvm);
-  if (target.level < 2 || target.level > 4) {
-    throw CompileError("there is no x86-64 level " + std::to_string(target.level) +
-                       " to compile for");
-  }
   std::string problem;
-  const llvm::Target* x86 = llvm::TargetRegistry::lookupTarget(triple(), problem);
-  if (x86 == nullptr) throw CompileError("LLVM failed: " + problem);
+  const llvm::Target* back_end = llvm::TargetRegistry::lookupTarget(triple_of(target), problem);
+  if (back_end == nullptr) throw CompileError("LLVM failed: " + problem);
 
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   options.LoopAlignment = 32;
-  return Machine(x86->createTargetMachine(triple(), "x86-64-v" + std::to_string(target.level), "",
-                                          options, llvm::Reloc::PIC_, llvm::CodeModel::Small));
+  // An x86 level is a processor to LLVM. Early Cortex-A53s multiply wrongly just after a load.
+  const bool is_x86 = target.architecture == Architecture::x86_64;
+  return Machine(back_end->createTargetMachine(triple_of(target), is_x86 ? target.name : "generic",
+                                               is_x86 ? "" : "+neon,+fix-cortex-a53-835769",
+                                               options, llvm::Reloc::PIC_, llvm::CodeModel::Small));
 }
 
 /// A machine serves one thread at a time, and is kept because it builds large tables on first use.
 class MachinePool {
  public:
-  Machine take(Target target) {
-    if (const std::scoped_lock lock(mutex_); auto idle = idle_.extract(target.level)) {
+  Machine take(CpuTarget target) {
+    if (const std::scoped_lock lock(mutex_); auto idle = idle_.extract(target.name)) {
       return std::move(idle.mapped());
     }
     return make_machine(target);
   }
 
-  void give_back(Target target, Machine machine) {
+  void give_back(CpuTarget target, Machine machine) {
     const std::scoped_lock lock(mutex_);
-    idle_.emplace(target.level, std::move(machine));
+    idle_.emplace(target.name, std::move(machine));
   }
 
  private:
   std::mutex mutex_;
-  std::multimap<int, Machine> idle_;
+  std::multimap<std::string_view, Machine> idle_;
 };
 
 MachinePool& machines() {
@@ -105,15 +109,15 @@ void verify(const llvm::Module& module) {
   }
 }
 
-void configure(llvm::Module& module, const llvm::TargetMachine& machine, Target target) {
-  module.setTargetTriple(triple());
+void configure(llvm::Module& module, const llvm::TargetMachine& machine, CpuTarget target) {
+  module.setTargetTriple(triple_of(target));
   module.setDataLayout(machine.createDataLayout());
   llvm::Function& kernel = *module.getFunction(entry_symbol);
   kernel.setDoesNotThrow();
   kernel.addFnAttr("no-builtins");
   kernel.addFnAttr("probe-stack", "inline-asm");
   // Left to itself, LLVM splits 512-bit vectors in two.
-  const std::string vector_bits = std::to_string(8 * target.vector_bytes());
+  const std::string vector_bits = std::to_string(8 * target.vector_bytes);
   kernel.addFnAttr("prefer-vector-width", vector_bits);
   kernel.addFnAttr("min-legal-vector-width", vector_bits);
 }
@@ -134,7 +138,7 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeG
   llvm::raw_svector_ostream stream(output);
   llvm::legacy::PassManager passes;
   if (machine.addPassesToEmitFile(passes, stream, nullptr, type)) {
-    throw CompileError("LLVM failed: it cannot write x86-64 code");
+    throw CompileError("LLVM failed: it cannot write code for this target");
   }
   passes.run(module);
   return std::string(output);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <string>
@@ -35,13 +36,44 @@ std::vector<T> records_in(Bytes bytes) {
   return records;
 }
 
+/// Completes an ADRP, which takes the address of a page. Where an ADR reaches, it becomes that,
+/// since early Cortex-A53s can get an ADRP at the end of a page wrong.
+std::uint32_t page_address(std::uint32_t word, std::int64_t place, std::int64_t address) {
+  const std::int64_t bytes = (address & -4096) - place;
+  const bool is_near = std::abs(bytes) < 1 << 20;
+  const auto distance =
+      static_cast<std::uint32_t>(is_near ? bytes : (address >> 12) - (place >> 12));
+  return (is_near ? word & 0x7fff'ffff : word) | (distance & 3) << 29 |
+         (distance >> 2 & 0x7'ffff) << 5;
+}
+
+/// The `word` at `place` in the image, once it refers to `address`. No two architectures share the
+/// number of a type.
+std::uint32_t relocated(std::uint32_t type, std::uint32_t word, std::int64_t place,
+                        std::int64_t address) {
+  const auto within_page = [&](int unit) {
+    return word | static_cast<std::uint32_t>(address % 4096 / unit) << 10;
+  };
+  switch (type) {
+    case R_X86_64_PC32:
+    case R_X86_64_PLT32:
+    case R_AARCH64_PREL32: return static_cast<std::uint32_t>(address - place);
+    case R_AARCH64_ADR_PREL_PG_HI21: return page_address(word, place, address);
+    case R_AARCH64_ADD_ABS_LO12_NC:
+    case R_AARCH64_LDST8_ABS_LO12_NC: return within_page(1);
+    case R_AARCH64_LDST16_ABS_LO12_NC: return within_page(2);
+    case R_AARCH64_LDST32_ABS_LO12_NC: return within_page(4);
+    case R_AARCH64_LDST64_ABS_LO12_NC: return within_page(8);
+    case R_AARCH64_LDST128_ABS_LO12_NC: return within_page(16);
+    default: refuse("it has a relocation of type " + std::to_string(type));
+  }
+}
+
 class Linker {
  public:
   explicit Linker(Bytes object) : object_(object) {
     const auto header = records_in<Elf64_Ehdr>(part_of(object, 0, sizeof(Elf64_Ehdr))).front();
-    if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_X86_64) {
-      refuse("its object is not x86-64 ELF");
-    }
+    if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) refuse("its object is not ELF");
     sections_ = records_in<Elf64_Shdr>(
         part_of(object, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
     const auto table = std::ranges::find(sections_, Elf64_Word{SHT_SYMTAB}, &Elf64_Shdr::sh_type);
@@ -107,17 +139,16 @@ class Linker {
     const Elf64_Sym& symbol = symbols_[index];
     const auto home = offsets_.find(symbol.st_shndx);
     if (home == offsets_.end()) refuse("it needs the outside symbol `" + name_of(symbol) + "`");
-    const auto type = ELF64_R_TYPE(relocation.r_info);
-    if (type != R_X86_64_PC32 && type != R_X86_64_PLT32) {
-      refuse("it has a relocation of type " + std::to_string(type));
-    }
-    const std::uint64_t field = section_offset + relocation.r_offset;
-    const auto distance =
-        static_cast<std::uint32_t>(home->second + symbol.st_value + relocation.r_addend - field);
-    if (field >= image_.size() || image_.size() - field < sizeof distance) {
+    const std::uint64_t place = section_offset + relocation.r_offset;
+    std::uint32_t word = 0;
+    if (place >= image_.size() || image_.size() - place < sizeof word) {
       refuse("it has a relocation outside its code");
     }
-    std::memcpy(&image_[field], &distance, sizeof distance);
+    std::memcpy(&word, &image_[place], sizeof word);
+    word =
+        relocated(ELF64_R_TYPE(relocation.r_info), word, static_cast<std::int64_t>(place),
+                  static_cast<std::int64_t>(home->second + symbol.st_value) + relocation.r_addend);
+    std::memcpy(&image_[place], &word, sizeof word);
   }
 
   Bytes object_;

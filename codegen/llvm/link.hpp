@@ -8,7 +8,7 @@
 
 namespace weft::codegen {
 
-/// Lays out an x86-64 ELF object as a flat image that runs at any multiple of 64 bytes, with the
+/// Lays out an ELF object as a flat image that runs at any multiple of 4096 bytes, with the
 /// function `entry` at offset 0. Throws a CompileError if the object names an outside symbol, holds
 /// writable data, or depends on where it is loaded.
 std::vector<std::byte> link_image(std::span<const std::byte> object, std::string_view entry);

@@ -15,7 +15,7 @@
 namespace weft::codegen {
 namespace {
 
-Compilation compile_step(const ir::Step& step, Target target, bool with_listings) {
+Compilation compile_step(const ir::Step& step, CpuTarget target, bool with_listings) {
   Compilation result;
   Listings listings;
   try {

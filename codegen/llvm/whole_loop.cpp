@@ -22,7 +22,7 @@ struct Surroundings {
 /// The elements of a small buffer, in as few values as they fill.
 std::vector<Value> load_all(Pointer from, std::int64_t bytes) {
   std::vector<Value> parts;
-  const int most = from.builder->target().vector_bytes() / itemsize(from.dtype);
+  const int most = from.builder->target().vector_bytes / itemsize(from.dtype);
   for (auto left = static_cast<unsigned>(bytes / itemsize(from.dtype)); left > 0;) {
     const int lanes = std::min(static_cast<int>(std::bit_floor(left)), most);
     parts.push_back(from.load(lanes));

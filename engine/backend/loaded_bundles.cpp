@@ -29,7 +29,8 @@ constexpr int oldest_cuda = 12;
 struct Loaded {
   runtime::Bundle bundle;
   runtime::Digest identity;
-  unsigned levels = 0;  ///< a bit for each that this machine runs, and this and all earlier hold
+  /// A bit for each of `cpu_targets` that this machine runs, and this and all earlier hold.
+  unsigned usable = 0;
   const Loaded* earlier = nullptr;
 };
 
@@ -55,14 +56,15 @@ std::vector<GpuTarget> targets_for(GpuTarget gpu, const runtime::Bundle& bundle)
   return targets;
 }
 
-/// A bundle that is of use only to a GPU leaves the CPU all of its levels.
-unsigned usable_levels(const runtime::Bundle& bundle) {
-  unsigned levels = 0, all_levels = 0;
-  for (int level = 2; level <= native_target().level; ++level) {
-    all_levels |= 1U << level;
-    if (bundle.targets.contains(name_of(codegen::Target{level}))) levels |= 1U << level;
+/// A bundle that is of use only to a GPU leaves the CPU all of its targets.
+unsigned usable_targets(const runtime::Bundle& bundle) {
+  unsigned usable = 0, all = 0;
+  for (std::size_t k = 0; k < cpu_targets.size(); ++k) {
+    if (!runtime::native_target().includes(cpu_targets[k])) continue;
+    all |= 1U << k;
+    if (bundle.targets.contains(std::string(cpu_targets[k].name))) usable |= 1U << k;
   }
-  if (levels != 0) return levels;
+  if (usable != 0) return usable;
 
   // CUDA is started only if it has to be, since it does not survive a fork.
   const auto is_gpu = [](const auto& target) { return target.first.starts_with("sm_"); };
@@ -70,26 +72,26 @@ unsigned usable_levels(const runtime::Bundle& bundle) {
   std::vector<std::string> gpus;
   for (int k = 0; has_gpu_targets && k < runtime::cuda::gpu_count(); ++k) {
     const GpuTarget gpu = target_of(runtime::cuda::properties_of(k));
-    if (!targets_for(gpu, bundle).empty()) return all_levels;
+    if (!targets_for(gpu, bundle).empty()) return all;
     gpus.push_back(name_of(gpu));
   }
   if (gpus.empty()) gpus.emplace_back("no GPU");
-  const bool is_capped = runtime::settings().target_level.has_value();
+  const bool is_capped = runtime::settings().target.has_value();
   throw IOError(
       fmt::format("it is for {}, but {} is {}{}", list_targets(bundle),
-                  is_capped ? "WEFT_TARGET" : "this machine", name_of(native_target()),
+                  is_capped ? "WEFT_TARGET" : "this machine", runtime::native_target().name,
                   has_gpu_targets ? fmt::format(", with {}", fmt::join(gpus, ", ")) : ""));
 }
 
 void add(runtime::Bundle bundle, runtime::Digest identity) {
-  const unsigned levels = usable_levels(bundle);
+  const unsigned usable = usable_targets(bundle);
   auto entry = std::make_unique<Loaded>(Loaded{std::move(bundle), identity, 0, newest});
   do {
     for (const Loaded* other = entry->earlier; other != nullptr; other = other->earlier) {
       if (other->identity == identity) return;
     }
-    entry->levels = entry->earlier != nullptr ? entry->earlier->levels & levels : levels;
-    if (entry->levels == 0) {
+    entry->usable = entry->earlier != nullptr ? entry->earlier->usable & usable : usable;
+    if (entry->usable == 0) {
       throw IOError(fmt::format("it is for {}, and shares no target with those loaded before it",
                                 list_targets(entry->bundle)));
     }
@@ -132,23 +134,11 @@ void load_from_settings() {
 
 }  // namespace
 
-std::string name_of(codegen::Target target) { return fmt::format("x86-64-v{}", target.level); }
-
-codegen::Target native_target() {
-  const int available = runtime::cpu_level();
-  const int wanted = runtime::settings().target_level.value_or(available);
-  if (wanted > available) {
-    throw ValueError(fmt::format("WEFT_TARGET is x86-64-v{}, but this machine is only x86-64-v{}",
-                                 wanted, available));
-  }
-  return {wanted};
-}
-
-codegen::Target cpu_target() {
+CpuTarget cpu_target() {
   load_from_settings();
   const Loaded* loaded = newest;
-  if (loaded == nullptr) return native_target();
-  return {static_cast<int>(std::bit_width(loaded->levels)) - 1};
+  if (loaded == nullptr) return runtime::native_target();
+  return cpu_targets[std::bit_width(loaded->usable) - 1];
 }
 
 std::string name_of(GpuTarget target) {

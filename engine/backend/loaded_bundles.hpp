@@ -6,21 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "codegen/cpu/target.hpp"
 #include "runtime/cache/digest.hpp"
 #include "runtime/cuda/gpu.hpp"
+#include "target/cpu_target.hpp"
 
 namespace weft::engine {
 
-/// "x86-64-v3"
-std::string name_of(codegen::Target target);
-
-/// This machine's level, or the lower one that WEFT_TARGET names.
-codegen::Target native_target();
-
 /// The target for new plans: the highest, up to the native one, that every loaded bundle holds. The
 /// process keeps to one, since math functions round differently on each. Loads WEFT_BUNDLE first.
-codegen::Target cpu_target();
+CpuTarget cpu_target();
 
 /// What a cubin needs, or what a GPU and its driver offer.
 struct GpuTarget {

@@ -22,15 +22,12 @@
 namespace weft::engine {
 namespace {
 
-codegen::Target parse_cpu(const std::string& name) {
-  if (name == "native") return native_target();
-  for (int level = 2; level <= 4; ++level) {
-    if (name == name_of(codegen::Target{level})) return {level};
-  }
+CpuTarget parse_cpu(const std::string& name) {
+  if (name == "native") return runtime::native_target();
+  if (const std::optional<CpuTarget> target = find_cpu_target(name)) return *target;
   throw ValueError(
-      fmt::format("'{}' is not a target; the targets are native, x86-64-v2, "
-                  "x86-64-v3, x86-64-v4, and GPUs such as sm_90",
-                  name));
+      fmt::format("'{}' is not a target; the targets are native, {}, and GPUs such as sm_90", name,
+                  cpu_target_names));
 }
 
 std::optional<int> parse_gpu(std::string_view name) {
@@ -84,8 +81,7 @@ Targets parse_targets(const std::vector<std::string>& names) {
     targets.native = targets.native || name == "native";
     if (const std::optional<int> architecture = parse_gpu(name)) {
       targets.gpus.insert(target_for(*architecture));
-    } else if (const codegen::Target cpu = parse_cpu(name);
-               !std::ranges::count(targets.cpus, cpu)) {
+    } else if (const CpuTarget cpu = parse_cpu(name); !std::ranges::count(targets.cpus, cpu)) {
       targets.cpus.push_back(cpu);
     }
   }
@@ -102,8 +98,8 @@ runtime::Bundle make_bundle(const Recorded& recorded, Targets targets, DeviceSte
   if (!targets.gpus.empty())
     steps.gpu = distinct_steps(recorded.graphs, true, std::move(steps.gpu));
   runtime::Bundle bundle{std::string(codegen::build_hash), {}};
-  for (const codegen::Target level : targets.cpus)
-    bundle.targets[name_of(level)] = cpu::images(steps.cpu, level);
+  for (const CpuTarget target : targets.cpus)
+    bundle.targets[std::string(target.name)] = cpu::images(steps.cpu, target);
   for (const GpuTarget gpu : targets.gpus)
     bundle.targets[name_of(gpu)] = cuda::images(steps.gpu, gpu);
   return bundle;

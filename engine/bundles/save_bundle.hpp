@@ -15,7 +15,7 @@
 namespace weft::engine {
 
 struct Targets {
-  std::vector<codegen::Target> cpus;
+  std::vector<CpuTarget> cpus;
   std::set<GpuTarget> gpus;
   bool native = false;  ///< so also the GPUs that the graphs ran on
 };

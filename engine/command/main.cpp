@@ -71,7 +71,8 @@ int run(std::span<char* const> words) {
   record.footer("The program comes last: weft bundle -o FILE [--target T...] -- PROGRAM [ARGS...]");
   record.add_option("-o,--output", output, "The bundle to write")->required();
   record
-      .add_option("-t,--target", targets, "native, x86-64-v2 to x86-64-v4, or a GPU such as sm_90")
+      .add_option("-t,--target", targets,
+                  "native, x86-64-v2 to x86-64-v4, aarch64, or a GPU such as sm_90")
       ->capture_default_str();
   record.callback([&] {
     if (program.empty()) throw CLI::RequiredError("A program after --");

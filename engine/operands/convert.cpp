@@ -243,28 +243,33 @@ namespace weft {
 
 double detail::nearest_double(float value) { return ops::read_as<double>(&value, float32); }
 
-// The x87 unit has a mode of its own, which no other part of Weft meets, so this uses integers.
+// The x87 unit has a mode of its own, which no other part of Weft meets, so this uses integers. Its
+// format and IEEE's 128-bit one have the same sign and exponent.
 double detail::nearest_double(long double value) {
-  struct {
-    std::uint64_t significand;
-    std::uint16_t sign_and_exponent;
-  } x87{};
-  std::memcpy(&x87, &value, sizeof x87.significand + sizeof x87.sign_and_exponent);
-  const int biased = x87.sign_and_exponent & 0x7fff, exponent = biased - 16383 + 1023;
+  __extension__ using Wide = unsigned __int128;
+  constexpr Wide one = 1;
+  constexpr bool is_x87 = std::numeric_limits<long double>::digits == 64;
+  Wide bits = 0;
+  std::memcpy(&bits, &value, is_x87 ? 10 : 16);
+  const auto sign_and_exponent = static_cast<std::uint16_t>(bits >> (is_x87 ? 64 : 112));
+  // With its leading bit, and with a last bit that is set if any after it is.
+  const auto significand =
+      static_cast<std::uint64_t>(is_x87 ? bits : one << 63 | bits >> 49 | Wide{bits << 79 != 0});
+  const int biased = sign_and_exponent & 0x7fff, exponent = biased - 16383 + 1023;
   const int shift = 11 + std::max(1 - exponent, 0);
   constexpr std::uint64_t infinity = std::uint64_t{0x7ff} << 52, quiet = std::uint64_t{1} << 51;
   std::uint64_t magnitude = 0;
-  if (biased == 0x7fff && x87.significand << 1 != 0) {
-    magnitude = infinity | quiet | x87.significand >> 11;
+  if (biased == 0x7fff && significand << 1 != 0) {
+    magnitude = infinity | quiet | significand >> 11;
   } else if (exponent >= 0x7ff) {
     magnitude = infinity;
   } else if (shift <= 64) {
-    __extension__ const unsigned __int128 whole = x87.significand, one = 1;
+    const Wide whole = significand;
     const auto rounded = (whole + (one << (shift - 1)) - 1 + (whole >> shift & 1)) >> shift;
     magnitude = (static_cast<std::uint64_t>(std::max(exponent - 1, 0)) << 52) +
                 static_cast<std::uint64_t>(rounded);
   }
-  return std::bit_cast<double>(static_cast<std::uint64_t>(x87.sign_and_exponent >> 15) << 63 |
+  return std::bit_cast<double>(static_cast<std::uint64_t>(sign_and_exponent >> 15) << 63 |
                                magnitude);
 }
 

@@ -207,18 +207,29 @@ Point KernelBuilder::unravel(const Index& flat, const Extents& shape) {
 }
 
 std::vector<ValueId> KernelBuilder::prune() {
-  const std::vector<bool> needed = needed_by(kernel, kernel.roots());
   std::vector<ValueId> renamed(kernel.size(), none);
   const auto rename = [&](ValueId& id) { id = id == none ? none : renamed[id]; };
+  const auto is_new = [&](ValueId id) { return id != none && renamed[id] == none; };
   std::vector<Value> kept;
-  for (ValueId id = 0; id < kernel.size(); ++id) {
-    if (!needed[id]) continue;
+  std::vector<ValueId> path = kernel.roots();
+  std::ranges::reverse(path);
+  while (!path.empty()) {
+    const ValueId id = path.back();
     Value& value = kernel.values[id];
-    std::ranges::for_each(value.operands, rename);
-    rename(value.guard);
-    if (value.code == Code::position) value.sizes.clear();
-    renamed[id] = static_cast<int>(kept.size());
-    kept.push_back(std::move(value));
+    if (!is_new(id)) {
+      path.pop_back();
+    } else if (is_new(value.guard)) {
+      path.push_back(value.guard);
+    } else if (const auto next = std::ranges::find_if(value.operands, is_new);
+               next != value.operands.end()) {
+      path.push_back(*next);
+    } else {
+      std::ranges::for_each(value.operands, rename);
+      rename(value.guard);
+      if (value.code == Code::position) value.sizes.clear();
+      renamed[id] = static_cast<int>(kept.size());
+      kept.push_back(std::move(value));
+    }
   }
   kernel.values = std::move(kept);
   for (Effect& effect : kernel.effects) {

@@ -44,7 +44,9 @@ class KernelBuilder {
   Index remainder(const Index& index, Dim divisor);
   Point unravel(const Index& flat, const Extents& shape);
 
-  /// Drops the values that no effect needs. Gives each old value's new id, or `none`.
+  /// Drops the values that no effect needs, and numbers the rest depth first. The order in which
+  /// they were made depends on how the C++ compiler orders a call's arguments, and a bundle must
+  /// serve every build. Gives each old value's new id, or `none`.
   std::vector<ValueId> prune();
 
   Kernel kernel;

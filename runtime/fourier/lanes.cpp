@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "runtime/system/cpu.hpp"
-#include "runtime/system/settings.hpp"
 
 #define WEFT_INLINE WEFT_TARGET [[gnu::always_inline]] static
 #define WEFT_UNROLL _Pragma("GCC unroll 16")
@@ -26,6 +25,7 @@ constexpr int bytes = 16;
 #undef WEFT_TARGET
 }  // namespace narrow
 
+#ifdef __x86_64__
 namespace wide {
 constexpr int bytes = 32;
 #define WEFT_TARGET [[gnu::target("avx2")]]
@@ -39,15 +39,19 @@ constexpr int bytes = 64;
 #include "runtime/fourier/simd.hpp"
 #undef WEFT_TARGET
 }  // namespace widest
+#endif
 
 }  // namespace
 
-int vector_bytes() { return 4 << std::min(cpu_level(), settings().target_level.value_or(4)); }
+int vector_bytes() { return native_target().vector_bytes; }
 
 template <template <class> class Work, class T>
-void run(const Work<T>& work, int bytes) {
+void run(const Work<T>& work, [[maybe_unused]] int bytes) {
+#ifdef __x86_64__
   if (bytes == widest::bytes) return widest::Simd<T>::run(work);
-  bytes == wide::bytes ? wide::Simd<T>::run(work) : narrow::Simd<T>::run(work);
+  if (bytes == wide::bytes) return wide::Simd<T>::run(work);
+#endif
+  narrow::Simd<T>::run(work);
 }
 
 template void run(const Lines<float>&, int);

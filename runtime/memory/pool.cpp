@@ -20,6 +20,7 @@ namespace weft::runtime {
 namespace {
 
 constexpr std::size_t cache_line = 64;
+/// The least there is. With pages of up to 64 KiB, all that is unmapped still starts on one.
 constexpr std::size_t page = 4 << 10;
 constexpr std::size_t huge_page = 2 << 20;
 constexpr std::size_t smallest_mapped = 64 << 10;

@@ -5,7 +5,8 @@
 
 namespace weft::runtime {
 
-inline constexpr std::size_t largest_block = std::size_t{1} << 56;  // x86-64 has no more addresses
+inline constexpr std::size_t largest_block = std::size_t{1}
+                                             << 56;  // no processor has more addresses
 
 /// Aligned to 64 bytes. Null on failure.
 std::byte* take_block(std::size_t bytes);

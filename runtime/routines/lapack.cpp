@@ -22,8 +22,8 @@ constexpr double least_share = 1 << 16, least_shared_matrix = 1 << 22;
 /// The columns of a block of reflections.
 constexpr std::int64_t block = 64;
 
-/// Fortran takes everything by address, and then the length of each string. On x86-64 a wide
-/// integer also serves as a narrow one.
+/// Fortran takes everything by address, and then the length of each string. In little-endian order
+/// a wide integer also serves as a narrow one.
 template <class... Arguments>
 void call(void* function, Arguments... arguments) {
   const auto address = []<class T>(T& x) -> const void* {

@@ -12,7 +12,7 @@ namespace weft::runtime {
 
 class OpenBlas : public Library {
  public:
-  /// A library may be built for 32-bit or for 64-bit integers under one name. On x86-64 either kind
+  /// A library may be built for 32-bit or for 64-bit integers under one name. Either kind
   /// takes a register or a stack slot of 64 bits, so a wide value that would fit suits both.
   template <class T>
   using Gemm = void (*)(int layout, int a_form, int b_form, std::int64_t m, std::int64_t n,

@@ -1,5 +1,6 @@
 #include "runtime/routines/vector_sort.hpp"
 
+#include <array>
 #include <limits>
 #include <span>
 #include <type_traits>
@@ -9,7 +10,7 @@
 namespace weft::runtime {
 namespace {
 
-/// `hwy::Sorter`, which on x86 keeps its scratch on the stack, and so serves any number of threads.
+/// The functions of `hwy::Sorter`.
 struct Highway : Library {
   using Library::Library;
 
@@ -18,14 +19,23 @@ struct Highway : Library {
     return highway;
   }
 
-  void sort(std::int32_t* keys, std::size_t size) const { sort32(&sorter, keys, size); }
-  void sort(std::int64_t* keys, std::size_t size) const { sort64(&sorter, keys, size); }
+  template <class Key>
+  void sort(Key* keys, std::size_t size) const {
+    // A Sorter is a pointer to scratch. Highway 1.0 uses it on Arm, for 18 vectors of at most 256
+    // bytes.
+    alignas(256) std::array<std::byte, 8192> scratch;
+    void* const sorter = scratch.data();
+    if constexpr (sizeof(Key) == 4) {
+      sort32(&sorter, keys, size);
+    } else {
+      sort64(&sorter, keys, size);
+    }
+  }
 
   template <class Key>
   using Sort = void (*)(const void* sorter, Key* keys, std::size_t size);
   Sort<std::int32_t> sort32 = find("_ZNK3hwy6SorterclEPimNS_13SortAscendingE");
   Sort<std::int64_t> sort64 = find("_ZNK3hwy6SorterclEPlmNS_13SortAscendingE");
-  void* sorter = nullptr;  ///< the whole of such an object
 };
 
 /// A one-to-one map from a dtype's bits to keys. A float's negative NaNs wrap round to the top.

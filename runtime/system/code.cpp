@@ -27,6 +27,7 @@ Code::Code(std::span<const std::byte> image) : bytes_(image.size()) {
   start_ = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start_ == MAP_FAILED) fail(errno, bytes_);
   std::memcpy(start_, image.data(), bytes_);
+  __builtin___clear_cache(static_cast<char*>(start_), static_cast<char*>(start_) + bytes_);
   if (mprotect(start_, bytes_, PROT_READ | PROT_EXEC) != 0) {
     const int cause = errno;
     munmap(start_, bytes_);

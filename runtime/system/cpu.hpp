@@ -1,13 +1,15 @@
 // What this machine's processor offers.
 #pragma once
 
-#include <xmmintrin.h>
+#include "target/host.hpp"
 
 namespace weft::runtime {
 
-/// The highest level, 2 to 4 for x86-64-v2 to v4, that both the processor and the operating system
-/// support. Throws a DeviceError below x86-64-v2.
-int cpu_level();
+/// The best that both the processor and the operating system support. Throws a DeviceError if none.
+CpuTarget machine_target();
+
+/// That, or the lesser one that WEFT_TARGET names. Throws a ValueError if it names any other.
+CpuTarget native_target();
 
 /// The cores that this process may use, given its affinity mask and its container's quota.
 int usable_cores();
@@ -16,20 +18,19 @@ int usable_cores();
 /// nearest, no traps. Afterwards the host's mode and exception flags are exactly as they were.
 class FloatMode {
  public:
-  FloatMode() : host_(_mm_getcsr()) {
-    if ((host_ & ~exception_flags) != ieee_mode) _mm_setcsr(ieee_mode);
+  FloatMode() : host_(Registers::read()) {
+    if (host_.mode != Registers::ieee_mode) Registers{Registers::ieee_mode, 0}.write();
   }
   ~FloatMode() {
-    if (_mm_getcsr() != host_) _mm_setcsr(host_);
+    if (Registers::read() != host_) host_.write();
   }
   FloatMode(const FloatMode&) = delete;
   FloatMode& operator=(const FloatMode&) = delete;
 
  private:
-  static constexpr unsigned ieee_mode = 0x1f80;
-  static constexpr unsigned exception_flags = 0x3f;
+  using Registers = host::FloatRegisters;
 
-  unsigned host_;
+  Registers host_;
 };
 
 }  // namespace weft::runtime

@@ -1,6 +1,7 @@
 #include "runtime/system/guard_pages.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdlib>
@@ -9,11 +10,13 @@
 namespace weft::runtime {
 namespace {
 
-constexpr std::size_t page = 4 << 10;
 /// Wide enough to catch an access that is some rows off.
-constexpr std::size_t guard_bytes = 256 * page;
+constexpr std::size_t guard_bytes = 1 << 20;
 
-std::size_t whole_pages(std::size_t bytes) { return (bytes + page - 1) / page * page; }
+std::size_t whole_pages(std::size_t bytes) {
+  const std::size_t page = getpagesize();
+  return (bytes + page - 1) / page * page;
+}
 
 }  // namespace
 
@@ -31,7 +34,7 @@ std::byte* new_guarded(std::size_t bytes, Guard end) {
       mmap(nullptr, accessible + 2 * guard_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (all == MAP_FAILED) return nullptr;
   std::byte* const pages = static_cast<std::byte*>(all) + guard_bytes;
-  if (mprotect(pages, accessible, PROT_READ | PROT_WRITE) != 0) {
+  if (accessible > 0 && mprotect(pages, accessible, PROT_READ | PROT_WRITE) != 0) {
     delete_guarded(pages, bytes);
     return nullptr;
   }
@@ -41,7 +44,7 @@ std::byte* new_guarded(std::size_t bytes, Guard end) {
 }
 
 void delete_guarded(std::byte* block, std::size_t bytes) {
-  std::byte* const pages = block - reinterpret_cast<std::uintptr_t>(block) % page;
+  std::byte* const pages = block - reinterpret_cast<std::uintptr_t>(block) % getpagesize();
   munmap(pages - guard_bytes, whole_pages(bytes) + 2 * guard_bytes);
 }
 

@@ -36,12 +36,10 @@ struct Variable {
     return text == "1";
   }
 
-  std::optional<int> target_level() const {
-    if (text == "native") return std::nullopt;
-    for (int level = 2; level <= 4; ++level) {
-      if (text == fmt::format("x86-64-v{}", level)) return level;
-    }
-    refuse("native, x86-64-v2, x86-64-v3 or x86-64-v4");
+  std::optional<CpuTarget> target() const {
+    const std::optional<CpuTarget> found = find_cpu_target(text);
+    if (!found && text != "native") refuse(fmt::format("{} or native", cpu_target_names));
+    return found;
   }
 
   Guard guard() const {
@@ -68,7 +66,7 @@ Settings parse_settings(const std::function<const char*(const char* name)>& look
 
   Settings result;
   if (const auto given = read("WEFT_THREADS")) result.threads = given.integer(1, max_threads);
-  if (const auto given = read("WEFT_TARGET")) result.target_level = given.target_level();
+  if (const auto given = read("WEFT_TARGET")) result.target = given.target();
   if (const auto given = read("WEFT_SPECIALISE")) result.specialise = given.flag();
   if (const auto given = read("WEFT_COMPILE")) result.compile = given.flag();
   if (const auto given = read("WEFT_BLAS")) result.blas = given.flag();

@@ -6,6 +6,8 @@
 #include <functional>
 #include <optional>
 
+#include "target/cpu_target.hpp"
+
 namespace weft::runtime {
 
 /// More threads than any machine has cores: a larger count is a mistake.
@@ -17,7 +19,7 @@ enum class Guard : std::uint8_t { none, front, back };
 /// A variable that is empty counts as unset.
 struct Settings {
   std::optional<int> threads;       ///< WEFT_THREADS
-  std::optional<int> target_level;  ///< WEFT_TARGET: 2 to 4 for x86-64-v2 to v4; none for native
+  std::optional<CpuTarget> target;  ///< WEFT_TARGET; none for native
   bool specialise = true;           ///< WEFT_SPECIALISE
   bool fuse = true;                 ///< WEFT_FUSE
   bool perf = false;                ///< WEFT_PERF

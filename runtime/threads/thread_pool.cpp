@@ -81,7 +81,7 @@ class alignas(128) Mailbox {
     do {
       for (int i = 0; i < 32; ++i) {
         if (state_ != state) return false;
-        _mm_pause();
+        host::relax();
       }
       if (crowded.load(std::memory_order_relaxed)) std::this_thread::yield();
     } while (std::chrono::steady_clock::now() < deadline);

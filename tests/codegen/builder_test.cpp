@@ -21,19 +21,19 @@ using codegen::Value;
 using codegen::Variable;
 using Numbers = std::vector<std::int64_t>;
 
-/// Checks, at each level, the lanes of the values that `emit` makes from the int64s in `input`.
+/// Checks, at each target, the lanes of the values that `emit` makes from the int64s in `input`.
 void check_lanes(const Numbers& input, const Numbers& expected,
                  const std::function<std::vector<Value>(Builder&, Pointer)>& emit) {
-  for (const int level : levels) {
-    CAPTURE(level);
+  for (const CpuTarget& target : cpu_targets) {
+    CAPTURE(target.name);
     int count = 0;
-    const Function function(level, [&](Builder& builder) {
+    const Function function(target, [&](Builder& builder) {
       for (const Value& value : emit(builder, address_at(builder, 0, int64))) {
         (address_at(builder, 1, int64) + count).store(convert(value, int64));
         count += value.type.lanes;
       }
     });
-    if (!can_run(level)) continue;
+    if (!can_run(target)) continue;
     Numbers output(count);
     function({input.data(), output.data()});
     CHECK(output == expected);
@@ -60,7 +60,7 @@ class GuardedPage {
 };
 
 TEST_CASE("constants and identities fold as they are built") {
-  Builder builder({3});
+  Builder builder(x86_64_v3);
   std::int64_t number = 0;
   CHECK(is_constant((builder.index(6) * 7 - 2) / 4, &number));
   CHECK(number == 10);
@@ -85,7 +85,7 @@ TEST_CASE("constants and identities fold as they are built") {
 }
 
 TEST_CASE("misuse is an InternalError") {
-  Builder builder({3});
+  Builder builder(x86_64_v3);
   const Pointer memory = builder.argument().as(int32);
   const Value x = memory.load(4);
   const Value half = memory.as(float16).load();
@@ -175,11 +175,11 @@ TEST_CASE("streams, prefetches and atomic maxima reach memory") {
   });
 }
 
-void check_partial_access(int level, DType dtype, int lanes) {
-  CAPTURE(level);
+void check_partial_access(CpuTarget target, DType dtype, int lanes) {
+  CAPTURE(target.name);
   CAPTURE(lanes);
   constexpr int known_count = 1;
-  const Function function(level, [&](Builder& builder) {
+  const Function function(target, [&](Builder& builder) {
     const auto move = [&](Value count) {
       const Value value = address_at(builder, 1, dtype).load_first(lanes, count);
       address_at(builder, 2, dtype).store(value);
@@ -189,7 +189,7 @@ void check_partial_access(int level, DType dtype, int lanes) {
     builder.branch(
         count == known_count, [&] { move(builder.index(known_count)); }, [&] { move(count); });
   });
-  if (!can_run(level)) return;
+  if (!can_run(target)) return;
 
   const GuardedPage from;
   const GuardedPage to;
@@ -208,9 +208,9 @@ void check_partial_access(int level, DType dtype, int lanes) {
 }
 
 TEST_CASE("partial loads and stores touch nothing past their count") {
-  for (const int level : levels) {
+  for (const CpuTarget& target : cpu_targets) {
     for (const DType dtype : {bool_, float16, float32, int64}) {
-      for (const int lanes : {1, 3, 16}) check_partial_access(level, dtype, lanes);
+      for (const int lanes : {1, 3, 16}) check_partial_access(target, dtype, lanes);
     }
   }
 }

@@ -17,8 +17,9 @@ using codegen::Builder;
 using codegen::Pointer;
 using codegen::Value;
 
-std::vector<std::byte> compile_multiply_and_add(int level, codegen::Listings* listings = nullptr) {
-  Builder builder({level});
+std::vector<std::byte> compile_multiply_and_add(CpuTarget target,
+                                                codegen::Listings* listings = nullptr) {
+  Builder builder(target);
   const Pointer data = address_at(builder, 0, float32);
   builder.loop(0, address_at(builder, 1, int64).load(), 16, [&](Value i) {
     const Value x = (data + i).load(16);
@@ -27,16 +28,18 @@ std::vector<std::byte> compile_multiply_and_add(int level, codegen::Listings* li
   return compile(builder, listings);
 }
 
-TEST_CASE("each level uses its widest vectors, aligns loops and fuses nothing") {
-  for (const int level : levels) {
-    CAPTURE(level);
+TEST_CASE("each target uses its widest vectors, aligns loops and fuses nothing") {
+  for (const CpuTarget& target : cpu_targets) {
+    CAPTURE(target.name);
     codegen::Listings listings;
-    CHECK(compile_multiply_and_add(level, &listings) == compile_multiply_and_add(level));
+    CHECK(compile_multiply_and_add(target, &listings) == compile_multiply_and_add(target));
     const auto mentions = [&](const char* text) {
       return listings.assembly.find(text) != std::string::npos;
     };
-    CHECK(mentions("%ymm") == (level == 3));
-    CHECK(mentions("%zmm") == (level == 4));
+    CHECK(mentions("%ymm") == (target == x86_64_v3));
+    CHECK(mentions("%zmm") == (target == x86_64_v4));
+    CHECK(mentions(".4s") == (target == aarch64));
+    CHECK_FALSE(mentions("fmla"));
     CHECK(mentions(".p2align\t5"));
     CHECK_FALSE(mentions("fmadd"));
     CHECK_FALSE(mentions(".cfi"));
@@ -50,15 +53,15 @@ TEST_CASE("threads compile at once, to the same bytes") {
     std::vector<std::jthread> threads;
     threads.reserve(images.size());
     for (auto& image : images)
-      threads.emplace_back([&image] { image = compile_multiply_and_add(3); });
+      threads.emplace_back([&image] { image = compile_multiply_and_add(x86_64_v3); });
   }
-  for (const auto& image : images) CHECK(image == compile_multiply_and_add(3));
+  for (const auto& image : images) CHECK(image == compile_multiply_and_add(x86_64_v3));
 }
 
 TEST_CASE("a chain of 16-bit conversions needs no outside symbol") {
-  for (const int level : levels) {
+  for (const CpuTarget& target : cpu_targets) {
     for (const int lanes : {1, 4, 32}) {
-      Builder builder({level});
+      Builder builder(target);
       const Pointer data = builder.argument().as(float64);
       Value x = data.load(lanes);
       for (const DType half : {float16, bfloat16, float16}) {
@@ -71,7 +74,7 @@ TEST_CASE("a chain of 16-bit conversions needs no outside symbol") {
 }
 
 TEST_CASE("an outside symbol is refused by name") {
-  Builder builder({2});
+  Builder builder(x86_64_v2);
   const Pointer data = builder.argument().as(float32);
   const Value x = data.load();
   data.store(builder.intrinsic("llvm.fma", {x.type}, x.type, {x, x, x}));
@@ -79,17 +82,17 @@ TEST_CASE("an outside symbol is refused by name") {
 }
 
 TEST_CASE("a fatal error in LLVM is a CompileError, and later kernels compile") {
-  Builder builder({2});
+  Builder builder(x86_64_v2);
   const Pointer data = builder.argument().as(uint64);
   const Value x = data.load();
-  // Level 2 has no such instruction.
+  // x86-64-v2 has no such instruction.
   data.store(builder.intrinsic("llvm.x86.bmi.pext.64", {}, x.type, {x, (data + 1).load()}));
   CHECK_THROWS_WITH_AS(compile(builder), doctest::Contains("LLVM failed"), CompileError);
-  CHECK_FALSE(compile_multiply_and_add(2).empty());
+  CHECK_FALSE(compile_multiply_and_add(x86_64_v2).empty());
 }
 
 TEST_CASE("a value used outside the branch that made it is an InternalError") {
-  Builder builder({2});
+  Builder builder(x86_64_v2);
   const Pointer data = builder.argument();
   Value escaped;
   builder.when(data.load() > 0, [&] { escaped = (data + 1).load(); });
@@ -97,8 +100,7 @@ TEST_CASE("a value used outside the branch that made it is an InternalError") {
   CHECK_THROWS_AS(compile(builder), InternalError);
 }
 
-TEST_CASE("an unknown level, and bytes that are no object, are refused") {
-  CHECK_THROWS_AS(compile_multiply_and_add(5), CompileError);
+TEST_CASE("bytes that are no object are refused") {
   CHECK_THROWS_AS(codegen::link_image({}, "kernel"), CompileError);
   CHECK_THROWS_AS(codegen::link_image(std::vector<std::byte>(200), "kernel"), CompileError);
 }

@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 #include <weft/error.hpp>
 
+#include "target/host.hpp"
 #include "tests/codegen/harness.hpp"
 #include "tests/codegen/reference.hpp"
 
@@ -30,9 +31,9 @@ constexpr std::array all_dtypes{bool_,  int8,   int16,   int32,    int64,   uint
 /// WEFT_TEST_SAMPLES asks for that many random operands, every vector length, and the worst errors.
 const char* thorough() { return std::getenv("WEFT_TEST_SAMPLES"); }
 int random_samples() { return thorough() != nullptr ? std::stoi(thorough()) : 600; }
-std::vector<int> lane_counts(int level) {
+std::vector<int> lane_counts(CpuTarget target) {
   if (thorough() != nullptr) return {1, 2, 4, 8, 16, 32, 64};
-  return {1, level == 2 ? 8 : 16};
+  return {1, target.vector_bytes == 16 ? 8 : 16};
 }
 
 Bits mask_of(DType dtype) { return dtype == bool_ ? 1 : ~Bits{0} >> (64 - 8 * itemsize(dtype)); }
@@ -137,12 +138,12 @@ double error_of(Op op, DType from, DType to, std::span<const Bits> operands, Bit
 
 void check_op(Op op, DType from, DType to) {
   const std::vector<Column> operands = operands_for(op, from);
-  for (const int level : levels) {
-    const std::string name = fmt::format("{} of {} to {} at level {}", info(op).name,
-                                         ir::name_of(from), ir::name_of(to), level);
+  for (const CpuTarget& target : cpu_targets) {
+    const std::string name = fmt::format("{} of {} to {} for {}", info(op).name, ir::name_of(from),
+                                         ir::name_of(to), target.name);
     INFO(name);
-    const ElementwiseMap map(level, op, from, to, lane_counts(level));
-    if (!can_run(level)) continue;
+    const ElementwiseMap map(target, op, from, to, lane_counts(target));
+    if (!can_run(target)) continue;
     const std::vector<Column> results = map(operands);
 
     double worst = 0;
@@ -165,7 +166,7 @@ void check_op(Op op, DType from, DType to) {
   }
 }
 
-TEST_CASE("every op agrees with scalar C++, in every dtype, level and vector length") {
+TEST_CASE("every op agrees with scalar C++, in every dtype, target and vector length") {
   for (const Op op : all_ops) {
     if (op == Op::cast || op == Op::bitcast) continue;
     for (const DType dtype : all_dtypes) {
@@ -199,10 +200,10 @@ TEST_CASE("the inlined functions are exact where people look") {
         Case{Op::sin, -0.0, -0.0}, Case{Op::tanh, -huge, -1}, Case{Op::erf, huge, 1},
         Case{Op::sigmoid, 0, 0.5}, Case{Op::sigmoid, huge, 1}, Case{Op::sigmoid, -huge, 0}}) {
     for (const DType dtype : {float32, float64}) {
-      for (const int level : levels) {
-        if (!can_run(level)) continue;
+      for (const CpuTarget& target : cpu_targets) {
+        if (!can_run(target)) continue;
         const std::array operands{Column{encode(argument, dtype)}};
-        const Bits bits = ElementwiseMap(level, op, dtype, dtype, {1})(operands)[0][0];
+        const Bits bits = ElementwiseMap(target, op, dtype, dtype, {1})(operands)[0][0];
         const std::string name(info(op).name);
         CHECK_MESSAGE(bits == encode(result, dtype), name);
       }
@@ -214,7 +215,7 @@ TEST_CASE("scalar operands mix with vectors") {
   const std::array<std::int32_t, 4> bases{-2, -1, 3, 5};
   const std::int32_t three = 3;
   std::array<std::int32_t, 8> results{};
-  Function(2, [](codegen::Builder& builder) {
+  Function(host::oldest_target, [](codegen::Builder& builder) {
     const codegen::Value vector = address_at(builder, 0, int32).load(4);
     const codegen::Value scalar = address_at(builder, 1, int32).load();
     const codegen::Pointer out = address_at(builder, 2, int32);
@@ -225,7 +226,7 @@ TEST_CASE("scalar operands mix with vectors") {
 }
 
 TEST_CASE("an op refuses operands outside its domain") {
-  codegen::Builder builder({2});
+  codegen::Builder builder(x86_64_v2);
   const codegen::Value integer = builder.argument().as(int32).load();
   const codegen::Value half = builder.argument().as(float16).load();
   CHECK_THROWS_AS(emit_elementwise(Op::exp, int32, {&integer, 1}, {}), InternalError);

@@ -38,10 +38,10 @@ Column unpack(const Packed& bytes, DType dtype, std::size_t length) {
 
 }  // namespace
 
-bool can_run(int level) { return level <= runtime::cpu_level(); }
+bool can_run(CpuTarget target) { return runtime::machine_target().includes(target); }
 
-Function::Function(int level, const std::function<void(Builder&)>& emit) {
-  Builder builder({level});
+Function::Function(CpuTarget target, const std::function<void(Builder&)>& emit) {
+  Builder builder(target);
   emit(builder);
   code_ = std::make_unique<runtime::Code>(compile(builder));
 }
@@ -50,14 +50,14 @@ codegen::Pointer address_at(Builder& builder, int position, DType dtype) {
   return (builder.argument().as(uint64) + position).load_pointer(dtype);
 }
 
-ElementwiseMap::ElementwiseMap(int level, ir::Op op, DType from, DType to,
+ElementwiseMap::ElementwiseMap(CpuTarget target, ir::Op op, DType from, DType to,
                                std::vector<int> lane_counts)
-    : level_(level),
+    : target_(target),
       op_(op),
       from_(from),
       to_(to),
       lane_counts_(std::move(lane_counts)),
-      function_(level, [this](Builder& builder) { emit(builder); }) {}
+      function_(target, [this](Builder& builder) { emit(builder); }) {}
 
 DType ElementwiseMap::operand_dtype(int position) const {
   return op_ == ir::Op::select && position == 0 ? bool_ : from_;
@@ -90,7 +90,7 @@ std::vector<Column> ElementwiseMap::operator()(std::span<const Column> operands)
   }
   buffers.resize(operands.size() + lane_counts_.size(), pack({}, to_, padded));
 
-  std::vector<const void*> addresses{&padded, codegen::math_table({level_})};
+  std::vector<const void*> addresses{&padded, codegen::math_table({target_})};
   for (const Packed& buffer : buffers) addresses.push_back(buffer.data());
   function_(addresses);
 

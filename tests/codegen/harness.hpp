@@ -1,4 +1,4 @@
-// Builds functions, compiles them for a level, and calls them.
+// Builds functions, compiles them for a target, and calls them.
 #pragma once
 
 #include <cstdint>
@@ -17,15 +17,13 @@ namespace weft::test {
 using Bits = std::uint64_t;
 using Column = std::vector<Bits>;
 
-inline constexpr int levels[] = {2, 3, 4};
-
-/// Every level is compiled and linked, but only those that this machine has are run.
-bool can_run(int level);
+/// Every target is compiled and linked, but only those that this machine has are run.
+bool can_run(CpuTarget target);
 
 /// A compiled function, whose argument is a list of addresses.
 class Function {
  public:
-  Function(int level, const std::function<void(codegen::Builder&)>& emit);
+  Function(CpuTarget target, const std::function<void(codegen::Builder&)>& emit);
   void operator()(std::vector<const void*> addresses) const { (*code_)(addresses.data()); }
 
  private:
@@ -38,7 +36,7 @@ codegen::Pointer address_at(codegen::Builder& builder, int position, DType dtype
 /// An op applied to whole columns, once for each of several vector lengths.
 class ElementwiseMap {
  public:
-  ElementwiseMap(int level, ir::Op op, DType from, DType to, std::vector<int> lane_counts);
+  ElementwiseMap(CpuTarget target, ir::Op op, DType from, DType to, std::vector<int> lane_counts);
   /// Gives a column for each vector length.
   std::vector<Column> operator()(std::span<const Column> operands) const;
 
@@ -46,7 +44,7 @@ class ElementwiseMap {
   void emit(codegen::Builder& builder) const;
   DType operand_dtype(int position) const;
 
-  int level_;
+  CpuTarget target_;
   ir::Op op_;
   DType from_, to_;
   std::vector<int> lane_counts_;

@@ -1,11 +1,10 @@
 // The host's rounding mode, flushing and traps change nothing that Weft does.
-#include <xmmintrin.h>
-
 #include <cfenv>
 #include <cmath>
 #include <limits>
 #include <random>
 
+#include "target/host.hpp"
 #include "tests/child_process.hpp"
 #include "tests/engine/errors.hpp"
 #include "tests/engine/probes.hpp"
@@ -24,17 +23,20 @@ std::string bits(const Array& x) { return fmt::to_string(x.dtype()) + bits(x.to_
 /// Calls `work` in each mode, and then in the default one, so that plans are made in the first.
 /// Where all traps are on, any arithmetic in the host's mode that is not exact ends the child.
 bool ignores_mode(const std::function<std::string()>& work) {
-  constexpr unsigned flush_to_zero = 0x8040, denormal_mask = 0x100;
+  using Registers = host::FloatRegisters;
+  constexpr unsigned x86_denormal_mask = 0x100;
   for (const bool traps : {false, true}) {
     for (const int rounding : {FE_UPWARD, FE_DOWNWARD}) {
       const bool same = holds_in_child([&] {
         std::fesetenv(FE_DFL_ENV);
         std::fesetround(rounding);
         if (traps) feenableexcept(FE_ALL_EXCEPT);
-        const unsigned mode = traps ? _mm_getcsr() & ~denormal_mask : _mm_getcsr() | flush_to_zero;
-        _mm_setcsr(mode);
+        Registers mode = Registers::read();
+        // Most Arm processors cannot trap, and ignore the request.
+        mode.mode = traps ? mode.mode & ~x86_denormal_mask : mode.mode | Registers::flush_to_zero;
+        mode.write();
         const std::string result = work();
-        const bool kept = _mm_getcsr() == mode && std::fegetround() == rounding;
+        const bool kept = Registers::read() == mode && std::fegetround() == rounding;
         std::fesetenv(FE_DFL_ENV);
         return kept && result == work();
       });

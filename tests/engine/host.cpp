@@ -1,11 +1,11 @@
 // Living inside someone else's program: its threads, its forks and its floating-point settings.
 #include <sys/wait.h>
 #include <unistd.h>
-#include <xmmintrin.h>
 
 #include <barrier>
 #include <thread>
 
+#include "target/host.hpp"
 #include "tests/engine/errors.hpp"
 #include "tests/engine/probes.hpp"
 
@@ -115,26 +115,24 @@ TEST_CASE_FIXTURE(OnCpu, "a child evaluates although another thread was evaluati
 }
 
 TEST_CASE("the host's floating-point settings change no result, and are left as they were") {
-  constexpr unsigned flush_to_zero = 0x8000;
-  constexpr unsigned denormals_are_zero = 0x40;
-  constexpr unsigned exception_flags = 0x3f;
+  using Registers = host::FloatRegisters;
   const auto compute = [](const Array& x) {
     const Arrays results{x * 1e-40, (x * 1e-30 * 1e-10).sum(), x / 3, (x * -100).exp(),
                          (x * 1e-40).sort()};
     eval(results);
     return results;
   };
-  const unsigned original = _mm_getcsr();
+  const Registers original = Registers::read();
   for (const int n : {19, 200'000}) {
     const Array x = uniform({n});
     const Arrays expected = compute(x);
     CHECK(expected[1].item<double>() > 0);
-    for (const unsigned setting : {flush_to_zero | denormals_are_zero, 0U}) {
-      _mm_setcsr(original | setting);
+    for (const auto mode : {original.mode | Registers::flush_to_zero, original.mode}) {
+      Registers{mode, original.flags}.write();
       const Arrays results = compute(x);
-      const unsigned after = _mm_getcsr();
-      _mm_setcsr(original);
-      CHECK((after | exception_flags) == (original | setting | exception_flags));
+      const Registers after = Registers::read();
+      original.write();
+      CHECK(after.mode == mode);
       for (std::size_t k = 0; k < results.size(); ++k) CHECK(identical(results[k], expected[k]));
     }
   }

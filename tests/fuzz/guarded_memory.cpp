@@ -1,6 +1,7 @@
 #include "tests/fuzz/guarded_memory.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <new>
@@ -8,9 +9,9 @@
 namespace weft::fuzz {
 namespace {
 
-constexpr std::size_t page = 4096;
+const std::size_t page = getpagesize();
 /// Wide enough to catch an access that is some rows off.
-constexpr std::size_t guard = 256 * page;
+constexpr std::size_t guard = 1 << 20;
 constexpr std::byte filler{0xa5};
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include <weft/engine.hpp>
 
+#include "target/host.hpp"
 #include "tests/child_process.hpp"
 #include "tests/fuzz/program.hpp"
 #include "tests/fuzz/text.hpp"
@@ -19,17 +20,18 @@ namespace {
 constexpr int rounds = 2;
 constexpr unsigned most_seconds = 300;
 
-const char* widest_but_avx512() { return __builtin_cpu_supports("avx2") ? "x86-64-v3" : "native"; }
+const std::string oldest(host::oldest_target.name);
+const std::string widest_but_avx512(host::detect_target() == x86_64_v4 ? x86_64_v3.name : "native");
 
 /// A seed is run under the settings at its remainder, less those that the environment has already.
 const std::vector<std::map<std::string, std::string>> settings{
     {},
     {{"WEFT_GUARD", "back"}},
     {{"WEFT_GUARD", "front"}},
-    {{"WEFT_GUARD", "back"}, {"WEFT_BLAS", "0"}, {"WEFT_TARGET", widest_but_avx512()}},
+    {{"WEFT_GUARD", "back"}, {"WEFT_BLAS", "0"}, {"WEFT_TARGET", widest_but_avx512}},
     {{"WEFT_GUARD", "back"}, {"WEFT_SPECIALISE", "0"}},
-    {{"WEFT_GUARD", "back"}, {"WEFT_TARGET", "x86-64-v2"}},
-    {{"WEFT_GUARD", "front"}, {"WEFT_TARGET", "x86-64-v2"}, {"WEFT_SPECIALISE", "0"}},
+    {{"WEFT_GUARD", "back"}, {"WEFT_TARGET", oldest}},
+    {{"WEFT_GUARD", "front"}, {"WEFT_TARGET", oldest}, {"WEFT_SPECIALISE", "0"}},
     {{"WEFT_GUARD", "back"}, {"WEFT_FUSE", "0"}},
     {{"WEFT_GUARD", "back"}},
     {},
@@ -121,7 +123,9 @@ bool passes_from(std::uint64_t first) {
       setenv(name.c_str(), value.c_str(), 0);
     setenv("WEFT_FUZZ_WORKER", text(first).c_str(), 1);
     setenv("WEFT_TEST_CACHE_DIR", std::getenv("WEFT_CACHE_DIR"), 1);
-    execl("/proc/self/exe", "weft_tests", "--minimal", "--test-case=random programs*", nullptr);
+    const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe");
+    execl("/bin/sh", "sh", "-c", R"(exec $WEFT_TEST_EMULATOR "$0" "$@")", self.c_str(), "--minimal",
+          "--test-case=random programs*", nullptr);
     return false;
   });
 }

@@ -26,9 +26,14 @@ std::string permissions_at(std::uintptr_t address) {
 
 TEST_CASE("code runs from aligned memory that is not writable, and is unmapped afterwards") {
   // Stores its own address through its argument.
+#ifdef __x86_64__
   constexpr std::array<unsigned char, 11> image{0x48, 0x8d, 0x05, 0xf9, 0xff, 0xff, 0xff,  // lea
                                                 0x48, 0x89, 0x07,                          // mov
                                                 0xc3};                                     // ret
+#else
+  constexpr std::array<std::uint32_t, 3> image{0x1000'0001, 0xf900'0001,
+                                               0xd65f'03c0};  // adr, str, ret
+#endif
   std::uintptr_t start = 0;
   {
     const Code code(std::as_bytes(std::span(image)));

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <cfenv>
 #include <limits>
 
 #include <doctest/doctest.h>
@@ -13,10 +14,14 @@
 namespace weft::runtime {
 namespace {
 
-TEST_CASE("the CPU's level agrees with the C++ compiler's own detection") {
+TEST_CASE("the machine's target agrees with the C++ compiler's own detection") {
+#ifdef __x86_64__
   const bool v3 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   const bool v4 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-  CHECK(cpu_level() == 2 + v3 + v4);
+  CHECK(machine_target().name == "x86-64-v" + std::to_string(2 + v3 + v4));
+#else
+  CHECK(machine_target().name == "aarch64");
+#endif
 }
 
 TEST_CASE("an affinity mask limits the cores") {
@@ -53,18 +58,30 @@ TEST_CASE("a container's limits are the tightest on its group and those above") 
 }
 
 TEST_CASE("FloatMode computes by the defaults, then restores the host's register exactly") {
-  constexpr unsigned plain = 0x1f80, flush_to_zero = 0x8040, round_down = 0x2000, inexact = 0x20;
+  using Registers = host::FloatRegisters;
   const FloatMode restore;
-  for (const unsigned host : {plain, plain | inexact, plain | flush_to_zero | round_down, 0U}) {
+  const auto after_calling = [](auto change) {
+    const FloatMode undo;
+    std::feclearexcept(FE_ALL_EXCEPT);
+    change();
+    return Registers::read();
+  };
+  const Registers plain = after_calling([] {}),
+                  downward = after_calling([] { std::fesetround(FE_DOWNWARD); });
+  std::fesetround(FE_TONEAREST);
+  const Registers inexact{plain.mode, FE_INEXACT},
+      flushing{downward.mode | Registers::flush_to_zero, 0};
+  // With no bit set, x86 traps on everything.
+  for (const Registers host : {plain, inexact, flushing, Registers{0, 0}}) {
     volatile float smallest = std::numeric_limits<float>::min(), one = 1, subnormal = 0, third = 0;
-    _mm_setcsr(host);
+    host.write();
     {
       const FloatMode mode;
       subnormal = smallest / 2;
       third = one / 3;
     }
-    const unsigned after = _mm_getcsr();
-    _mm_setcsr(plain);
+    const Registers after = Registers::read();
+    plain.write();
     CHECK(after == host);
     CHECK(float{subnormal} == 0x1p-127F);
     CHECK(float{third} == 0x1.555556p-2F);

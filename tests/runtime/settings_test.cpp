@@ -19,7 +19,7 @@ Settings parse(const std::map<std::string, std::string>& environment) {
 TEST_CASE("settings that are unset or empty take their defaults") {
   const Settings parsed = parse({{"WEFT_THREADS", ""}, {"WEFT_TARGET", "native"}});
   CHECK(!parsed.threads);
-  CHECK(!parsed.target_level);
+  CHECK(!parsed.target);
   CHECK(parsed.specialise);
   CHECK(parsed.compile);
   CHECK(parsed.dump.empty());
@@ -36,7 +36,7 @@ TEST_CASE("each setting is read") {
                                  {"WEFT_GUARD", "back"},
                                  {"WEFT_CACHE_MAX_MB", "8192"}});
   CHECK(parsed.threads == 5);
-  CHECK(parsed.target_level == 3);
+  CHECK(parsed.target == x86_64_v3);
   CHECK(!parsed.specialise);
   CHECK(!parsed.compile);
   CHECK(parsed.guard == Guard::back);

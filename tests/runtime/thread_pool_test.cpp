@@ -85,14 +85,16 @@ TEST_CASE("idle threads use no processor time") {
 TEST_CASE("a forked child starts threads of its own, with the default float mode and no signals") {
   REQUIRE(count_workers(3, [](int) { return true; }) == 3);
   CHECK(test::holds_in_child([] {
-    constexpr unsigned host_mode = 0x9fc0;  // flushes to zero
-    _mm_setcsr(host_mode);
+    using Registers = host::FloatRegisters;
+    constexpr Registers flushing{Registers::ieee_mode | Registers::flush_to_zero, 0};
+    flushing.write();
     const int passed = count_workers(4, [](int worker) {
       sigset_t blocked;
       pthread_sigmask(SIG_SETMASK, nullptr, &blocked);
-      return (_mm_getcsr() & ~0x3fU) == 0x1f80 && sigismember(&blocked, SIGUSR1) == (worker > 0);
+      return Registers::read().mode == Registers::ieee_mode &&
+             sigismember(&blocked, SIGUSR1) == (worker > 0);
     });
-    return passed == 4 && _mm_getcsr() == host_mode;
+    return passed == 4 && Registers::read() == flushing;
   }));
 }
 

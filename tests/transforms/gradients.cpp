@@ -26,6 +26,20 @@ TEST_CASE("of the values set at one position, only the last has a gradient") {
   CHECK(holds(g[1], {0, 1}));
 }
 
+TEST_CASE("a gradient's bits do not depend on the order in which its terms were made") {
+  const auto slope = [](std::array<int, 3> order) {
+    const auto f = [&](const Array& x) {
+      constexpr std::array factors{1e16, 1.0, -1e16};
+      Arrays terms(3, x);
+      for (const int k : order) terms[k] = x * factors[k];
+      return terms[0] + terms[1] + terms[2];
+    };
+    return grad(f)(full({}, 1.0, float64)).item<double>();
+  };
+  for (std::array order{0, 1, 2}; std::ranges::next_permutation(order).found;)
+    CHECK(slope(order) == slope({0, 1, 2}));
+}
+
 TEST_CASE("second derivatives have their known values") {
   const auto squares = [](const Array& v) {
     return zeros(2, float64).at(array({0, 0, 1})).add(v).square().sum();

@@ -43,11 +43,9 @@ Value unary_intrinsic(std::string_view name, Value x) {
   return x.builder->intrinsic(name, {x.type}, x.type, {x});
 }
 
-bool has_fused_multiply_add(const Builder& builder) { return builder.target().level >= 3; }
-
 Value multiply_add(Value a, Term b, Term c) {
   Builder& builder = *a.builder;
-  if (!has_fused_multiply_add(builder)) return a * b + c;
+  if (!builder.target().has_fused_multiply_add) return a * b + c;
   return builder.intrinsic("llvm.fma", {a.type}, a.type,
                            {a, builder.constant(a.type, b), builder.constant(a.type, c)});
 }

@@ -22,7 +22,6 @@ Value copy_sign(Term size, Value sign);
 /// Calls an LLVM intrinsic that takes and gives x's type, such as llvm.floor.
 Value unary_intrinsic(std::string_view name, Value x);
 
-bool has_fused_multiply_add(const Builder& builder);
 /// `a * b + c`, which rounds once where the target can, and twice elsewhere.
 Value multiply_add(Value a, Term b, Term c);
 /// The polynomial in `x`, whose coefficients start from the lowest power.

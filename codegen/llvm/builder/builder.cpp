@@ -103,7 +103,7 @@ bool is_constant(Value value, std::int64_t* result) {
   return true;
 }
 
-Builder::State::State(Target target)
+Builder::State::State(CpuTarget target)
     : target(target),
       owned_context(LLVMContextCreate()),
       context(owned_context.get()),
@@ -166,10 +166,10 @@ LLVMValueRef State::int32_constant(int number) const {
   return LLVMConstInt(LLVMInt32TypeInContext(context), number, 1);
 }
 
-Builder::Builder(Target target) : state_(std::make_unique<State>(target)) {}
+Builder::Builder(CpuTarget target) : state_(std::make_unique<State>(target)) {}
 Builder::~Builder() = default;
 
-Target Builder::target() const { return state_->target; }
+CpuTarget Builder::target() const { return state_->target; }
 
 Pointer Builder::argument() { return {this, LLVMGetParam(state_->function, 0), uint8}; }
 

@@ -14,7 +14,7 @@
 
 #include <weft/dtype.hpp>
 
-#include "codegen/cpu/target.hpp"
+#include "target/cpu_target.hpp"
 
 struct LLVMOpaqueValue;
 struct LLVMOpaqueModule;
@@ -167,12 +167,12 @@ class Builder {
  public:
   using Body = std::function<void()>;
 
-  explicit Builder(Target target);
+  explicit Builder(CpuTarget target);
   ~Builder();
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
 
-  Target target() const;
+  CpuTarget target() const;
   Pointer argument();
   /// Returns from the function and gives the module, which lives as long as the builder.
   LLVMOpaqueModule* finish();

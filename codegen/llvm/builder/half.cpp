@@ -19,14 +19,14 @@ constexpr int float16_dropped_bits = 13;
 /// The difference between the exponent biases of float32 and float16, in float32's exponent field.
 constexpr std::uint32_t rebias = (127 - 15) << 23;
 
-bool has_f16c(Value value) { return value.builder->target().level >= 3; }
+bool has_instructions(Value value) { return value.builder->target().converts_float16; }
 
 /// Drops the `count` lowest bits, rounding to nearest with ties to even.
 Value shift_rounding(Value bits, int count) {
   return (bits + (((bits >> count) & 1) + ((1 << (count - 1)) - 1))) >> count;
 }
 
-Value widen_with_f16c(Value half) {
+Value widen_in_hardware(Value half) {
   const Builder::State& state = state_of(half);
   const Type result{float32, half.type.lanes};
   LLVMTypeRef type = LLVMHalfTypeInContext(state.context);
@@ -46,8 +46,13 @@ Value widen_with_integers(Value half) {
 }
 
 /// Not LLVM's fptrunc, which it may merge with an earlier one into a library call.
-Value narrow_with_f16c(Value x) {
+Value narrow_in_hardware(Value x) {
   Builder& builder = *x.builder;
+  if (builder.target().architecture == Architecture::aarch64) {
+    return in_pieces_of(4, {&x, 1}, [&](std::span<const Value> piece) {
+      return builder.intrinsic("llvm.aarch64.neon.vcvtfp2hf", {}, {float16, 4}, {piece[0]});
+    });
+  }
   const Value to_nearest_even = builder.constant({int32}, 0);
   return in_pieces_of(8, {&x, 1}, [&](std::span<const Value> piece) {
     return builder.intrinsic("llvm.x86.vcvtps2ph.256", {}, {float16, 8},
@@ -110,7 +115,7 @@ Value widen_half(Value half) {
     return bitcast(convert(bitcast(half, uint16), uint32) << 16, float32);
   }
   if (half.type.dtype != float16) misuse("widen_half", {half.type});
-  return has_f16c(half) ? widen_with_f16c(half) : widen_with_integers(half);
+  return has_instructions(half) ? widen_in_hardware(half) : widen_with_integers(half);
 }
 
 Value round_to_half(Value value, DType dtype) {
@@ -118,7 +123,8 @@ Value round_to_half(Value value, DType dtype) {
   const Value x = stand_in(value, dtype);
   if (dtype == bfloat16) return narrow_to_bfloat16(x);
   // The integer form folds to a constant, where the instruction would not.
-  return has_f16c(x) && LLVMIsConstant(x.raw) == 0 ? narrow_with_f16c(x) : narrow_with_integers(x);
+  return has_instructions(x) && LLVMIsConstant(x.raw) == 0 ? narrow_in_hardware(x)
+                                                           : narrow_with_integers(x);
 }
 
 }  // namespace weft::codegen

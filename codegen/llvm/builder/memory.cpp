@@ -43,8 +43,8 @@ LLVMValueRef build_store(Pointer pointer, Value value, int alignment) {
   return store;
 }
 
-bool masks_in_hardware(Pointer pointer, int lanes) {
-  return lanes > 1 && state_of(pointer).target.level >= (itemsize(pointer.dtype) >= 4 ? 3 : 4);
+bool takes_mask(Type type, std::optional<int> least_itemsize) {
+  return type.lanes > 1 && least_itemsize && itemsize(type.dtype) >= *least_itemsize;
 }
 
 void check_count(Value count, int lanes) {
@@ -169,7 +169,7 @@ Value Pointer::load_first(int lanes, Value count) const {
     std::iota(picks.begin(), picks.begin() + present, 0);
     return shuffle(load(present), slice(zeros, 0, present), picks);
   }
-  if (masks_in_hardware(*this, lanes)) {
+  if (takes_mask(type, state.target.least_masked_load)) {
     const Value mask = first_lanes(type, count);
     return {builder, call_masked(state, "llvm.masked.load", type, {raw, mask.raw, zeros.raw}, 1),
             type};
@@ -189,8 +189,7 @@ void Pointer::store_first(Value value, Value count) const {
 
   if (std::int64_t known = 0; is_constant(count, &known)) {
     if (known > 0) to.store(slice(stored, 0, static_cast<int>(known)));
-  } else if (masks_in_hardware(to, lanes) && state_of(to).target.level >= 4) {
-    // AVX2 has masked stores too, but on AMD's processors they take dozens of cycles.
+  } else if (takes_mask(stored.type, state_of(to).target.least_masked_store)) {
     const Value mask = first_lanes(stored.type, count);
     call_masked(state_of(to), "llvm.masked.store", stored.type, {stored.raw, raw, mask.raw}, 2);
   } else {
@@ -202,7 +201,7 @@ void Pointer::store_first(Value value, Value count) const {
 
 void Pointer::stream(Value value) const {
   const State& state = state_of(*this);
-  const int alignment = std::gcd(itemsize(dtype) * value.type.lanes, state.target.vector_bytes());
+  const int alignment = std::gcd(itemsize(dtype) * value.type.lanes, state.target.vector_bytes);
   std::array fields{LLVMValueAsMetadata(state.int32_constant(1))};
   state.annotate(build_store(*this, value, alignment), "nontemporal", fields);
 }
@@ -277,7 +276,7 @@ Pointer Builder::stack(DType dtype, int count) {
   if (count < 0) misuse("stack room", {{dtype, count}});
   LLVMTypeRef room = LLVMArrayType2(state_->type_of({in_memory(dtype)}), count);
   LLVMValueRef slot = LLVMBuildAlloca(state_->frame.get(), room, "");
-  LLVMSetAlignment(slot, target().vector_bytes());
+  LLVMSetAlignment(slot, target().vector_bytes);
   return {this, slot, dtype};
 }
 
@@ -287,7 +286,7 @@ Pointer Builder::local_buffer(int bytes) {
 }
 
 void Builder::fence_streams() {
-  if (target().level >= 3) {
+  if (target().includes(x86_64_v3)) {
     intrinsic("llvm.x86.sse.sfence", {}, {}, {});
   } else {
     LLVMBuildFence(state_->code.get(), LLVMAtomicOrderingSequentiallyConsistent, 0, "");

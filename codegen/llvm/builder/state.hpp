@@ -23,9 +23,9 @@ struct Disposer {
 };
 
 struct Builder::State {
-  explicit State(Target target);
+  explicit State(CpuTarget target);
 
-  Target target;
+  CpuTarget target;
   std::unique_ptr<LLVMOpaqueContext, Disposer<LLVMContextDispose>> owned_context;
   LLVMContextRef context;
   LLVMModuleRef module;  ///< owned by the context

@@ -46,7 +46,7 @@ Value count_bits(Value bits) {
 
 void store_selected(Pointer to, Value vector, Value bits) {
   const int lanes = vector.type.lanes;
-  const int group = to.builder->target().level >= 3 && lanes % 8 == 0 ? 8 : 1;
+  const int group = to.builder->target().permutes_words && lanes % 8 == 0 ? 8 : 1;
   for (int first = 0; first < lanes; first += group) {
     const Value selected = bits >> first & ((1 << group) - 1);
     const Value part = lanes == 1 ? vector : slice(vector, first, group);

@@ -73,7 +73,7 @@ void store_vectors(const Scope& scope, Pointer to, std::span<const Value> values
       streams ? (to + k * width).stream(values[k]) : (to + k * width).store(values[k]);
   };
   if (!scope.frame().schedule.may_stream || bytes < 16) return store_all(false);
-  const int alignment = std::min(bytes, scope.builder().target().vector_bytes());
+  const int alignment = std::min(bytes, scope.builder().target().vector_bytes);
   scope.builder().branch((to.address() & (scope.frame().cache_mask | (alignment - 1))) == 0,
                          [&] { store_all(true); }, [&] { store_all(false); });
 }

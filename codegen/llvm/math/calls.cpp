@@ -26,7 +26,7 @@ Rule caller(MathFunction function, MathForm form, Pointer library) {
 }  // namespace
 
 Value call_math(MathFunction function, std::span<const Value> operands, Pointer library) {
-  const int lanes = library.builder->target().vector_bytes() / itemsize(operands[0].type.dtype);
+  const int lanes = library.builder->target().vector_bytes / itemsize(operands[0].type.dtype);
   const Value result = in_pieces_of(lanes, operands, caller(function, MathForm::vector, library));
   if (!overflows_early(function)) return result;
   return patch(result, absolute(result) == std::numeric_limits<double>::infinity(),

@@ -18,7 +18,7 @@ Value truncated_remainder(Value a, Value b, Pointer library) {
   const auto from_library = [&] {
     return call_scalar_math(MathFunction::fmod, std::array{a, b}, library);
   };
-  if (!has_fused_multiply_add(*a.builder)) return from_library();
+  if (!a.builder->target().has_fused_multiply_add) return from_library();
   // While the quotient has a bit for ones, rounding leaves it right or one too large. Either way
   // what is left over fits the dtype, so the fused operation is exact.
   const Value divisor = absolute(b);

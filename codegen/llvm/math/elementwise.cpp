@@ -41,7 +41,7 @@ Value float_to_integer(Value x, DType dtype) {
   return select(x >= past_top, ~std::uint64_t{0} >> (64 - value_bits), convert(floored, dtype));
 }
 
-/// Before AVX-512 only scalars convert. Each half of the integer goes into the significand of a
+/// For where only scalars convert. Each half of the integer goes into the significand of a
 /// float whose exponent gives it its weight, and only the last addition rounds.
 Value int64_lanes_to_float64(Value x) {
   const Value bits = bitcast(x, uint64);
@@ -56,7 +56,7 @@ Value cast(Value x, DType dtype) {
   x = widened(x);
   if (is_float(x.type.dtype) && ir::is_integer(dtype)) return float_to_integer(x, dtype);
   if (x.type.dtype == int64 && dtype == float64 && x.type.lanes > 1 &&
-      x.builder->target().level < 4) {
+      !x.builder->target().converts_int64_lanes) {
     return int64_lanes_to_float64(x);
   }
   return convert(x, dtype);

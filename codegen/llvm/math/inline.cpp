@@ -95,7 +95,7 @@ Value log_of_normal(Value x, Term scale) {
 
 /// x - n pi / 2, for n below 2^18.
 Value subtract_right_angles(Value x, Value n) {
-  if (has_fused_multiply_add(*x.builder)) {
+  if (x.builder->target().has_fused_multiply_add) {
     return subtract_multiple(x, n, coefficients::half_pi_float32);
   }
   const Value wide =

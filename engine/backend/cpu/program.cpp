@@ -32,8 +32,8 @@ std::size_t aligned(std::size_t bytes) { return (bytes + 63) & ~std::size_t{63};
 
 class Llvm final : public Toolchain {
  public:
-  explicit Llvm(codegen::Target cpu) : cpu_(cpu) {
-    target = name_of(cpu);
+  explicit Llvm(CpuTarget cpu) : cpu_(cpu) {
+    target = cpu.name;
     extension = ".kernel";
     prefix = fmt::format("{} {}\n", codegen::build_hash, target);
     bundle_prefixes = {prefix};
@@ -60,17 +60,17 @@ class Llvm final : public Toolchain {
   }
 
  private:
-  codegen::Target cpu_;
+  CpuTarget cpu_;
 };
 
-std::string text_of(const ir::Step& step, codegen::Target target) {
+std::string text_of(const ir::Step& step, CpuTarget target) {
   if (const auto* kernel = std::get_if<ir::Kernel>(&step.work)) return ir::print(*kernel);
   const auto* loop = std::get_if<ir::Loop>(&step.work);
   if (loop == nullptr || !codegen::whole_loop_bytes(*loop, target)) return "";
   return fmt::format("{}with {} buffers\n", ir::print(*loop), step.buffers.size());
 }
 
-std::vector<KernelSource> sources_of(std::span<const ir::Step> steps, codegen::Target target) {
+std::vector<KernelSource> sources_of(std::span<const ir::Step> steps, CpuTarget target) {
   std::vector<KernelSource> sources;
   for (const ir::Step& step : steps)
     sources.push_back({text_of(step, target), kind_of(step), &step});
@@ -88,7 +88,7 @@ class CpuProgram final : public Program {
  public:
   CpuProgram(const ir::Plan& plan, int threads)
       : Program(plan, runtime::on_host), threads_(threads) {
-    const codegen::Target target = cpu_target();
+    const CpuTarget target = cpu_target();
     library_ = codegen::math_table(target);
     const LoadedKernels loaded = load_kernels(Llvm(target), sources_of(plan.steps, target));
     identity = loaded.identity;
@@ -145,8 +145,7 @@ class CpuProgram final : public Program {
     std::size_t loop_bytes = 0;
   };
 
-  void prepare_loop(Ready& ready, const ir::Step& step, const ir::Loop& loop,
-                    codegen::Target target) {
+  void prepare_loop(Ready& ready, const ir::Step& step, const ir::Loop& loop, CpuTarget target) {
     if (ready.code) {
       ready.loop_bytes = ready.spilled_bytes + codegen::whole_loop_bytes(loop, target).value_or(0);
     } else {
@@ -272,7 +271,7 @@ bool is_at_hand(const ir::Step& step, Target /*target*/) {
   return engine::is_at_hand(Llvm(cpu_target()), sources_of({&step, 1}, cpu_target())[0]);
 }
 
-runtime::Bundle::Images images(std::span<const ir::Step> steps, codegen::Target target) {
+runtime::Bundle::Images images(std::span<const ir::Step> steps, CpuTarget target) {
   return kernel_images(Llvm(target), sources_of(steps, target));
 }
 

@@ -1,9 +1,9 @@
 // The CPU's back end.
 #pragma once
 
-#include "codegen/cpu/target.hpp"
 #include "engine/backend/program.hpp"
 #include "runtime/cache/bundle.hpp"
+#include "target/cpu_target.hpp"
 
 namespace weft::engine::cpu {
 
@@ -14,6 +14,6 @@ std::unique_ptr<const Program> load(const ir::Plan& plan, Target target);
 bool is_at_hand(const ir::Step& step, Target target);
 
 /// The steps' code for a bundle.
-runtime::Bundle::Images images(std::span<const ir::Step> steps, codegen::Target target);
+runtime::Bundle::Images images(std::span<const ir::Step> steps, CpuTarget target);
 
 }  // namespace weft::engine::cpu

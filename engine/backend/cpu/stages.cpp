@@ -1,13 +1,12 @@
 #include "engine/backend/cpu/stages.hpp"
 
-#include <immintrin.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <thread>
 
 #include "runtime/threads/thread_pool.hpp"
+#include "target/host.hpp"
 
 namespace weft::engine {
 namespace {
@@ -18,7 +17,7 @@ using codegen::Phase;
 void await_turn(const std::atomic<std::int64_t>& turn, std::int64_t number) {
   for (int spins = 0; turn.load(std::memory_order_acquire) != number; ++spins) {
     if (spins < 2000) {
-      _mm_pause();
+      host::relax();
     } else {
       std::this_thread::yield();
     }

@@ -24,7 +24,7 @@ constexpr int most_threads = 16;
 
 class Cutter {
  public:
-  Cutter(const ir::Loop& loop, codegen::Target target)
+  Cutter(const ir::Loop& loop, CpuTarget target)
       : loop_(loop), target_(target), is_written_(loop.bytes.size()) {
     for (int buffer = 0; buffer < std::ssize(loop.bytes); ++buffer)
       is_written_[buffer] = loop.donors[buffer] != buffer;
@@ -88,7 +88,7 @@ class Cutter {
   }
 
   const ir::Loop& loop_;
-  codegen::Target target_;
+  CpuTarget target_;
   std::vector<bool> is_written_;
 };
 
@@ -96,7 +96,7 @@ class Cutter {
 
 std::optional<Wavefront> Wavefront::plan(const ir::Loop& loop,
                                          std::span<const codegen::Partition> partitions,
-                                         codegen::Target target, int threads) {
+                                         CpuTarget target, int threads) {
   if (loop.tests || threads > most_threads || loop.body->steps.empty()) return {};
   for (std::size_t k = 0; k < partitions.size(); ++k) {
     const auto* kernel = std::get_if<ir::Kernel>(&loop.body->steps[k].work);

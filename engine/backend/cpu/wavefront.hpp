@@ -21,7 +21,7 @@ class Wavefront {
   /// Nothing if the loop's steps cannot share the cache, or have no need to.
   static std::optional<Wavefront> plan(const ir::Loop& loop,
                                        std::span<const codegen::Partition> partitions,
-                                       codegen::Target target, int threads);
+                                       CpuTarget target, int threads);
 
   /// Runs one of the body's kernels in one step, over a range of its first axis.
   using Launch =

@@ -35,6 +35,7 @@ class Cotangents {
   /// Whether `x` depends on the tape's variables. Only such an array may be added to.
   bool wants(const Array& x) const { return is_watched_by(Handle::node(x), tape_); }
 
+  std::size_t slot_of(const Array& x) const { return slots_.at(&Handle::node(x)).number; }
   bool tracks(const Array& x) const { return slots_.at(&Handle::node(x)).tracked; }
 
   /// Adds `g`, summed over the axes along which `x` broadcasts to it.
@@ -51,8 +52,6 @@ class Cotangents {
   MaybeDifferential take(const Array& x);
 
  private:
-  std::size_t slot_of(const Array& x) const { return slots_.at(&Handle::node(x)).number; }
-
   const Watcher& tape_;
   Slots slots_;
   std::unordered_map<std::size_t, MaybeDifferential> sums_;

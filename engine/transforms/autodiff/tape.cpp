@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -13,6 +14,52 @@
 #include "runtime/system/cpu.hpp"
 
 namespace weft::transforms {
+namespace {
+
+/// The operations that the outputs come from, depth first. The order in which they were recorded
+/// depends on how the C++ compiler orders a call's arguments, and would decide the order of a
+/// gradient's sums, and so its last bits and its kernels. Only linear calls keep that order, and
+/// are all kept, since other processes wait in them.
+std::vector<Operation> in_canonical_order(std::vector<Operation> operations,
+                                          std::span<const Array> outputs, const Cotangents& sums) {
+  constexpr std::size_t no_operation = -1;
+  std::vector<std::size_t> makers;  // by slot, until the operation has its place
+  std::vector<std::size_t> path;
+  const auto wait_for = [&](std::span<const Array> arrays) {
+    const std::size_t before = path.size();
+    for (const Array& x : std::views::reverse(arrays)) {
+      if (sums.wants(x) && sums.slot_of(x) < makers.size() &&
+          makers[sums.slot_of(x)] != no_operation)
+        path.push_back(sums.slot_of(x));
+    }
+    return path.size() > before;
+  };
+  for (std::size_t k = 0; k < operations.size(); ++k) {
+    for (const Array& y : operations[k].results) {
+      makers.resize(sums.slot_of(y), no_operation);
+      makers.push_back(k);
+    }
+  }
+  wait_for(outputs);
+  for (const Operation& operation : std::views::reverse(operations)) {
+    if (operation.form.kind == ir::Primitive::linear_call)
+      path.push_back(sums.slot_of(operation.result()));
+  }
+
+  std::vector<Operation> ordered;
+  ordered.reserve(operations.size());
+  while (!path.empty()) {
+    const std::size_t maker = makers[path.back()];
+    if (maker != no_operation && wait_for(operations[maker].operands)) continue;
+    path.pop_back();
+    if (maker == no_operation) continue;
+    for (const Array& y : operations[maker].results) makers[sums.slot_of(y)] = no_operation;
+    ordered.push_back(std::move(operations[maker]));
+  }
+  return ordered;
+}
+
+}  // namespace
 
 class Tape::History final : public Watcher {
  public:
@@ -122,6 +169,7 @@ std::vector<MaybeDifferential> Tape::pull_back(std::span<const Array> outputs,
   const engine::NotALoop sums_are_no_state;
   auto [operations, slots] = is_kept_ ? history_->copy() : history_->take();
   Cotangents sums(*history_, std::move(slots));
+  operations = in_canonical_order(std::move(operations), outputs, sums);
   for (std::size_t k = 0; k < outputs.size(); ++k) {
     if (cotangents[k] && sums.wants(outputs[k])) sums.add(outputs[k], *cotangents[k]);
   }
