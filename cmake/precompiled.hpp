@@ -1,4 +1,4 @@
-// The headers that most sources include. scripts/lint parses them once, which halves its time.
+// The headers that most sources include. scripts/lint and debug builds parse them only once.
 #pragma once
 
 #include <algorithm>

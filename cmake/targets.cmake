@@ -46,6 +46,10 @@ function(weft_layer target)
   weft_unite_folders(${target} ${sources})
   weft_options(${target})
   weft_may_include(${target} ${arg_INCLUDES})
+  # Unoptimised, most of the time goes to parsing. The other layers have too few folders to gain.
+  if(CMAKE_BUILD_TYPE STREQUAL Debug AND target MATCHES "engine|ir|runtime|llvm")
+    target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
+  endif()
   target_compile_options(${target} PRIVATE
     -ffunction-sections -fdata-sections -fno-semantic-interposition)
   target_link_libraries(${target} PUBLIC fmt::fmt)
@@ -73,4 +77,4 @@ endfunction()
 set(WEFT_MPI_TEST_ENVIRONMENT
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   OMPI_MCA_plm=isolated OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
-  OMPI_MCA_btl_vader_single_copy_mechanism=none)
+  OMPI_MCA_btl_vader_single_copy_mechanism=none PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)

@@ -37,3 +37,13 @@ configure_library() {
     run_cmake -DWEFT_BUILD_TESTS=OFF
   fi
 }
+
+# Brings these targets of the plain build up to date. Scripts that run side by side take turns.
+build_native() {
+  mkdir -p "$build"
+  (
+    flock 9
+    configure
+    cmake --build "$build" --parallel "$jobs" --target "$@"
+  ) 9>"$build/lock" >&2
+}

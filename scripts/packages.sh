@@ -1,11 +1,12 @@
-# Sourced by the other scripts: the Debian 12 packages that they need, and a way to get them.
+# Sourced by the other scripts: the Debian packages that they need, and a way to get them.
 # shellcheck shell=bash disable=SC2034
 
-build_packages=(g++ cmake ninja-build pkg-config llvm-19-dev libzstd-dev zlib1g-dev libfmt-dev
-  libsleef-dev libxxhash-dev libzip-dev libopenblas0-pthread libhwy-dev libdlpack-dev libcli11-dev
-  nlohmann-json3-dev)
+library_packages=(llvm-19-dev libzstd-dev zlib1g-dev libfmt-dev libsleef-dev libxxhash-dev libzip-dev
+  libopenblas0-pthread libhwy-dev libdlpack-dev libcli11-dev nlohmann-json3-dev)
+build_packages=(g++ cmake ninja-build pkg-config "${library_packages[@]}")
 test_packages=(doctest-dev python3-numpy git file dpkg-dev libopenmpi-dev openmpi-bin python3-dev
   python3-venv)
+aarch64_packages=(g++-aarch64-linux-gnu qemu-user mmdebstrap)
 sanitizer_packages=(clang-22 libclang-rt-22-dev llvm-22)
 lint_packages=(git clang-format-19 clang-tidy-22 clang-22 python3-venv libeigen3-dev)
 

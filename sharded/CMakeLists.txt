@@ -7,7 +7,7 @@ weft_unite_folders(weft_sharded ${sources})
 weft_options(weft_sharded)
 weft_may_include(weft_sharded sharded)
 weft_shared_object(weft_sharded ${PROJECT_SOURCE_DIR}/cmake/libweft.map)
-target_link_libraries(weft_sharded PUBLIC weft MPI::MPI_CXX)
+target_link_libraries(weft_sharded PUBLIC weft MPI::MPI_CXX PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(weft_sharded PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 set_target_properties(weft_sharded PROPERTIES EXPORT_NAME sharded INSTALL_RPATH $ORIGIN
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON

@@ -1,11 +1,7 @@
 #include "sharded/collectives.hpp"
 
-#include <algorithm>
 #include <array>
-#include <climits>
 #include <cmath>
-#include <numeric>
-#include <span>
 
 #include <weft/creation.hpp>
 #include <weft/interpreter.hpp>
@@ -16,105 +12,8 @@ namespace {
 
 using weft::detail::call_linear;
 
-/// MPI counts in an int.
-constexpr std::size_t most_message_bytes = 1 << 30;
 /// Past this, each rank joins only a share of the elements.
 constexpr std::int64_t most_gathered_bytes = 1 << 16;
-
-/// Both ends of a transfer, on the host. Making it is all of a transfer that can fail on one rank.
-struct Buffers {
-  Buffers() = default;
-  Buffers(const Array& rows, std::int64_t arriving)
-      : source(rows.to(Device::cpu())), sent(weft::detail::bytes_of(source)) {
-    std::tie(result, received) = weft::detail::allocate(with_rows(rows, arriving), rows.dtype());
-  }
-
-  /// The result, where `rows` is.
-  Array beside(const char* operation, const Group& group, const Array& rows) const {
-    if (!has_gpus) return result;
-    return group.make(operation, [&] { return result.to(rows.device()); });
-  }
-
-  Array source, result;
-  std::span<const std::byte> sent;
-  std::span<std::byte> received;
-  bool has_gpus = false;  ///< on any rank
-};
-
-Buffers agreed_buffers(const char* operation, const Group& group, const Array& rows,
-                       std::int64_t arriving) {
-  Buffers buffers;
-  const bool has_gpus = group.agree(operation, [&](Terms& terms) {
-    terms.add_rows(rows);
-    terms.flag = rows.device() != Device::cpu();
-    buffers = Buffers(rows, arriving);
-  });
-  buffers.has_gpus = has_gpus;
-  return buffers;
-}
-
-std::int64_t rows_in(const std::vector<Message>& messages) {
-  return std::transform_reduce(messages.begin(), messages.end(), std::int64_t{0}, std::plus(),
-                               [](const Message& x) { return x.rows; });
-}
-
-/// Starts the messages with MPI_Isend or MPI_Irecv.
-template <class Byte>
-void post(auto start, const Group& group, const std::vector<Message>& messages,
-          std::span<Byte> bytes, std::size_t row_bytes, std::vector<MPI_Request>& requests) {
-  for (const auto& [peer, rows] : messages) {
-    for (std::size_t left = rows * row_bytes; left > 0;) {
-      const std::size_t count = std::min(left, most_message_bytes);
-      check(start(bytes.data(), static_cast<int>(count), MPI_BYTE, peer, 0, group.communicator,
-                  &requests.emplace_back()));
-      bytes = bytes.subspan(count);
-      left -= count;
-    }
-  }
-}
-
-Array send_along(const char* operation, const Group& group, const Route& route, const Array& rows) {
-  const Buffers buffers = agreed_buffers(operation, group, rows, rows_in(route.receives));
-  const std::size_t row_bytes = row_size(rows) * itemsize(rows.dtype());
-  std::vector<MPI_Request> requests;
-  post(MPI_Irecv, group, route.receives, buffers.received, row_bytes, requests);
-  post(MPI_Isend, group, route.sends, buffers.sent, row_bytes, requests);
-  check(MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE));
-  return buffers.beside(operation, group, rows);
-}
-
-/// A type of MPI's for an element, whose bits it is not to read.
-MPI_Datatype word_for(DType dtype) {
-  switch (itemsize(dtype)) {
-    case 1: return MPI_UINT8_T;
-    case 2: return MPI_UINT16_T;
-    case 4: return MPI_UINT32_T;
-    case 8: return MPI_UINT64_T;
-    default: return MPI_C_DOUBLE_COMPLEX;
-  }
-}
-
-Array send_to_all(const char* operation, const Group& group, const Partition& partition,
-                  const Array& rows) {
-  const std::int64_t size = row_size(rows), total = partition.offsets.back();
-  if (size > 0 && total > INT_MAX / size) {
-    fail<ShapeError>(operation,
-                     "shape {} has more than the 2^31 - 1 elements that a rank can gather",
-                     with_rows(rows, total));
-  }
-  std::vector<int> counts, starts;
-  for (int rank = 0; rank < group.size; ++rank) {
-    counts.push_back(static_cast<int>(rows_of(partition, rank).count() * size));
-    starts.push_back(static_cast<int>(rows_of(partition, rank).begin * size));
-  }
-  const Buffers buffers = agreed_buffers(operation, group, rows, total);
-  if (!buffers.received.empty()) {
-    check(MPI_Allgatherv(buffers.sent.data(), counts[group.rank], word_for(rows.dtype()),
-                         buffers.received.data(), counts.data(), starts.data(),
-                         word_for(rows.dtype()), group.communicator));
-  }
-  return buffers.beside(operation, group, rows);
-}
 
 /// Else a common array has gone into the ranks' own work unseen, and its shares cannot be told from
 /// what is common. Different processors may round differently, so half of the digits are compared.
@@ -122,7 +21,7 @@ void require_common_cotangent(const char* operation, const Group& group, const A
   std::array<double, 3> most{};
   group.agree(operation, [&](Terms& /*terms*/) {
     const Array parts = (g.real().astype(float64) + g.imag().astype(float64) * 0.7).flatten();
-    const Array weights = 2 + cos(arange(parts.size(), float64));
+    const Array weights = 2 + cos(arange(parts.size(), float64).to(g.device()));
     const Array mixture = (parts * weights).sum();
     stack({mixture, -mixture, abs(parts).sum()}).copy_to(most);
   });
@@ -145,14 +44,6 @@ std::function<bool(bool)> anywhere_in(const char* operation, const Group& group)
 }
 
 }  // namespace
-
-std::vector<Message> messages_of(const std::vector<std::int64_t>& counts) {
-  std::vector<Message> messages;
-  for (int peer = 0; peer < std::ssize(counts); ++peer) {
-    if (counts[peer] > 0) messages.push_back({peer, counts[peer]});
-  }
-  return messages;
-}
 
 Array exchange(const char* operation, const Group& group, const Route& route, const Array& rows) {
   const auto along = [&](const Route& way) {

@@ -4,28 +4,11 @@
 // common array goes into a rank's own work, the shares of its cotangent have to be added up.
 #pragma once
 
-#include <cstdint>
 #include <functional>
-#include <vector>
 
-#include "sharded/partition.hpp"
+#include "sharded/transport.hpp"
 
 namespace weft::sharded {
-
-/// The rows that go to one rank or come from it. They follow those of the message before.
-struct Message {
-  int peer;
-  std::int64_t rows;
-};
-
-struct Route {
-  Route reversed() const { return {receives, sends}; }
-
-  std::vector<Message> sends, receives;
-};
-
-/// The messages for a count of rows for each rank.
-std::vector<Message> messages_of(const std::vector<std::int64_t>& counts);
 
 /// Sends all of `rows`, and gives those that arrive. The ranks have agreed on what the route is
 /// for.

@@ -44,6 +44,8 @@ int forget(MPI_Comm /*host*/, int /*key*/, void* attribute, void* /*state*/) {
     const std::lock_guard lock(registry().mutex);
     registry().groups.erase(group.number);
   }
+  // Ending NCCL stops what it still has to send.
+  if (group.nccl != nullptr) MPI_Barrier(group.communicator);
   return MPI_Comm_free(&group.communicator);
 }
 

@@ -3,10 +3,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 
 #include <weft/print.hpp>
 #include <weft/sharded.hpp>
+
+#include "sharded/nccl.hpp"
 
 namespace weft::sharded {
 
@@ -53,6 +56,9 @@ class Group {
   MPI_Comm communicator = MPI_COMM_NULL;
   int rank = 0, size = 0;
   std::int64_t plans_made = 0;
+  /// Made at the first transfer between GPUs, on all ranks or on none.
+  mutable std::shared_ptr<const Nccl> nccl;
+  mutable bool has_tried_nccl = false;
 
  private:
   std::string text_of(int owner, std::string own) const;

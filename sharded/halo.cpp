@@ -1,9 +1,11 @@
 // Fetching the rows round each rank's own. Every rank can work out what each other one needs.
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <numeric>
 #include <optional>
 #include <ranges>
+#include <tuple>
 
 #include <weft/creation.hpp>
 
@@ -91,6 +93,21 @@ struct HaloPlan {
   std::array<std::vector<std::int64_t>, 2> places;  ///< of each side's rows among those that arrive
 };
 
+/// A stencil asks for the same plan at every step, and making one takes time for each rank.
+std::shared_ptr<const HaloPlan> plan_for(const Group& group, const Partition& partition,
+                                         const Borders& borders) {
+  const std::tuple key(partition.communicator, partition.offsets, borders[0].width, borders[0].mode,
+                       borders[1].width, borders[1].mode);
+  thread_local std::remove_const_t<decltype(key)> last_key;
+  thread_local std::shared_ptr<const HaloPlan> last;
+  if (last == nullptr || key != last_key) {
+    last = nullptr;
+    last_key = key;
+    last = std::make_shared<const HaloPlan>(group, partition, borders);
+  }
+  return last;
+}
+
 /// As a slice where that will do, since a stencil fuses best with one.
 Array rows_at(const Array& x, const std::vector<std::int64_t>& rows) {
   const std::int64_t first = rows.empty() ? 0 : rows[0];
@@ -104,7 +121,7 @@ Array rows_at(const Array& x, const std::vector<std::int64_t>& rows) {
 Halo halo(const Sharded& x, const weft::detail::PadWidth& widths, Pad mode, const Operand& value) {
   const Group& group = Group::of(x.partition);
   Borders borders{{{widths.before, mode, value}, {widths.after, mode, value}}};
-  std::optional<HaloPlan> plan;
+  std::shared_ptr<const HaloPlan> plan;
   Array leaving;
   group.agree("halo", [&](Terms& terms) {
     describe(terms, group, x);
@@ -117,7 +134,8 @@ Halo halo(const Sharded& x, const weft::detail::PadWidth& widths, Pad mode, cons
       terms.add_setting(static_cast<int>(border.mode));
       terms.add_whole(border.value);
     }
-    leaving = rows_at(x.local.eval(), plan.emplace(group, x.partition, borders).sent);
+    plan = plan_for(group, x.partition, borders);
+    leaving = rows_at(x.local.eval(), plan->sent);
   });
   const Array arrived = exchange("halo", group, plan->route, leaving);
   for (Border& border : borders) border.value = as_own("halo", group, border.value);
@@ -125,7 +143,7 @@ Halo halo(const Sharded& x, const weft::detail::PadWidth& widths, Pad mode, cons
   const auto padded = [&] {
     const auto filler = [&](int side) {
       const std::int64_t count = borders[side].width - std::ssize(plan->places[side]);
-      return full(with_rows(x.local, count), borders[side].value, x.dtype());
+      return full(with_rows(x.local, count), borders[side].value, x.dtype()).to(x.local.device());
     };
     return concatenate({filler(0), rows_at(arrived, plan->places[0]), x.local,
                         rows_at(arrived, plan->places[1]), filler(1)});

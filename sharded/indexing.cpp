@@ -53,7 +53,7 @@ struct ExchangePlan::Routes {
     const DType dtype = weft::detail::is_half(target.dtype()) ? float32 : target.dtype();
     const Array sums = group.make("index_add", [&] {
       const Array given = dtype != target.dtype() ? values.astype(target.dtype()) : values;
-      return zeros(with_rows(target, distinct), dtype).at(places).add(given);
+      return zeros(with_rows(target, distinct), dtype).to(target.device()).at(places).add(given);
     });
     const Array arrived = exchange("index_add", group, requests, sums);
     return {group.make("index_add",
@@ -84,8 +84,8 @@ ExchangePlan::ExchangePlan(const Sharded& indices, const Partition& rows) {
       fail<DTypeError>(name, "indices are integers, not {}; for a mask, use select",
                        indices.dtype());
     const std::int64_t count = rows.offsets.back();
-    const auto [values, inverse] =
-        unique_inverse(as_positions(arange(count)[indices.local], count));
+    const auto [values, inverse] = unique_inverse(
+        as_positions(arange(count).to(indices.local.device())[indices.local], count));
     wanted = values;
     plan->distinct = values.size();
     plan->places = as_positions(inverse.reshape(indices.local.shape()), values.size());

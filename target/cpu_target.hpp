@@ -17,7 +17,7 @@ struct CpuTarget {
   int vector_registers;
   bool has_fused_multiply_add = false;
   bool converts_float16 = false;
-  bool converts_int64_lanes = false;  ///< to floats, where others convert only scalars
+  bool converts_int64_lanes = false;  ///< to float64, where others convert only scalars
   bool permutes_words = false;        ///< eight of them, by a vector of positions
   /// The least size of an element that is worth loading, or storing, under a mask.
   std::optional<int> least_masked_load{}, least_masked_store{};

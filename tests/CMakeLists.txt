@@ -1,5 +1,19 @@
 find_package(doctest REQUIRED)
 
+if(CMAKE_CROSSCOMPILING)
+  set(timeout 9000)
+  # qemu-user ignores a limit on the address space.
+  set(cases_left_out "random programs*,*address space may*,*system refuses a*,*does not fit is Out*")
+else()
+  set(timeout 900)
+  set(cases_left_out "random programs*")
+endif()
+
+# The simulator switches stacks in x86 assembly.
+if(WEFT_CUDA AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(WEFT_SIMULATOR ON)
+endif()
+
 add_library(weft_test_main OBJECT main.cpp)
 weft_options(weft_test_main)
 target_link_libraries(weft_test_main PUBLIC doctest::doctest)
@@ -34,8 +48,8 @@ function(weft_test program)
     endif()
     string(JOIN . name ${folder} ${arg_WITH})
     add_test(NAME ${name} COMMAND ${program} --source-file=*/tests/${folder}/*
-      "--test-case-exclude=random programs*")
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_WITH}" TIMEOUT 900)
+      "--test-case-exclude=${cases_left_out}")
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_WITH}" TIMEOUT ${timeout})
   endforeach()
 endfunction()
 
@@ -67,7 +81,6 @@ target_include_directories(weft_tests SYSTEM PRIVATE ${WEFT_XXHASH_INCLUDE_DIRS}
 target_link_libraries(weft_tests PRIVATE weft::weft)
 weft_test(weft_tests FOLDERS engine numpy fuzz accuracy io)
 weft_test(weft_tests FOLDERS engine numpy fuzz io WITH WEFT_SPECIALISE=0)
-weft_test(weft_tests FOLDERS engine numpy fuzz accuracy WITH WEFT_TARGET=x86-64-v2)
 weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=1 WEFT_GUARD=front)
 weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=5 WEFT_GUARD=back)
 add_test(NAME no_case_fails COMMAND weft_tests --test-case=absent)
@@ -75,7 +88,7 @@ set_tests_properties(no_case_fails PROPERTIES WILL_FAIL ON)
 # The fuzzer varies the settings by itself.
 foreach(seeds 0:300 300:600 1000000:1000200 2000000:2000100)
   add_test(NAME fuzz.${seeds} COMMAND weft_tests "--test-case=random programs*")
-  set_tests_properties(fuzz.${seeds} PROPERTIES ENVIRONMENT WEFT_FUZZ_SEEDS=${seeds} TIMEOUT 900)
+  set_tests_properties(fuzz.${seeds} PROPERTIES ENVIRONMENT WEFT_FUZZ_SEEDS=${seeds} TIMEOUT ${timeout})
 endforeach()
 weft_test(weft_tests FOLDERS transforms loops export)
 weft_test(weft_tests FOLDERS transforms/products WITH WEFT_BLAS=0)
@@ -86,18 +99,22 @@ add_test(NAME toolbox COMMAND weft_tests --source-file=*/tests/toolbox/*
   "--test-case-exclude=toolbox transforms*")
 foreach(setting WEFT_FUSE=0 WEFT_TOOLBOX_STRIDE=13)
   add_test(NAME toolbox.${setting} COMMAND weft_tests "--test-case=toolbox transforms*")
-  set_tests_properties(toolbox.${setting} PROPERTIES ENVIRONMENT ${setting} TIMEOUT 900)
+  set_tests_properties(toolbox.${setting} PROPERTIES ENVIRONMENT ${setting} TIMEOUT ${timeout})
 endforeach()
 add_test(NAME toolbox.WEFT_GUARD=back COMMAND weft_tests --test-case=linalg*,fft*)
 set_tests_properties(toolbox.WEFT_GUARD=back PROPERTIES ENVIRONMENT WEFT_GUARD=back)
-foreach(level 2 3)
-  add_test(NAME toolbox.fft.v${level} COMMAND weft_tests --test-case=fft*)
-  set_tests_properties(toolbox.fft.v${level} PROPERTIES ENVIRONMENT WEFT_TARGET=x86-64-v${level})
-endforeach()
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  weft_test(weft_tests FOLDERS engine numpy fuzz accuracy WITH WEFT_TARGET=x86-64-v2)
+  foreach(level 2 3)
+    add_test(NAME toolbox.fft.v${level} COMMAND weft_tests --test-case=fft*)
+    set_tests_properties(toolbox.fft.v${level} PROPERTIES ENVIRONMENT WEFT_TARGET=x86-64-v${level})
+  endforeach()
+endif()
 
-# These run the same kernels, which the first to need them compiles.
-set_property(TEST engine engine.WEFT_THREADS=1.WEFT_GUARD=front engine.WEFT_THREADS=5.WEFT_GUARD=back
-  toolbox toolbox.WEFT_GUARD=back toolbox.WEFT_TOOLBOX_STRIDE=13 toolbox.fft.v3
+# These have many kernels in common, which the first to need them compiles.
+get_directory_property(sharing TESTS)
+list(FILTER sharing INCLUDE REGEX "^(engine|numpy|fuzz|accuracy|toolbox|transforms|loops)")
+set_property(TEST ${sharing}
   APPEND PROPERTY ENVIRONMENT WEFT_TEST_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel-cache)
 
 # A program of its own, since it replaces operator new.
@@ -107,6 +124,11 @@ target_link_libraries(weft_resource_tests PRIVATE weft::weft)
 weft_test(weft_resource_tests FOLDERS resources)
 
 add_subdirectory(deployment)
+# The rest load Weft into this machine's Python, or run this machine's compiler.
+if(CMAKE_CROSSCOMPILING)
+  add_subdirectory(cross)
+  return()
+endif()
 if(WEFT_BUILD_PYTHON)
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest --quiet -p no:cacheprovider
     ${CMAKE_CURRENT_SOURCE_DIR}/python)
@@ -148,6 +170,6 @@ endif()
 weft_test(weft_tests FOLDERS cuda)
 set_tests_properties(cuda PROPERTIES SKIP_REGULAR_EXPRESSION
   "skipped: (there is no CUDA driver|the CUDA driver finds no GPU|this build).*Status: SUCCESS")
-if(WEFT_CUDA)
+if(WEFT_SIMULATOR)
   add_subdirectory(simulator)
 endif()

@@ -42,9 +42,10 @@ Array detail::copy_elements(HostElements elements, const Shape& shape, std::opti
   return primitive::input(engine::moved_to(std::move(buffer), engine::default_place()), shape, to);
 }
 
-std::pair<Array, std::span<std::byte>> detail::allocate(const Shape& shape, DType dtype) {
+std::pair<Array, std::span<std::byte>> detail::allocate(const Shape& shape, DType dtype,
+                                                        Device device) {
   const std::size_t bytes = zeros(shape, dtype).size() * itemsize(dtype);
-  const auto buffer = std::make_shared<runtime::Buffer>(bytes);
+  const auto buffer = std::make_shared<runtime::Buffer>(bytes, engine::checked_place(device));
   return {primitive::input(buffer, shape, dtype), {buffer->data(), bytes}};
 }
 

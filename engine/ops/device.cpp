@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <weft/engine.hpp>
+#include <weft/interpreter.hpp>
 
 #include "engine/graph/access.hpp"
 #include "engine/graph/fail.hpp"
@@ -59,6 +60,13 @@ std::string detail::to_string(Device device) {
 void set_cuda_stream(Device device, void* stream) {
   if (device == Device::cpu()) ops::fail<DeviceError>("set_cuda_stream", "the CPU has no streams");
   runtime::cuda::gpu(Access::ordinal(device)).set_stream(stream);
+}
+
+void detail::run_on_stream(Device gpu, const std::function<void(void* stream)>& work) {
+  runtime::cuda::Gpu& queue = runtime::cuda::gpu(Access::ordinal(gpu));
+  const runtime::cuda::Command command = work;
+  queue.queue({&command, 1});
+  queue.wait();
 }
 
 Device Array::device() const {

@@ -44,6 +44,12 @@ std::span<const std::byte> detail::bytes_of(const Array& x) {
   return {static_cast<const std::byte*>(data), static_cast<std::size_t>(node.bytes())};
 }
 
+std::pair<Array, std::span<const std::byte>> detail::stored(const Array& x) {
+  const std::shared_ptr<runtime::Buffer> buffer = engine::stored(x);
+  return {primitive::input(buffer, shape_of(x), x.dtype()),
+          {buffer->data(), static_cast<std::size_t>(Handle::node(x).bytes())}};
+}
+
 const void* Array::elements(DType expected) const {
   if (dtype() != expected) {
     fail<DTypeError>("span", "the array is {}, not {}; use to_vector or astype", dtype(), expected);

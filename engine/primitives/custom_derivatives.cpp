@@ -11,7 +11,7 @@
 #include <weft/reductions.hpp>
 
 #include "engine/graph/fail.hpp"
-#include "engine/primitives/definition.hpp"
+#include "engine/primitives/owner.hpp"
 #include "engine/transforms/autodiff/forward.hpp"
 #include "engine/transforms/autodiff/tape.hpp"
 #include "engine/transforms/body.hpp"
@@ -75,22 +75,6 @@ Arrays amounts_in(Differentials differentials) {
   return amounts;
 }
 
-struct Owner : ir::NoFormula, Derivatives {
-  // Only a token is left, in case the program holds it.
-  ir::Node simplify(const ir::Graph& /*graph*/, ir::Node node) const override {
-    return {Primitive::iota, int64, node.shape, {}, {0, 0}};
-  }
-
-  Dependence dependence(const ir::Node& /*form*/) const override {
-    return Dependence::through_body;
-  }
-
-  static std::span<const Array> inputs_of(const Operation& operation) {
-    return std::span(operation.operands).first(operation.operands.size() - operation.form.slots());
-  }
-};
-
-/// Its body is the function.
 struct Checkpoint final : Owner {
   void push_forward(const Operation& operation, Differentials tangents,
                     std::span<MaybeDifferential> results) const override {

@@ -6,7 +6,7 @@
 #include <weft/interpreter.hpp>
 
 #include "engine/graph/weak.hpp"
-#include "engine/primitives/definition.hpp"
+#include "engine/primitives/owner.hpp"
 #include "engine/transforms/autodiff/open_derivative.hpp"
 
 namespace weft {
@@ -51,16 +51,7 @@ MaybeDifferential passed(const Array& token, const MaybeDifferential& d, const L
   return y.size() > 0 ? MaybeDifferential(Differential{y}) : std::nullopt;
 }
 
-struct LinearCallRules final : ir::NoFormula, Derivatives {
-  // Only a token is left, in case the program holds it.
-  ir::Node simplify(const ir::Graph& /*graph*/, ir::Node node) const override {
-    return {Primitive::iota, int64, node.shape, {}, {0, 0}};
-  }
-
-  Dependence dependence(const ir::Node& /*form*/) const override {
-    return Dependence::through_body;
-  }
-
+struct LinearCallRules final : Owner {
   void push_forward(const Operation& operation, Differentials tangents,
                     std::span<MaybeDifferential> results) const override {
     results[0] = passed(operation.operands[0], has_input(operation) ? tangents[1] : std::nullopt,
@@ -91,7 +82,7 @@ Array detail::call_linear(const Array& x, LinearCall call) {
       !call.anywhere(is_watched(Handle::node(x))))
     return value;
   return recorded(
-      OpenDerivative::followed(zeros({}, float32)), x, value,
+      OpenDerivative::followed(constant(0, float32)), x, value,
       {{std::move(call.apply), x}, {std::move(call.transpose), value}, std::move(call.anywhere)});
 }
 

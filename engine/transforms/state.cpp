@@ -2,6 +2,7 @@
 #include <weft/state.hpp>
 
 #include "engine/graph/access.hpp"
+#include "engine/graph/fail.hpp"
 
 namespace weft::detail {
 
@@ -15,6 +16,13 @@ Arrays Flat::arrays() const {
   result.reserve(leaves.size());
   for (const Operand& leaf : leaves) result.push_back(as_array(leaf));
   return result;
+}
+
+void Flat::require_same_partitions(const char* operation, const Flat& direction) const {
+  if (direction.partitions != partitions) {
+    ops::fail<ShapeError>(operation,
+                          "a direction has another partition than its array; use redistribute");
+  }
 }
 
 Flat Flat::with(Arrays others) const {

@@ -73,8 +73,8 @@ namespace cache {
 [[nodiscard]] WEFT_API std::filesystem::path directory();
 
 /// Writes one file with every kernel that this process has run, and the forms of them that take
-/// other sizes. A target is "x86-64-v2" to "x86-64-v4", or a GPU's such as "sm_90"; this machine
-/// need not have it. "native" is this CPU, and the GPUs that the kernels ran on.
+/// other sizes. A target is "x86-64-v2" to "x86-64-v4", "aarch64", or a GPU's such as "sm_90"; this
+/// machine need not have it. "native" is this CPU, and the GPUs that the kernels ran on.
 WEFT_API void save_bundle(const std::filesystem::path& path,
                           const std::vector<std::string>& targets = {"native"});
 

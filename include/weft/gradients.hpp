@@ -148,11 +148,15 @@ template <class F>
 /// The same for a function from one Array, struct or tuple to another.
 template <class F, detail::HoldsArrays In, detail::HoldsArrays Out>
 [[nodiscard]] std::pair<Out, In> vjp(F&& f, const In& input, const Out& cotangent) {
-  const detail::Flat x = detail::flat(input);
+  const detail::Flat x = detail::flat(input), direction = detail::flat(cotangent);
   detail::Flat y;
-  const auto typed = [&f](const In& given) -> Out { return f(given); };
-  auto [outputs, gradients] = detail::reverse_mode(detail::on_arrays<In>(typed, x, y), x.arrays(),
-                                                   detail::flat(cotangent).arrays());
+  const auto typed = [&](const In& given) -> Out {
+    Out result = f(given);
+    detail::flat(result).require_same_partitions("vjp", direction);
+    return result;
+  };
+  auto [outputs, gradients] =
+      detail::reverse_mode(detail::on_arrays<In>(typed, x, y), x.arrays(), direction.arrays());
   return {y.with(std::move(outputs)).template take<Out>(),
           x.with(std::move(gradients)).template take<In>()};
 }
@@ -168,10 +172,11 @@ template <class F>
 template <class F, detail::HoldsArrays In>
 [[nodiscard]] auto jvp(F&& f, const In& input, const In& tangent) {
   using Out = std::remove_cvref_t<decltype(f(input))>;
-  const detail::Flat x = detail::flat(input);
+  const detail::Flat x = detail::flat(input), direction = detail::flat(tangent);
+  x.require_same_partitions("jvp", direction);
   detail::Flat y;
-  auto [outputs, tangents] = detail::forward_mode(detail::on_arrays<In>(f, x, y), x.arrays(),
-                                                  detail::flat(tangent).arrays());
+  auto [outputs, tangents] =
+      detail::forward_mode(detail::on_arrays<In>(f, x, y), x.arrays(), direction.arrays());
   return std::pair(y.with(std::move(outputs)).template take<Out>(),
                    y.with(std::move(tangents)).template take<Out>());
 }

@@ -55,8 +55,16 @@ WEFT_API void set_interpreter(Interpreter& interpreter);
 /// The elements of an array on the CPU, of any dtype, for as long as it lives.
 WEFT_API std::span<const std::byte> bytes_of(const Array& x);
 
-/// A new array on the CPU, and its elements, which the caller fills before anything reads them.
-WEFT_API std::pair<Array, std::span<std::byte>> allocate(const Shape& shape, DType dtype);
+/// The elements of an array on any device, in that device's memory, and an array that keeps them.
+WEFT_API std::pair<Array, std::span<const std::byte>> stored(const Array& x);
+
+/// A new array and its elements, which the caller fills before anything reads them.
+WEFT_API std::pair<Array, std::span<std::byte>> allocate(const Shape& shape, DType dtype,
+                                                         Device device);
+
+/// Calls `work` with a GPU's context current and with Weft's CUstream, and waits for what it
+/// queues.
+WEFT_API void run_on_stream(Device gpu, const std::function<void(void* stream)>& work);
 
 /// A linear function that several processes compute together, at once and from values.
 struct LinearCall {

@@ -133,7 +133,10 @@ class WEFT_API Flat {
       layout.push_back(std::ssize(value));
       for (auto&& part : value) put<typename T::value_type>(std::move(part));
     } else if constexpr (State<T>) {
+      [[maybe_unused]] const std::ptrdiff_t first = std::ssize(layout);
       visit_parts(value, [this](auto&... parts) { (this->put(std::move(parts)), ...); });
+      if constexpr (requires { T::is_partition; })
+        partitions.insert(partitions.end(), layout.begin() + first, layout.end());
     }
   }
 
@@ -198,8 +201,12 @@ class WEFT_API Flat {
   [[nodiscard]] Arrays arrays() const;
   [[nodiscard]] Flat with(Arrays others) const;
 
+  /// Throws a ShapeError unless a tangent or a cotangent is spread over processes as this is.
+  void require_same_partitions(const char* operation, const Flat& direction) const;
+
   std::vector<Operand> leaves;
-  std::vector<std::int64_t> layout;  ///< lengths, static values, and `code_of` each leaf
+  std::vector<std::int64_t> partitions;  ///< the layouts of the parts that say `is_partition`
+  std::vector<std::int64_t> layout;      ///< lengths, static values, and `code_of` each leaf
   bool tells_types = true;  ///< of arguments apart, as only a function with `auto` parameters can
 
  private:

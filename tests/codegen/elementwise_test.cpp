@@ -225,6 +225,27 @@ TEST_CASE("scalar operands mix with vectors") {
   CHECK(results == std::array<std::int32_t, 8>{-8, -1, 27, 125, 0, 0, 27, 243});
 }
 
+TEST_CASE("a choice between a float and a constant is no minimum") {
+  using Words = std::array<std::uint32_t, 4>;
+  constexpr std::uint32_t negative_zero = 0x8000'0000, signalling = 0x7f80'0001,
+                          minus_one = 0xbf80'0000;
+  const Words operands{negative_zero, signalling, minus_one, 1};
+  for (const CpuTarget& target : cpu_targets) {
+    for (const int lanes : {1, 4}) {
+      const Function function(target, [&](codegen::Builder& builder) {
+        for (int k = 0; k < 4; k += lanes) {
+          const codegen::Value x = (address_at(builder, 0, float32) + k).load(lanes);
+          (address_at(builder, 1, float32) + k).store(select(x < 0, x, 0));
+        }
+      });
+      if (!can_run(target)) continue;
+      Words results{};
+      function({operands.data(), results.data()});
+      CHECK(results == Words{0, 0, minus_one, 0});
+    }
+  }
+}
+
 TEST_CASE("an op refuses operands outside its domain") {
   codegen::Builder builder(x86_64_v2);
   const codegen::Value integer = builder.argument().as(int32).load();

@@ -39,11 +39,14 @@ if(NOT WEFT_PYTHON)
 endif()
 
 file(GLOB modules CONFIGURE_DEPENDS test_*.py)
+if(CMAKE_CROSSCOMPILING)
+  set(modules test_bundles.py test_export.py)
+endif()
 foreach(module ${modules})
   cmake_path(GET module STEM name)
   string(REPLACE test_ deployment. entry ${name})
   add_test(NAME ${entry} COMMAND ${WEFT_PYTHON} -B -m unittest ${name}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${entry} PROPERTIES
-    ENVIRONMENT WEFT_TEST_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 900)
+  set_tests_properties(${entry} PROPERTIES TIMEOUT ${timeout}
+    ENVIRONMENT "WEFT_TEST_BUILD=${PROJECT_BINARY_DIR};WEFT_TEST_PROCESSOR=${CMAKE_SYSTEM_PROCESSOR}")
 endforeach()

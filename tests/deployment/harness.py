@@ -1,6 +1,7 @@
 """Runs programs that use Weft, each test in a folder and with a cache of its own."""
 
 import os
+import platform
 import shutil
 import subprocess
 import tempfile
@@ -14,6 +15,11 @@ LIBRARIES = BUILD / "lib"
 SUBJECT = BUILD / "tests" / "subject"
 PLUGIN = BUILD / "tests" / "libplugin.so"
 COMMAND = BUILD / "bin" / "weft"
+EMULATOR = os.environ.get("WEFT_TEST_EMULATOR", "").split()
+IS_X86 = os.environ.get("WEFT_TEST_PROCESSOR", platform.machine()) == "x86_64"
+OLDEST_TARGET, FOREIGN_TARGET = ("x86-64-v2", "aarch64") if IS_X86 else ("aarch64", "x86-64-v2")
+
+with_several_targets = unittest.skipUnless(IS_X86, "this processor has one target")
 
 Settings = dict[str, str | Path | None]
 
@@ -53,7 +59,7 @@ class Case(unittest.TestCase):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("WEFT_")}
         merged = {**inherited, "WEFT_CACHE_DIR": self.cache, **(settings or {})}
         return subprocess.Popen(
-            [str(word) for word in words],
+            [*(EMULATOR if words[0] in (SUBJECT, COMMAND) else []), *map(str, words)],
             env={name: str(value) for name, value in merged.items() if value is not None},
             cwd=self.folder,
             stdout=subprocess.PIPE,

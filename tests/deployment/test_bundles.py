@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from harness import Case, Outcome, results
+from harness import FOREIGN_TARGET, Case, Outcome, results, with_several_targets
 
 # Both sides of each length at which a kernel's structure or the order of its additions changes.
 LENGTHS = [0, 1, 2, 4, 5, 7, 8, 9, 15, 16, 17, 127, 128, 129, 2048, 2049, 4096, 4097, 32768, 32769]
@@ -89,6 +89,7 @@ class BundleTest(Case):
         error = self.refusal("load", self.record("sum", 100), "sweep", 2, 2, WEFT_COMPILE=0)
         self.assertRegex(error, r"(?s)^CompileError: .*or in a bundle.*WEFT_COMPILE=0.*kernel\(")
 
+    @with_several_targets
     def test_the_best_target_that_may_run_is_taken(self) -> None:
         def key(*steps: Any, **settings: Any) -> str:
             self.subject(*steps, "sum", 100, WEFT_TRACE="trace.json", **settings)
@@ -103,15 +104,25 @@ class BundleTest(Case):
         self.assertEqual(key("load", old, **alone), oldest)
         self.assertEqual(key("load", old, "load", every, **alone), oldest)
 
+    @with_several_targets
     def test_a_lower_target_gives_that_target_s_bits(self) -> None:
         bundle = self.record("sweep", 20, 30, targets="x86-64-v2")
         wanted = self.subject("sweep", 9, 1, WEFT_TARGET="x86-64-v2")
         self.assertEqual(results(self.deployed("load", bundle, "sweep", 9, 1)), results(wanted))
 
+    @with_several_targets
     def test_a_bundle_for_no_target_here_is_refused(self) -> None:
         bundle = self.record("sum", 100, targets="x86-64-v4")
         error = self.refusal("load", bundle, WEFT_TARGET="x86-64-v2")
         self.assertRegex(error, "^IOError: load_bundle '.*': it is for x86-64-v4, but .* x86-64-v2")
+
+    def test_another_processor_s_kernels_are_passed_over(self) -> None:
+        foreign = self.record("sum", 100, targets=FOREIGN_TARGET, name="foreign.weft")
+        self.assertRegex(self.refusal("load", foreign), f"^IOError: .*it is for {FOREIGN_TARGET}, but")
+        both = self.record("sum", 100, targets=f"{FOREIGN_TARGET},native")
+        self.assertEqual(self.deployed("load", both, "sum", 100)["sum"], 300)
+        error = self.refusal("sum", 100, WEFT_TARGET=FOREIGN_TARGET)
+        self.assertRegex(error, f"^ValueError: WEFT_TARGET is {FOREIGN_TARGET}, but this machine is")
 
     def test_a_damaged_bundle_is_refused_with_the_cause(self) -> None:
         bundle = self.record("sum", 100)

@@ -5,7 +5,7 @@ import resource
 import shutil
 import signal
 
-from harness import SUBJECT, Case, Outcome, results
+from harness import SUBJECT, Case, Outcome, results, with_several_targets
 
 NOBODY = 65534
 
@@ -55,6 +55,7 @@ class CacheTest(Case):
         outcome = self.subject("sum", 100, LD_LIBRARY_PATH=self.installation(other_build=True))
         self.assertEqual((outcome["sum"], outcome["compiled"]), (300, 1))
 
+    @with_several_targets
     def test_kernels_for_a_cpu_with_more_features_miss(self) -> None:
         self.subject("sum", 100, "save", "new.weft", "x86-64-v3,x86-64-v4", WEFT_TARGET="x86-64-v2")
         self.assertGreater(len(self.entries()), 2)

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from harness import COMMAND, SUBJECT, Case, Outcome
+from harness import COMMAND, OLDEST_TARGET, SUBJECT, Case, Outcome
 
 
 class CommandTest(Case):
@@ -22,8 +22,8 @@ class CommandTest(Case):
 
     def test_info_says_what_there_is(self) -> None:
         self.subject("sum", 100)
-        output = self.weft("info", WEFT_THREADS=7, WEFT_TARGET="x86-64-v2").output
-        for row in (r"threads +7", r"target +x86-64-v2", r"compiler +LLVM \d+", r"cache .*1 entry"):
+        output = self.weft("info", WEFT_THREADS=7, WEFT_TARGET=OLDEST_TARGET).output
+        for row in (r"threads +7", f"target +{OLDEST_TARGET}", r"compiler +LLVM \d+", r"cache .*1 entry"):
             self.assertRegex(output, f"(?m)^{row}")
         self.assertRegex(output, r"(?m)^gpus +(none: .*CUDA|NVIDIA|Tesla|Quadro)")
         self.assertRegex(output, r"(?m)^nvrtc +(none: .*CUDA|\d+\.\d+, for sm_)")
@@ -62,7 +62,7 @@ class CommandTest(Case):
 
     def test_bundle_records_a_program_and_its_children(self) -> None:
         script = '"$0" sum 100 & "$0" global; wait'
-        targets = ("--target", "x86-64-v2", "native")
+        targets = ("--target", OLDEST_TARGET, "native")
         recorded = self.weft(
             "bundle", "-o", "all.weft", *targets, "--", "sh", "-c", script, SUBJECT
         )

@@ -29,7 +29,7 @@ class ExportTest(Case):
 
         shown = self.finish(self.start([COMMAND, "inspect", "f.weft"])).output
         self.assertIn("(float32[batch, 32]) -> (float32[batch, 10], float32[batch, 32])", shown)
-        self.assertRegex(shown, r"target +x86-64-v\d: \d+ kernels")
+        self.assertRegex(shown, r"target +(x86-64-v\d|aarch64): \d+ kernels")
 
         np.save(self.folder / "x.npy", np.ones((3, 32), np.float32))
         self.finish(self.start([COMMAND, "run", "f.weft", "x.npy", "-o", "a.npy", "b.npy"]))

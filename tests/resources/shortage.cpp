@@ -1,5 +1,7 @@
 #include "tests/resources/shortage.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
@@ -39,7 +41,7 @@ AddressLimit::AddressLimit(std::int64_t more) {
   rlim_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages;
   getrlimit(RLIMIT_AS, &usual_);
-  const rlimit tight{pages * 4096 + more, usual_.rlim_max};
+  const rlimit tight{pages * getpagesize() + more, usual_.rlim_max};
   setrlimit(RLIMIT_AS, &tight);
 }
 

@@ -16,7 +16,7 @@ constexpr int64_t mib = 1 << 20;
 int64_t resident_bytes() {
   int64_t mapped = 0, resident = 0;
   std::ifstream("/proc/self/statm") >> mapped >> resident;
-  return resident * 4096;
+  return resident * getpagesize();
 }
 
 /// Of executable memory that no file is behind.

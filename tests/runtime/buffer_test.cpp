@@ -29,7 +29,7 @@ std::uintptr_t address(const Buffer& buffer) {
 std::size_t mapped_bytes() {
   std::size_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages;
-  return pages * 4096;
+  return pages * getpagesize();
 }
 
 TEST_CASE("buffers on both sides of every size class are aligned and do not overlap") {

@@ -44,6 +44,9 @@ TEST_CASE("ranks that differ") {
   RAISES(ValueError, "take", (is_last() ? one : two).take(x));
   const auto total = [](const Sharded& y) { return sum(y); };
   RAISES(ValueError, "derivative", is_last() ? grad(total)(x).local : total(x));
+  const auto doubled = [](const Sharded& y) { return y * 2; };
+  RAISES(ShapeError, "redistribute", jvp(doubled, x, moved));
+  RAISES(ShapeError, "redistribute", vjp(doubled, x, moved));
   const auto centred = [](const Sharded& y) {
     return sum(Sharded{exp(y.local - mean(y)), y.partition});
   };

@@ -1,5 +1,5 @@
-# Stand-ins for the CUDA driver, NVRTC, cuBLAS, cuSOLVER and cuFFT. cuda-simulate puts their folder
-# on the library path.
+# Stand-ins for the CUDA driver, NVRTC, cuBLAS, cuSOLVER, cuFFT and NCCL. cuda-simulate puts their
+# folder on the library path.
 
 function(weft_stand_in target name version)
   add_library(${target} MODULE ${ARGN})
@@ -18,7 +18,12 @@ weft_stand_in(weft_simulator cuda 1 driver.cpp driver_graphs.cpp driver_kernels.
 if(EXISTS ${WEFT_CUDA_INCLUDE_DIR}/cusolverDn.h AND EXISTS ${WEFT_CUDA_INCLUDE_DIR}/cufft.h)
   target_sources(weft_simulator PRIVATE cublas.cpp cusolver.cpp cufft.cpp)
 endif()
-foreach(library cublas.so.13 cusolver.so.12 cufft.so.12)
+set(libraries cublas.so.13 cusolver.so.12 cufft.so.12)
+if(EXISTS ${WEFT_CUDA_INCLUDE_DIR}/nccl.h)
+  target_sources(weft_simulator PRIVATE nccl.cpp)
+  list(APPEND libraries nccl.so.2)
+endif()
+foreach(library ${libraries})
   file(CREATE_LINK libcuda.so.1 ${CMAKE_CURRENT_BINARY_DIR}/lib${library} SYMBOLIC)
 endforeach()
 foreach(major 12 13)

@@ -5,6 +5,7 @@
 
 #include <weft/error.hpp>
 
+#include "codegen/llvm/builder/basics.hpp"
 #include "codegen/llvm/builder/state.hpp"
 
 namespace weft::codegen {
@@ -163,6 +164,12 @@ Value select(Value condition, Term a, Term b) {
   y = splat(y, lanes);
   if (x.raw == y.raw || is_known(condition, 1)) return x;
   if (is_known(condition, 0)) return y;
+  // LLVM would make FMINNM or FMAXNM of it, which differ for a signalling NaN and for -0.
+  if (state.target.architecture == Architecture::aarch64 && is_float(x.type.dtype) &&
+      (LLVMIsConstant(x.raw) != 0 || LLVMIsConstant(y.raw) != 0)) {
+    const DType bits = unsigned_like(x.type.dtype);
+    return bitcast(select(condition, bitcast(x, bits), bitcast(y, bits)), x.type.dtype);
+  }
   return {x.builder, LLVMBuildSelect(state.code.get(), condition.raw, x.raw, y.raw, ""), x.type};
 }
 
@@ -200,6 +207,11 @@ Value convert(Value value, DType dtype) {
   if (from == dtype) return value;
   if (is_half(from) || is_half(dtype)) misuse("convert", {value.type, {dtype}});
   if (dtype == bool_) return value != 0;
+  // LLVM takes such lanes through float64, and would round twice.
+  if (state_of(value).target.architecture == Architecture::aarch64 && dtype == float32 &&
+      (from == int64 || from == uint64) && value.type.lanes > 1) {
+    return convert(integer_to_odd_float64(value), float32);
+  }
   return build_cast(conversion(from, dtype), value, {dtype, value.type.lanes});
 }
 

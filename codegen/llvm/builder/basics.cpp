@@ -43,6 +43,15 @@ Value unary_intrinsic(std::string_view name, Value x) {
   return x.builder->intrinsic(name, {x.type}, x.type, {x});
 }
 
+Value integer_to_odd_float64(Value x) {
+  if (itemsize(x.type.dtype) < 8) return convert(x, float64);
+  constexpr std::int64_t exact_limit = std::int64_t{1} << 53;
+  constexpr std::int64_t excess = (1 << (64 - 53)) - 1;
+  const Value fits =
+      x.type.dtype == uint64 ? x < exact_limit : (x < exact_limit) & (x > -exact_limit);
+  return convert(select(fits, x, (x | ((x & excess) + excess)) & ~excess), float64);
+}
+
 Value multiply_add(Value a, Term b, Term c) {
   Builder& builder = *a.builder;
   if (!builder.target().has_fused_multiply_add) return a * b + c;

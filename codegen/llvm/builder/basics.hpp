@@ -22,6 +22,9 @@ Value copy_sign(Term size, Value sign);
 /// Calls an LLVM intrinsic that takes and gives x's type, such as llvm.floor.
 Value unary_intrinsic(std::string_view name, Value x);
 
+/// Truncates, and sets the last bit if anything was lost, so that a later rounding is undisturbed.
+Value integer_to_odd_float64(Value x);
+
 /// `a * b + c`, which rounds once where the target can, and twice elsewhere.
 Value multiply_add(Value a, Term b, Term c);
 /// The polynomial in `x`, whose coefficients start from the lowest power.

@@ -89,15 +89,6 @@ Value float64_to_odd_float32(Value x) {
   return bitcast(truncated | convert(back != x, uint32), float32);
 }
 
-Value integer_to_odd_float64(Value x) {
-  if (itemsize(x.type.dtype) < 8) return convert(x, float64);
-  constexpr std::int64_t exact_limit = std::int64_t{1} << 53;
-  constexpr std::int64_t excess = (1 << (64 - 53)) - 1;
-  const Value fits =
-      x.type.dtype == uint64 ? x < exact_limit : (x < exact_limit) & (x > -exact_limit);
-  return convert(select(fits, x, (x | ((x & excess) + excess)) & ~excess), float64);
-}
-
 /// A float32 that rounds to the same 16-bit float as `value` does.
 Value stand_in(Value value, DType dtype) {
   const DType from = value.type.dtype;

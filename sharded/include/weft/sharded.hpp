@@ -31,6 +31,8 @@ struct WEFT_API CommunicationError : Error {
 
 /// Which rows each rank holds.
 struct Partition {
+  static constexpr bool is_partition = true;  ///< so `jvp` and `vjp` compare those of directions
+
   std::int64_t communicator = 0;      ///< a number that stands for it in this process
   std::vector<std::int64_t> offsets;  ///< each rank's first row, and then the number of rows
 
