@@ -45,9 +45,9 @@ Tensors moved(Tensors from, const Tensors& direction, Real distance) {
   return from;
 }
 
-Arrays owned(const Tensors& all) {
+Arrays all_owned(const Tensors& all) {
   Arrays result;
-  for (const Tensor& x : all) result.push_back(fuzz::owned(x));
+  for (const Tensor& x : all) result.push_back(owned(x));
   return result;
 }
 
@@ -99,8 +99,8 @@ class Smooth {
   /// Whether some step has no finite slope at the origin, as `sqrt(x - x)` has not. Only then may a
   /// derivative be NaN.
   bool is_singular() const {
-    const Tensors here = read(every_step(owned(origin))),
-                  near = read(every_step(owned(probed(0, 1e-12L))));
+    const Tensors here = read(every_step(all_owned(origin))),
+                  near = read(every_step(all_owned(probed(0, 1e-12L))));
     for (std::size_t id = 0; id < here.size(); ++id) {
       for (std::int64_t i = 0; i < here[id].size(); ++i) {
         const Real change = std::abs(near[id].values[i] - here[id].values[i]);
@@ -118,7 +118,7 @@ class Smooth {
       for (const int operand : steps_[id].operands) operands.push_back(all[operand]);
       all.push_back(roles_[id] == Role::variable   ? *next++
                     : roles_[id] == Role::computed ? call(id, operands)
-                                                   : fuzz::owned(*steps_[id].value));
+                                                   : owned(*steps_[id].value));
       if (roles_[id] == Role::computed && probe != variables.end()) all.back() += *probe++;
     }
     return all;
@@ -166,10 +166,10 @@ class Smooth {
 
 void check_against_differences(const Smooth& f, const Tensors& direction, const Tensors& slopes) {
   constexpr std::array<Real, 4> distances{1e-5L, -1e-5L, 1e-7L, -1e-7L};
-  const Tensors here = read(f(owned(f.origin)));
-  const Tensors misrounded = read(f(owned(f.probed(1e-15L))));
+  const Tensors here = read(f(all_owned(f.origin)));
+  const Tensors misrounded = read(f(all_owned(f.probed(1e-15L))));
   std::vector<Tensors> there;
-  for (const Real h : distances) there.push_back(read(f(owned(moved(f.origin, direction, h)))));
+  for (const Real h : distances) there.push_back(read(f(all_owned(moved(f.origin, direction, h)))));
   for (std::size_t k = 0; k < here.size(); ++k) {
     for (std::int64_t i = 0; i < here[k].size(); ++i) {
       const Real slope = slopes[k].values[i];
@@ -209,7 +209,8 @@ struct InnerProduct {
 /// cancel, as under `prod(x - min(x))`, which takes the small ones with them.
 Real rounding_error(const Smooth& f, const Tensors& weights) {
   Real total = 0;
-  for (const Tensor& x : read(vjp(std::cref(f), owned(f.probed(0)), owned(weights)).second)) {
+  for (const Tensor& x :
+       read(vjp(std::cref(f), all_owned(f.probed(0)), all_owned(weights)).second)) {
     for (const Real value : x.values) total += std::isfinite(value) ? std::abs(value) : 0;
   }
   return 1e-15L * total;
@@ -221,13 +222,14 @@ void run_differentiated(const Program& program) {
   Smooth f(program);
   if (f.results.empty()) return;
   const Tensors direction = random_like(f.origin, 2);
-  const Tensors slopes = read(jvp(std::cref(f), owned(f.origin), owned(direction)).second);
+  const Tensors slopes = read(jvp(std::cref(f), all_owned(f.origin), all_owned(direction)).second);
   check_against_differences(f, direction, slopes);
 
   const Tensors weights = random_like(slopes, 3);
   for (const bool wraps_steps : {false, true}) {
     f.wraps_steps = wraps_steps;
-    const Tensors gradients = read(vjp(std::cref(f), owned(f.origin), owned(weights)).second);
+    const Tensors gradients =
+        read(vjp(std::cref(f), all_owned(f.origin), all_owned(weights)).second);
     const InnerProduct forward(weights, slopes), reverse(gradients, direction);
     const Real gap = std::abs(forward.value - reverse.value);
     const bool is_wrong = std::isfinite(forward.value + reverse.value)
