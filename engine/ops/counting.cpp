@@ -131,6 +131,7 @@ Array repeat(const Array& x, Operand counts, Axis axis, Length length, detail::C
   const DType dtype = dtype_of(counts);
   const Array given = as_counts("repeat", "counts", to_array("repeat", std::move(counts), dtype));
   if (!broadcasts_to(shape_of(given), source.extent())) {
+    require_fixed("repeat", x), require_fixed("repeat", given);
     fail<ShapeError>("repeat", "counts of shape {} do not match axis {} of size {}",
                      shape_of(given), source.axis, source.extent());
   }
@@ -148,6 +149,7 @@ Array bincount(detail::Indices x, const std::optional<Array>& weights, Length le
     fail<ShapeError>("bincount", "values must have one axis, but have shape {}", shape);
   }
   if (weights && shape_of(*weights) != shape) {
+    require_fixed("bincount", values), require_fixed("bincount", *weights);
     fail<ShapeError>("bincount", "weights of shape {} do not match values of shape {}",
                      shape_of(*weights), shape);
   }

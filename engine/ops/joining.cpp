@@ -92,6 +92,8 @@ Array concatenate(const Arrays& arrays, detail::Int axis) {
   for (const Array& piece : arrays) {
     const Shape& shape = shape_of(piece);
     if (shape.size() != first.size() || with_extent(shape, dim, first[dim]) != first) {
+      if (shape.size() == first.size())
+        require_fixed("concatenate", arrays[0]), require_fixed("concatenate", piece);
       fail<ShapeError>("concatenate", "shapes {} and {} differ on other axes than {}", first, shape,
                        dim);
     }
@@ -119,6 +121,7 @@ Array stack(const Arrays& arrays, detail::Int axis) {
   Arrays layers;
   layers.reserve(arrays.size());
   for (const Array& layer : arrays) {
+    require_fixed("stack", layer);
     if (shape_of(layer) != shape_of(first)) {
       fail<ShapeError>("stack", "shapes {} and {} differ", shape_of(first), shape_of(layer));
     }

@@ -134,6 +134,7 @@ Array contract(const char* name, const Array& a, const Array& b, const Axes& a_a
                const Axes& b_axes) {
   const Unfolded x = unfold(name, a, a_axes), y = unfold(name, b, b_axes);
   if (x.summed != y.summed) {
+    require_fixed(name, a), require_fixed(name, b);
     fail<ShapeError>(name, "shapes {} and {} are summed over extents {} and {}, which differ",
                      shape_of(a), shape_of(b), x.summed, y.summed);
   }

@@ -114,6 +114,7 @@ Array flip(const Array& x, const Axes& axes) {
 Array broadcast_to(const Array& x, const Shape& shape) {
   checked_size("broadcast_to", shape);
   if (!broadcasts_to(shape_of(x), shape)) {
+    require_fixed("broadcast_to", x);
     fail<ShapeError>("broadcast_to", "shape {} does not broadcast to {}", shape_of(x), shape);
   }
   View view(x);

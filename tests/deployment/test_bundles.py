@@ -118,11 +118,15 @@ class BundleTest(Case):
 
     def test_another_processor_s_kernels_are_passed_over(self) -> None:
         foreign = self.record("sum", 100, targets=FOREIGN_TARGET, name="foreign.weft")
-        self.assertRegex(self.refusal("load", foreign), f"^IOError: .*it is for {FOREIGN_TARGET}, but")
+        self.assertRegex(
+            self.refusal("load", foreign), f"^IOError: .*it is for {FOREIGN_TARGET}, but"
+        )
         both = self.record("sum", 100, targets=f"{FOREIGN_TARGET},native")
         self.assertEqual(self.deployed("load", both, "sum", 100)["sum"], 300)
         error = self.refusal("sum", 100, WEFT_TARGET=FOREIGN_TARGET)
-        self.assertRegex(error, f"^ValueError: WEFT_TARGET is {FOREIGN_TARGET}, but this machine is")
+        self.assertRegex(
+            error, f"^ValueError: WEFT_TARGET is {FOREIGN_TARGET}, but this machine is"
+        )
 
     def test_a_damaged_bundle_is_refused_with_the_cause(self) -> None:
         bundle = self.record("sum", 100)

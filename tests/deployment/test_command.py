@@ -23,7 +23,12 @@ class CommandTest(Case):
     def test_info_says_what_there_is(self) -> None:
         self.subject("sum", 100)
         output = self.weft("info", WEFT_THREADS=7, WEFT_TARGET=OLDEST_TARGET).output
-        for row in (r"threads +7", f"target +{OLDEST_TARGET}", r"compiler +LLVM \d+", r"cache .*1 entry"):
+        for row in (
+            r"threads +7",
+            f"target +{OLDEST_TARGET}",
+            r"compiler +LLVM \d+",
+            r"cache .*1 entry",
+        ):
             self.assertRegex(output, f"(?m)^{row}")
         self.assertRegex(output, r"(?m)^gpus +(none: .*CUDA|NVIDIA|Tesla|Quadro)")
         self.assertRegex(output, r"(?m)^nvrtc +(none: .*CUDA|\d+\.\d+, for sm_)")

@@ -131,6 +131,37 @@ TEST_CASE("an operation on a traced length gives NumPy's result, or else a Trace
   }
 }
 
+TEST_CASE("a traced length that fits a fixed one is no ShapeError") {
+  using Op = Array (*)(const Array&, const Array&);
+  const std::vector<std::pair<const char*, Op>> ops{
+#define CASE(call) {#call, [](const Array& x, const Array& y) -> Array { return call; }}
+      CASE(repeat(x, y)),          CASE(bincount(x, y)),
+      CASE(stack({x, y})),         CASE(concatenate({x[newaxis], y[newaxis]})),
+      CASE(matmul(x, y)),          CASE(vecdot(x, y)),
+      CASE(tensordot(x, y, 0, 0)), CASE(lexsort({x, y})),
+      CASE(segment_sum(x, y, 9)),  CASE(interp(array({2.5}), x, y)),
+      CASE(x.reshape({3, 1}) + y), CASE(broadcast_to(x, {2, 3}) + y)};
+#undef CASE
+  const Array whole = arange(6).eval(), fixed = array({1, 3, 4});
+  for (const auto& [text, op] : ops) {
+    INFO(std::string(text));
+    for (const bool is_first : {false, true}) {
+      const auto f = [&](const Array& all, Operand n) {
+        const Array part = all(slice(0, n));
+        return is_first ? op(part, fixed) : op(fixed, part);
+      };
+      try {
+        const Array got = compile(f)(whole, 3);
+        CHECK(holds(got, f(whole, 3).to_vector<double>()));
+      } catch (const TraceError& error) {
+        CHECK(std::string(error.what()).find("run time") != std::string::npos);
+      } catch (const ShapeError& error) {
+        FAIL_CHECK(std::string(error.what()));
+      }
+    }
+  }
+}
+
 TEST_CASE("lengths that turn out not to fit raise NumPy's errors") {
   const Array x = arange(8).eval();
   const auto sum = compile([](const Array& y, Operand a, Operand b) {
