@@ -1,10 +1,12 @@
 #include "runtime/routines/vector_sort.hpp"
 
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <span>
 #include <type_traits>
 
+#include "runtime/system/cpu.hpp"
 #include "runtime/system/library.hpp"
 
 namespace weft::runtime {
@@ -37,6 +39,27 @@ struct Highway : Library {
   Sort<std::int32_t> sort32 = find("_ZNK3hwy6SorterclEPimNS_13SortAscendingE");
   Sort<std::int64_t> sort64 = find("_ZNK3hwy6SorterclEPlmNS_13SortAscendingE");
 };
+
+/// Where the processor has no masked moves, Highway may load and store a whole vector past its
+/// keys, which would undo another thread's writes. So the last vector is left out, and merged in
+/// after.
+template <class Key>
+void sort_in_bounds(Key* keys, std::size_t size) {
+  static const bool has_masked_moves = native_target().least_masked_load.has_value();
+  if (has_masked_moves) return Highway::get().sort(keys, size);
+
+  std::array<Key, host::oldest_target.vector_bytes / sizeof(Key)> last;
+  Key* end = keys + size - last.size();
+  std::sort(end, keys + size);
+  std::copy_n(end, last.size(), last.begin());
+  Highway::get().sort(keys, end - keys);
+  for (std::size_t left = last.size(); left > 0; --left) {
+    Key* const place = std::upper_bound(keys, end, last[left - 1]);
+    std::copy_backward(place, end, end + left);
+    place[left - 1] = last[left - 1];
+    end = place;
+  }
+}
 
 /// A one-to-one map from a dtype's bits to keys. A float's negative NaNs wrap round to the top.
 template <class Key>
@@ -117,7 +140,7 @@ void sort_row(Coding<Key> coding, const std::byte* bytes, Key* out, Key* spare, 
   radix::for_each_part(size, team, [=](std::size_t, std::size_t begin, std::size_t end) {
     std::transform(in + begin, in + end, keys + begin,
                    [coding](auto item) { return coding.encode(item.bits); });
-    Highway::get().sort(keys + begin, end - begin);
+    sort_in_bounds(keys + begin, end - begin);
   });
   for (std::size_t run = 1; run < team.size(); run *= 2) {
     merge_runs(keys, spare, size, run, team);

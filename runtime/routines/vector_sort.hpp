@@ -16,7 +16,7 @@ namespace weft::runtime {
 bool can_vector_sort(DType dtype);
 
 /// Gives the same bits as a stable sort. `out` and `spare` are aligned to the dtype, and hold
-/// `length` elements each.
+/// `length` elements each, which is at least a vector's worth for each of the team.
 void vector_sort(DType dtype, const std::byte* in, std::byte* out, std::byte* spare,
                  std::size_t length, radix::Team team);
 
