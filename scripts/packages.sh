@@ -6,7 +6,7 @@ library_packages=(llvm-19-dev libzstd-dev zlib1g-dev libfmt-dev libsleef-dev lib
 build_packages=(g++ cmake ninja-build pkg-config "${library_packages[@]}")
 test_packages=(doctest-dev python3-numpy git file dpkg-dev libopenmpi-dev openmpi-bin python3-dev
   python3-venv)
-aarch64_packages=(g++-aarch64-linux-gnu qemu-user mmdebstrap)
+aarch64_packages=(g++-aarch64-linux-gnu mmdebstrap)
 sanitizer_packages=(clang-22 libclang-rt-22-dev llvm-22)
 lint_packages=(git clang-format-19 clang-tidy-22 clang-22 python3-venv libeigen3-dev)
 
