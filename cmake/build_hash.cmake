@@ -18,8 +18,11 @@ file(CONFIGURE OUTPUT ${OUTPUT} CONTENT [[
 
 namespace weft::codegen {
 
+/// Not const, or the compiler would cut it into instructions. The tests of upgrades rewrite it.
+inline char build_hash_text[] = "@hash@";
+
 /// Changes with LLVM's version, the CPU targets, and any source in ir/ or codegen/.
-inline constexpr std::string_view build_hash = "@hash@";
+inline constexpr std::string_view build_hash{build_hash_text, sizeof build_hash_text - 1};
 
 }  // namespace weft::codegen
 ]])

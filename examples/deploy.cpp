@@ -38,7 +38,7 @@ int main(int count, char** arguments) try {
   const std::string_view mode = count == 3 ? arguments[1] : "";
   if (mode == "record") {
     if (!measure(4, 100)) return 1;
-    wf::cache::save_bundle(arguments[2], {"x86-64-v2", "x86-64-v3", "x86-64-v4"});
+    wf::cache::save_bundle(arguments[2], {"x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"});
   } else if (mode == "run") {
     wf::cache::load_bundle(arguments[2]);
     if (!measure(3, 1) || !measure(1, 50) || !measure(6, 1'000'000)) return 1;

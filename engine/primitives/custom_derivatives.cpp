@@ -75,6 +75,7 @@ Arrays amounts_in(Differentials differentials) {
   return amounts;
 }
 
+/// Its body is the function.
 struct Checkpoint final : Owner {
   void push_forward(const Operation& operation, Differentials tangents,
                     std::span<MaybeDifferential> results) const override {

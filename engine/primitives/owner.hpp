@@ -20,5 +20,4 @@ struct Owner : ir::NoFormula, Derivatives {
   }
 };
 
-/// Its body is the function.
 }  // namespace weft::transforms

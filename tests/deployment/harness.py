@@ -92,9 +92,7 @@ class Case(unittest.TestCase):
             elif compiler or "llvm" not in source.name:
                 data = source.read_bytes()
                 if other_build:
-                    # The compiler may have cut the hash into words.
-                    word = build_hash()[:8]
-                    self.assertTrue(word in data)
-                    data = data.replace(word, b"upgraded")
+                    self.assertEqual(data.count(build_hash()), 1)
+                    data = data.replace(build_hash(), b"upgraded" + build_hash()[8:])
                 (folder / source.name).write_bytes(data)
         return folder
