@@ -17,7 +17,8 @@ endif()
 add_library(weft_test_main OBJECT main.cpp)
 weft_options(weft_test_main)
 target_link_libraries(weft_test_main PUBLIC doctest::doctest)
-target_compile_definitions(weft_test_main PUBLIC
+# Under Clang 22 and later, doctest would name cases by their lines, which clash within a folder.
+target_compile_definitions(weft_test_main PUBLIC DOCTEST_COUNTER=__COUNTER__
   DOCTEST_CONFIG_SUPER_FAST_ASSERTS WEFT_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
 # A doctest program made of the sources in the given folders. Optimising a test takes longer than
@@ -78,7 +79,7 @@ weft_test(weft_primitive_tests FOLDERS primitives WITH WEFT_FUSE=0)
 weft_test_program(weft_tests transforms loops toolbox export engine numpy oracle fuzz accuracy io cuda)
 weft_may_include(weft_tests tests)
 target_include_directories(weft_tests SYSTEM PRIVATE ${WEFT_XXHASH_INCLUDE_DIRS})
-target_link_libraries(weft_tests PRIVATE weft::weft)
+target_link_libraries(weft_tests PRIVATE weft::weft ${CMAKE_DL_LIBS})
 weft_test(weft_tests FOLDERS engine numpy fuzz accuracy io)
 weft_test(weft_tests FOLDERS engine numpy fuzz io WITH WEFT_SPECIALISE=0)
 weft_test(weft_tests FOLDERS engine WITH WEFT_THREADS=1 WEFT_GUARD=front)

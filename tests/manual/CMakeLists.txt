@@ -11,7 +11,7 @@ add_custom_command(OUTPUT manual.cpp guide.txt
 add_executable(weft_manual ${CMAKE_CURRENT_BINARY_DIR}/manual.cpp)
 weft_options(weft_manual)
 weft_may_include(weft_manual tests)
-target_compile_options(weft_manual PRIVATE -O0 -Wno-unused -Wno-return-type)
+target_compile_options(weft_manual PRIVATE -O0 -Wno-unused -Wno-unused-parameter -Wno-return-type)
 target_link_libraries(weft_manual PRIVATE weft::weft $<TARGET_NAME_IF_EXISTS:weft::sharded>)
 
 add_test(NAME manual COMMAND sh -c "\"$0\" | diff guide.txt -" $<TARGET_FILE:weft_manual>)
